@@ -1,0 +1,1 @@
+# Each task's own `parsers`, or else `none`.

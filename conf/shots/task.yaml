@@ -1,0 +1,1 @@
+# Each task's own `num_fewshot`, or else 0.

@@ -1,0 +1,5 @@
+import sys
+
+from evalrepro.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,135 @@
+"""What a rule is. A rule reads evidence and yields what it sees; its docstring is its documentation."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalrepro.checks.report import Finding, NotChecked, Report, Severity, Waived
+from evalrepro.errors import InputError, Location
+from evalrepro.plugins import load_builtin, load_entry_points
+
+_FOLD_FROM = 4
+_MAX_EVIDENCE = 6
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One case of a rule firing."""
+
+    message: str
+    fix: str
+    location: Location | None = None
+    task: str | None = None
+    items: Sequence[str] = ()
+    evidence: Sequence[str] = ()
+    severity: Severity | None = None
+    """Where it is not the rule's own."""
+    waiver: str | None = None
+    """The reason, if the contract itself waives this case."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """The rule lacks its evidence."""
+
+    reason: str
+
+
+Outcomes = Iterable[Seen | Skipped]
+Thresholds = Mapping[str, float]
+Check = Callable[[Any, Thresholds], Outcomes]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    severity: Severity
+    doc: str
+    scope: str
+    """`run` and `pair` rules are applied to every run and every comparison. Any other is raised by one check."""
+    check: Check | None = None
+    thresholds: Thresholds = field(default_factory=dict)
+    """The rule's settings, with their starting values."""
+    waivable: bool = True
+
+    def finding(self, seen: Seen, run: str | None) -> Finding:
+        return Finding(
+            rule=self.name,
+            severity=seen.severity or self.severity,
+            message=seen.message,
+            run=run,
+            location=seen.location,
+            items=list(seen.items),
+            fix=seen.fix,
+            task=seen.task,
+            evidence=list(seen.evidence),
+        )
+
+
+_RULES: dict[str, Rule] = {}
+
+
+def declare(definition: Rule) -> Rule:
+    if _RULES.setdefault(definition.name, definition) is not definition:
+        raise InputError(f"two rules are named `{definition.name}`", fix="rename one of them")
+    return definition
+
+
+def rule(
+    name: str, severity: Severity, *, scope: str = "run", thresholds: Thresholds | None = None, waivable: bool = True
+) -> Callable[[Check], Rule]:
+    """Define a rule from a function of the subject and the thresholds. A `run` rule's subject is a `ScoredRun`."""
+
+    def define(check: Check) -> Rule:
+        return declare(Rule(name, severity, inspect.getdoc(check) or "", scope, check, thresholds or {}, waivable))
+
+    return define
+
+
+def all_rules() -> Mapping[str, Rule]:
+    load_builtin("evalrepro.checks.rules")
+    load_entry_points("evalrepro.rules")
+    return _RULES
+
+
+def record(report: Report, definition: Rule, outcomes: Outcomes, run: str | None) -> None:
+    """Add what a rule yielded to `report`."""
+    reasons: dict[str, None] = {}
+    for outcome in outcomes:
+        if isinstance(outcome, Skipped):
+            reasons[outcome.reason] = None
+        elif outcome.waiver and definition.waivable:
+            report.waived.append(Waived(finding=definition.finding(outcome, run), reason=outcome.waiver))
+        else:
+            report.findings.append(definition.finding(outcome, run))
+    if reasons:
+        more = f"; and {len(reasons) - 3} more reasons" if len(reasons) > 3 else ""
+        reason = "; ".join(list(reasons)[:3]) + more
+        report.not_checked.append(NotChecked(rule=definition.name, run=run, reason=reason))
+
+
+def fold(findings: Iterable[Finding]) -> list[Finding]:
+    """Where a rule fires many times on one run, one finding stands for all and lists the first of the rest."""
+    groups: dict[tuple[str, Severity, str | None], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.rule, finding.severity, finding.run), []).append(finding)
+    return [folded for group in groups.values() for folded in (group if len(group) < _FOLD_FROM else [_merge(group)])]
+
+
+def _merge(group: list[Finding]) -> Finding:
+    first, rest = group[0], group[1:]
+    others = [f"also: {finding.message}" for finding in rest[:_MAX_EVIDENCE]]
+    return Finding(
+        rule=first.rule,
+        severity=first.severity,
+        message=f"{first.message} (and {len(rest)} more like it)",
+        run=first.run,
+        location=first.location,
+        items=list(dict.fromkeys(item for finding in group for item in finding.items)),
+        fix=first.fix,
+        task=first.task if all(finding.task == first.task for finding in rest) else None,
+        evidence=first.evidence + others,
+    )

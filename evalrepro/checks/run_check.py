@@ -1,0 +1,26 @@
+"""Checks one run: recomputes its claims and applies the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from evalrepro.checks.recompute import ScoredRun, recompute
+from evalrepro.checks.report import Report
+from evalrepro.checks.rule import Seen, all_rules, record
+from evalrepro.checks.settings import Settings
+from evalrepro.errors import InputError, at
+from evalrepro.runs.run import Run
+
+
+def check_run(run: Run, report: Report, settings: Settings, metrics: Collection[str] = ()) -> ScoredRun:
+    """Add the run's scores and findings to `report`."""
+    try:
+        scored = recompute(run, metrics)
+        report.scores += [scored.score(result) for result in scored.results]
+        for defect in run.defects:
+            seen = Seen(defect.message, defect.fix, defect.location, defect.task, defect.items)
+            record(report, all_rules()[defect.rule], [seen], run.name)
+        settings.apply_rules(report, "run", scored, run.name)
+    except InputError as error:
+        raise error.placed(at(run.path)) from None
+    return scored

@@ -1,0 +1,32 @@
+"""Re-score runs from their raw outputs, and apply the rules.
+
+A path is a run of any supported tool, a table, a registered name, or a folder to search.
+With no path, the whole registry is checked.
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from evalrepro.cli.output import add_format_options, add_read_options, add_verdict_options, emit, read_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH")
+    add_format_options(parser)
+    add_verdict_options(parser)
+    add_read_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalrepro.checks.verify import verify
+
+    report = verify(
+        *args.paths,
+        strict=args.strict,
+        allow=args.allow,
+        metrics=args.metric,
+        settings=args.settings,
+        options=read_options(args),
+    )
+    return emit(report, args)

@@ -1,0 +1,85 @@
+"""The options that checking commands share, and how they print."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from evalrepro.errors import InputError
+
+if TYPE_CHECKING:
+    from evalrepro.checks.report import Report
+    from evalrepro.runs.reader import ReadOptions
+
+FORMATS = ("terminal", "json")
+_COLUMNS = ("output", "target", "id", "prompt", "choices")
+
+
+def add_format_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, default="terminal", help="default: terminal")
+    parser.add_argument("-v", "--verbose", action="store_true", help="list every score and unchecked rule")
+
+
+def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--strict", action="store_true", help="treat warnings as errors")
+    parser.add_argument(
+        "--allow", action="append", default=[], choices=("consistent", "unchecked"), help="accept this status"
+    )
+    parser.add_argument("--metric", action="append", default=[], help="check only this metric's claims")
+    parser.add_argument(
+        "--settings", type=Path, metavar="FILE", help="waivers and thresholds (default: registry/checks.yaml)"
+    )
+
+
+def add_read_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading outside runs")
+    group.add_argument("--claims", type=Path, metavar="FILE", help="claimed scores, such as a leaderboard CSV")
+    for column in _COLUMNS:
+        group.add_argument(f"--{column}-column", metavar="NAME", help=f"the {column} column of plain predictions")
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    from evalrepro.runs.reader import ReadOptions
+
+    return ReadOptions(args.claims, **{f"{name}_column": getattr(args, f"{name}_column") for name in _COLUMNS})
+
+
+def uses_color(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def write(text: str, stream: TextIO | None = None) -> None:
+    """Print a text, escaping what the stream's encoding cannot hold."""
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
+def say(line: str) -> None:
+    """Print one line that may hold a user's or a model's text."""
+    from evalrepro.reports.style import visible
+
+    write(visible(line))
+
+
+def emit(report: Report, args: argparse.Namespace) -> int:
+    """Print `report` in the chosen format, and return its exit status."""
+    from evalrepro.reports.formats import render
+    from evalrepro.reports.style import Style
+
+    write(render(report, args.format, Style(uses_color(sys.stdout), args.verbose)))
+    return report.exit_code
+
+
+def report_failure(error: InputError, args: argparse.Namespace) -> int:
+    from evalrepro.checks.report import Report, Unreadable
+    from evalrepro.reports.style import Style
+    from evalrepro.reports.terminal import unreadable_lines
+
+    write("\n".join(unreadable_lines(Unreadable.of(error), Style(uses_color(sys.stderr)))), sys.stderr)
+    if getattr(args, "format", None) == "json" and hasattr(args, "verbose"):
+        emit(Report(unreadable=[Unreadable.of(error)], exit_code=2), args)
+    return 2

@@ -1,0 +1,1 @@
+"""Contracts: fully resolved experiments as typed values, their ids, and their composition."""

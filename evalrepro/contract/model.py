@@ -1,0 +1,73 @@
+"""The model's part of a contract."""
+
+from __future__ import annotations
+
+from evalrepro.contract.softprompts import SoftPrompts
+from evalrepro.contract.spec import PinnedFile, Spec
+
+
+class Weights(Spec, frozen=True):
+    """A hub repository at a commit, or a local folder."""
+
+    repo: str | None = None
+    revision: str | None = None
+    folder: PinnedFile | None = None
+
+    def __str__(self) -> str:
+        return self.folder.path if self.folder else str(self.repo)
+
+    @property
+    def pin(self) -> str | None:
+        return self.folder.digest if self.folder else self.revision
+
+
+class Server(Spec, frozen=True):
+    """A model behind an OpenAI-compatible API."""
+
+    incidental = frozenset({"api_key_env", "concurrency", "timeout", "max_retries"})
+
+    model: str
+    base_url: str | None = None
+    api_key_env: str = "OPENAI_API_KEY"
+    """The variable that holds the key. The key itself is never stored."""
+    concurrency: int = 8
+    timeout: float = 120.0
+    max_retries: int = 5
+
+
+class Chat(Spec, frozen=True):
+    """Prompts go through the model's chat template."""
+
+    system_prompt: str | None = None
+    multiturn: bool = True
+    """Each demonstration is its own pair of turns."""
+
+
+class TrainingData(Spec, frozen=True):
+    """What the model is declared to have been trained on."""
+
+    sources: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+
+class Model(Spec, frozen=True):
+    incidental = frozenset({"name", "training_data"})
+
+    name: str
+    """The config's name, for display."""
+    backend: str = "hf"
+    weights: Weights | None = None
+    adapter: Weights | None = None
+    dtype: str = "float32"
+    server: Server | None = None
+    chat: Chat | None = None
+    max_length: int | None = None
+    """The context window, where it is not the model's own."""
+    add_bos_token: bool | None = None
+    soft_prompts: SoftPrompts | None = None
+    training_data: TrainingData | None = None
+
+    @property
+    def source(self) -> str:
+        """The hub name, folder or API name."""
+        return self.server.model if self.server else str(self.weights)

@@ -1,0 +1,68 @@
+"""What passes between tasks and back ends, which know nothing of each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from evalrepro.contract.task import Decoding
+from evalrepro.scoring.items import Item, Reply
+
+Tokenization = Literal["joint", "pieces", "t0"]
+"""How a likelihood request becomes tokens.
+
+joint   lm-eval's way. The context's trailing whitespace moves to the continuation. Causal models encode the two
+        together; encoder-decoder models encode them apart, the continuation without special tokens.
+pieces  llm-foundry's way. The preamble, the rest of the context and the continuation are encoded apart, and only
+        the preamble gets special tokens, less a trailing EOS. A continuation gains a leading space if it lacks
+        one and the tokenizer encodes ` a` as one token. Generation requests follow it too.
+t0      T0's way. The context has no special tokens, and the continuation has them, so T5's EOS is scored.
+"""
+
+
+class Message(Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Request(Struct, kw_only=True):
+    """One item and repeat: a generation if `decoding` is set, or else the likelihood of `item.continuations`."""
+
+    task: str
+    item: Item
+    """Without replies. Its `prompt` is the context, unless `contexts` gives one for each continuation."""
+    repeat: int = 0
+    decoding: Decoding | None = None
+    seed: int = 0
+    """For sampling. It follows from the contract's seed, the task, the item and the repeat alone."""
+    messages: tuple[Message, ...] | None = None
+    """The chat that `item.prompt` was formatted from."""
+    tokenization: Tokenization = "joint"
+    preamble_length: int = 0
+    """For `pieces`: how many of the context's characters are the preamble."""
+    truncate: Literal["left", "right"] | None = None
+    """The side from which an overlong context loses tokens. If None, the request must fit."""
+    bare_prompt: str | None = None
+    """The task's template with no instance filled in, where the task can give one."""
+
+
+class Response(Struct, kw_only=True):
+    request: Request
+    reply: Reply
+    """Its `text` is the untouched output. A failed request has only `error`."""
+    prompt_tokens: int | None = None
+
+
+class Tokenizing(Protocol):
+    """What building prompts needs of a back end. None of it loads weights."""
+
+    def format_chat(self, messages: Sequence[Message]) -> str:
+        """The prompt for a chat, up to where the assistant's reply begins."""
+
+    def count_tokens(self, text: str) -> int | None:
+        """Without special tokens. None if the tokenizer is not at hand."""
+
+    def excess_tokens(self, request: Request) -> int:
+        """By how many tokens the prompt and its output budget or longest continuation overflow; 0 if they fit."""

@@ -1,0 +1,50 @@
+"""What the code that turns a config into a contract may use."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalrepro.contract.spec import PinnedFile
+from evalrepro.errors import InputError, Location
+from evalrepro.files.atomic import copy_atomic
+from evalrepro.packaged import PACKAGED_ROOT
+
+
+@dataclass(frozen=True)
+class Resolving:
+    root: Path
+    """The project's folder."""
+    may_fetch: bool = False
+    """Whether it may use the network and add files to the project. Never while checking."""
+    locked_digests: Mapping[str, str] = field(default_factory=dict)
+    """By path, from the experiment's lock. They stand in for files that are not pulled."""
+    locked_revisions: Mapping[str, str] = field(default_factory=dict)
+    """By `repository@branch`, the commits that locks already hold."""
+    cache: dict[object, object] = field(default_factory=dict)
+    """Shared by the experiments that one command resolves, so that each file is read once."""
+    absent: set[str] = field(default_factory=set)
+    """Collects the paths for which a locked digest stood in."""
+
+    def relative(self, path: str) -> str:
+        """A path as contracts write it."""
+        absolute = Path(os.path.normpath(self.root / Path(path.replace("\\", "/")).expanduser()))
+        return (absolute.relative_to(self.root) if absolute.is_relative_to(self.root) else absolute).as_posix()
+
+    def pin(self, path: str, digest: Callable[[Path], str], place: Location | None) -> PinnedFile:
+        """Pin a file or folder that the config names at `place`. `digest` should be the same function each time."""
+        relative = self.relative(path)
+        file, packaged = self.root / relative, PACKAGED_ROOT / relative
+        if not file.exists() and relative in self.locked_digests:
+            self.absent.add(relative)
+            return PinnedFile(relative, self.locked_digests[relative])
+        if not file.exists() and self.may_fetch and relative.startswith("data/") and packaged.is_file():
+            copy_atomic(packaged, file)
+        if not file.exists():
+            fix = "give a path relative to the project, or run `dvc pull` if DVC holds it"
+            raise InputError(f"`{relative}` does not exist", place, fix)
+        if (relative, digest) not in self.cache:
+            self.cache[relative, digest] = digest(file)
+        return PinnedFile(relative, str(self.cache[relative, digest]))

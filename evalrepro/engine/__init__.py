@@ -1,0 +1,1 @@
+"""Carries experiments out: generates, judges, scores and stores."""

@@ -1,0 +1,1 @@
+"""Reading and writing files: encodings, formats, limits, digests and atomic writes."""

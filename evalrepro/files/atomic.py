@@ -1,0 +1,52 @@
+"""Writes that either happen whole or leave the old file."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from evalrepro.errors import InputError, at
+
+
+def write_failure(error: OSError, path: Path) -> InputError:
+    return InputError(
+        f"cannot write the file: {error.strerror}",
+        at(path),
+        "free some space or check the permissions, then run the command again",
+    )
+
+
+@contextmanager
+def atomic_writer(path: Path) -> Iterator[BinaryIO]:
+    """A file that replaces `path` once the block ends without an error."""
+    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with temporary.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise write_failure(error, path) from None
+
+
+def write_atomic(path: Path, data: bytes) -> bool:
+    """Write `data` unless the file already holds it, line ends aside. Says whether it wrote."""
+    if path.is_file() and path.read_bytes().replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n"):
+        return False
+    with atomic_writer(path) as file:
+        file.write(data)
+    return True
+
+
+def copy_atomic(source: Path, target: Path) -> None:
+    with source.open("rb") as original, atomic_writer(target) as copy:
+        shutil.copyfileobj(original, copy)

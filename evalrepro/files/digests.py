@@ -1,0 +1,42 @@
+"""SHA-256 digests of values and files, written as `sha256:HEX`."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from evalrepro.files.text import iter_lines, open_binary
+
+canonical_json = msgspec.json.Encoder(order="sorted").encode
+"""Compact JSON with sorted keys."""
+
+
+def digest_of_lines(lines: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for line in lines:
+        digest.update(line)
+        digest.update(b"\n")
+    return f"sha256:{digest.hexdigest()}"
+
+
+def digest_of_values(values: Iterable[object]) -> str:
+    """A digest of content: key order, spacing and encoding play no part."""
+    return digest_of_lines(map(canonical_json, values))
+
+
+def digest_of_text_file(path: Path) -> str:
+    """The same for LF and CRLF line ends, so that a Windows checkout still verifies."""
+    return digest_of_lines(line for _, line in iter_lines(path))
+
+
+def digest_of_bytes(path: Path) -> str:
+    """Of a binary file, or of the names and bytes of a folder's files, hidden ones aside."""
+    if path.is_dir():
+        names = sorted(file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file())
+        shown = [name for name in names if not name.startswith(".") and "/." not in name]
+        return digest_of_values([name, digest_of_bytes(path / name)] for name in shown)
+    with open_binary(path) as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"  # type: ignore[call-overload]

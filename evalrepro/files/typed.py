@@ -1,0 +1,57 @@
+"""Turns plain data into typed values, with errors that name the key and the fix."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+import msgspec.inspect
+
+from evalrepro.errors import InputError, Location, suggest
+
+T = TypeVar("T")
+Keys = Sequence[str | int]
+Locate = Callable[[Keys], Location | None]
+"""Says where the value under a path of keys was written."""
+
+_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]")
+_UNKNOWN = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
+_MISSING = re.compile(r"Object missing required field `(.*)`")
+
+
+def nowhere(keys: Keys) -> None:
+    """For values that were written in no file."""
+
+
+def _fields_beside(info: object, keys: Keys) -> list[str]:
+    """The field names of the structure that `keys` lead to."""
+    if isinstance(info, msgspec.inspect.UnionType):
+        return [name for option in info.types for name in _fields_beside(option, keys)]
+    if isinstance(info, msgspec.inspect.CollectionType):
+        return _fields_beside(info.item_type, keys[1:])
+    if isinstance(info, msgspec.inspect.DictType):
+        return _fields_beside(info.value_type, keys)
+    if isinstance(info, msgspec.inspect.StructType | msgspec.inspect.DataclassType):
+        fields = {field.encode_name: field.type for field in info.fields}
+        return _fields_beside(fields.get(str(keys[0])), keys[1:]) if keys else list(fields)
+    return []
+
+
+def convert(data: Any, kind: type[T], what: str, locate: Locate = nowhere) -> T:
+    """`data` as a `kind`. `what` names it in errors, such as "task `sums`"."""
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        problem, _, where = str(error).partition(" - at `$")
+    keys: list[str | int] = [name or int(index) for name, index in _STEP.findall(where.rstrip("`"))]
+    under = f" under `{'.'.join(map(str, keys))}`" if keys else ""
+    if unknown := _UNKNOWN.fullmatch(problem):
+        fix = suggest(unknown[1], _fields_beside(msgspec.inspect.type_info(kind), keys))
+        raise InputError(f"{what} has an unknown key `{unknown[1]}`{under}", locate([*keys, unknown[1]]), fix)
+    if missing := _MISSING.fullmatch(problem):
+        raise InputError(f"{what} lacks the key `{missing[1]}`{under}", locate(keys), f"add `{missing[1]}`")
+    needs_quotes = problem.startswith("Expected `str")
+    fix = "put the text in single quotes" if needs_quotes else "correct the value"
+    raise InputError(f"{what} has a bad value{under}: {problem[:1].lower()}{problem[1:]}", locate(keys), fix)

@@ -1,0 +1,1 @@
+"""Back ends: the only place that imports torch, transformers or an API client."""

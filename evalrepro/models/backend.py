@@ -1,0 +1,35 @@
+"""What a back end is, and how a contract's model finds its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from evalrepro.contract.model import Model
+from evalrepro.contract.requests import Request, Response, Tokenizing
+from evalrepro.contract.runtime import Runtime
+
+
+class Backend(Tokenizing, Protocol):
+    """Creating one loads no weights; they load at the first `respond`."""
+
+    @property
+    def context_window(self) -> int | None: ...
+
+    def begin_task(self, task: str, requests: Sequence[Request]) -> dict[str, Any]:
+        """See all of a task's requests, even on a resume or in a shard. Returns JSON to store with the run.
+
+        Refuses, with an `InputError`, requests of a kind that it cannot serve.
+        """
+
+    def respond(self, requests: Sequence[Request]) -> Iterator[Response]:
+        """A response to each request of the task last begun, in any order, each as soon as it is finished."""
+
+    def environment(self) -> dict[str, Any]:
+        """What ran, as JSON: library versions, device, the path taken, the server's model name, token usage."""
+
+
+def open_backend(model: Model, runtime: Runtime, root: Path) -> Backend:
+    """`root` is the folder that the model's local paths are relative to."""
+    raise NotImplementedError

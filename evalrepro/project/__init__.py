@@ -1,0 +1,1 @@
+"""A project on disk: its registry, locks and DVC pipeline."""

@@ -1,0 +1,1 @@
+"""Reports for people and machines. Every format renders the same `Report`."""

@@ -1,0 +1,109 @@
+"""A report for the terminal: scores, findings, what was not checked, and the verdict last."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from evalrepro.checks.report import Finding, Report, Score, Severity, Status, Unreadable
+from evalrepro.checks.wording import counted, listed, number
+from evalrepro.reports.style import Style, columns, visible
+
+_MAX_SCORES_SHOWN = 12
+_STATUS_LOOKS = {Status.DIFFERS: "red", Status.UNCHECKED: "yellow", Status.CONSISTENT: "yellow"}
+_VERDICTS = {0: "ok", 1: "failed", 2: "unreadable input", 3: "not fully checked"}
+
+
+def render_terminal(report: Report, style: Style, body: Sequence[str] = ()) -> str:
+    """`body` is what a command adds before the verdict, such as a comparison's gaps."""
+    by_run: dict[str, list[Score]] = {}
+    for score in report.scores:
+        by_run.setdefault(score.run, []).append(score)
+    blocks = [list(_score_lines(run, scores, style)) for run, scores in by_run.items()]
+    blocks += [finding_lines(finding, style) for finding in report.findings]
+    blocks += [unreadable_lines(problem, style) for problem in report.unreadable]
+    blocks += [list(_waived_lines(report, style)), list(_not_checked_lines(report, style)), list(body)]
+    blocks.append([style.paint(verdict(report), "bold", {0: "green", 1: "red"}.get(report.exit_code, "yellow"))])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def verdict(report: Report) -> str:
+    """One line, such as `failed: 3 scores (2 reproduced, 1 differs), 1 error`."""
+    statuses = Counter(score.status for score in report.scores)
+    listing = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status])
+    parts = [f"{counted(len(report.scores), 'score')} ({listing})"] if report.scores else []
+    severities = Counter(finding.severity for finding in report.findings)
+    parts += [counted(severities[severity], severity) for severity in Severity if severities[severity]]
+    parts += [f"{len(report.waived)} waived"] if report.waived else []
+    parts += [f"{len(report.unreadable)} unreadable"] if report.unreadable else []
+    return f"{_VERDICTS[report.exit_code]}: {', '.join(parts) or 'there was nothing to check'}"
+
+
+def _most_telling(scores: list[Score]) -> list[Score]:
+    """For a suite: what differs, then the top averages, which come last in a run."""
+    ranked = sorted(
+        range(len(scores)),
+        key=lambda i: (scores[i].status is not Status.DIFFERS, -i if scores[i].is_average else i),
+    )
+    return [scores[index] for index in sorted(ranked[:_MAX_SCORES_SHOWN])]
+
+
+def _score_lines(run: str, scores: list[Score], style: Style) -> Iterator[str]:
+    shown = scores if style.verbose else _most_telling(scores)
+    rows = [["task", "metric", "parser", "shots", "n", "claimed", "recomputed", "95% interval"]]
+    rows += [
+        [
+            score.task + (f" [{score.split}]" if score.split else ""),
+            score.metric + (f" ({score.label})" if score.label else ""),
+            score.parser or "-",
+            "-" if score.shots is None else str(score.shots),
+            "-" if score.n is None else f"{score.n:,}",
+            number(score.claimed),
+            number(score.recomputed),
+            "-" if score.ci_low is None else f"{number(score.ci_low)} to {number(score.ci_high)}",
+        ]
+        for score in shown
+    ]
+    header, *lines = columns(rows, right={3, 4, 5, 6, 7})
+    yield style.paint(run, "bold")
+    yield style.paint(f"  {header}  status", "dim")
+    for line, score in zip(lines, shown, strict=True):
+        yield f"  {line}  {style.paint(score.status, _STATUS_LOOKS.get(score.status, 'green'))}"
+        if style.verbose and score.signature:
+            yield style.paint(f"    {score.signature}", "dim")
+    if len(shown) < len(scores):
+        yield style.paint(f"  and {len(scores) - len(shown):,} more scores; -v lists them", "dim")
+    reasons = list(dict.fromkeys(f"{score.status}: {score.reason}" for score in scores if score.reason))
+    yield from (f"  = {visible(reason)}" for reason in (reasons if style.verbose else reasons[:3]))
+
+
+def finding_lines(finding: Finding, style: Style) -> list[str]:
+    look = "red" if finding.severity is Severity.ERROR else "yellow"
+    heading = style.paint(f"{finding.severity}[{finding.rule}]", "bold", look)
+    lines = [f"{heading}: {style.paint(finding.message, 'bold')}"]
+    if finding.location or finding.run:
+        lines.append(f"  {style.paint('-->', 'blue')} {visible(str(finding.location or finding.run))}")
+    notes = [*finding.evidence, *([f"items: {listed(finding.items)}"] if finding.items else [])]
+    return lines + [f"   = {visible(note)}" for note in [*notes, f"fix: {finding.fix}"]]
+
+
+def unreadable_lines(problem: Unreadable, style: Style) -> list[str]:
+    lines = [f"{style.paint('error', 'bold', 'red')}: {style.paint(problem.message, 'bold')}"]
+    lines += [f"  {style.paint('-->', 'blue')} {visible(str(problem.location))}"] if problem.location else []
+    return lines + ([f"   = fix: {visible(problem.fix)}"] if problem.fix else [])
+
+
+def _waived_lines(report: Report, style: Style) -> Iterator[str]:
+    counts = Counter((waived.finding.rule, waived.finding.run, waived.reason) for waived in report.waived)
+    for (rule, run, reason), count in counts.items():
+        times = f" ({counted(count, 'finding')})" if count > 1 else ""
+        yield f"{style.paint(f'waived[{rule}]', 'bold', 'blue')}: {visible(f'{run}{times}: {reason}')}"
+
+
+def _not_checked_lines(report: Report, style: Style) -> Iterator[str]:
+    if style.verbose:
+        for skipped in report.not_checked:
+            yield style.paint(f"not checked[{skipped.rule}]: {skipped.run}: {skipped.reason}", "dim")
+    elif report.not_checked:
+        rules = list(dict.fromkeys(skipped.rule for skipped in report.not_checked))
+        yield style.paint(f"not checked, for lack of evidence: {listed(rules, 6)} (-v says why)", "dim")

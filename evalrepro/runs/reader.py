@@ -1,0 +1,72 @@
+"""What a reader is. The readers themselves are in `readers/`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from evalrepro.plugins import load_builtin, load_entry_points
+from evalrepro.runs.run import Run
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user can tell a reader that the files do not."""
+
+    claims: Path | None = None
+    """A file that holds the claimed scores, such as AlpacaEval's leaderboard."""
+    output_column: str | None = None
+    target_column: str | None = None
+    id_column: str | None = None
+    prompt_column: str | None = None
+    choices_column: str | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A file that may belong to a run."""
+
+    path: Path
+    head: bytes
+    """Its first 64 KiB, as UTF-8 if it is text with a byte-order mark."""
+    named: bool
+    """The user named this very file, rather than a folder above it."""
+
+
+class Reader(ABC):
+    """Reads one tool's files into a `Run`. It runs nothing that it reads."""
+
+    tool: ClassVar[str]
+    is_fallback: ClassVar[bool] = False
+    """Asked only about files that no other reader recognises."""
+
+    @abstractmethod
+    def recognize(self, candidate: Candidate, options: ReadOptions) -> Path | None:
+        """By content: the path to `read` for the run that this file belongs to, or None if it is not this tool's.
+
+        All the files of one run give the same path. A damaged file of this tool is recognised too, so that
+        `read` can name the damage.
+        """
+
+    @abstractmethod
+    def read(self, path: Path, options: ReadOptions) -> Run:
+        """Raises `InputError` if the run cannot be read."""
+
+
+R = TypeVar("R", bound=type[Reader])
+_READERS: dict[str, Reader] = {}
+
+
+def register_reader(reader: R) -> R:
+    _READERS[reader.tool] = reader()
+    return reader
+
+
+def all_readers() -> list[Reader]:
+    load_builtin("evalrepro.runs.readers")
+    for supplied in load_entry_points("evalrepro.readers"):
+        if isinstance(supplied, type) and issubclass(supplied, Reader):
+            register_reader(supplied)
+    return sorted(_READERS.values(), key=lambda reader: (reader.is_fallback, reader.tool))

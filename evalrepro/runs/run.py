@@ -1,0 +1,113 @@
+"""`Run`: a set-up, its items and the scores that it claims. Scorer and rules see nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evalrepro.contract.contract import Contract
+from evalrepro.errors import Location
+from evalrepro.runs.setup import Setup
+from evalrepro.runs.spool import Items
+from evalrepro.scoring.averages import Average, ScoreKey
+from evalrepro.scoring.metric import Metric, Value
+from evalrepro.scoring.scorer import Extracted, Method
+
+
+@dataclass(kw_only=True)
+class TaskRun:
+    """The items of one task and split."""
+
+    name: str
+    split: str | None = None
+    setup: Setup = field(default_factory=Setup)
+    items: Items = field(default_factory=Items)
+    declared: int | None = None
+    """How many items the run says that it has. Each should have `setup.decoding.repeats` replies."""
+    source: Location | None = None
+    """The file that holds the items."""
+    config: Location | None = None
+    """Where the set-up is written."""
+    absent: str | None = None
+    """Why no items are at hand, and what to do about it."""
+    is_slice: bool = False
+    """Its items also belong to the same task's entry without a split."""
+
+    def __post_init__(self) -> None:
+        self.items.flush()
+
+    def locate(self, line: int | None) -> Location | None:
+        return Location(self.source.path, line) if self.source else self.config
+
+
+@dataclass(kw_only=True)
+class Claim:
+    """A reported score and the way to check it: by `method`, from `stored` item scores, or as an `average`."""
+
+    key: ScoreKey
+    value: float | None
+    """On the claim's own scale. None for a score that can be computed but is claimed nowhere."""
+    location: Location | None = None
+    scale: float = 1.0
+    """100 for a percentage of a metric that gives fractions."""
+    tolerance: float = 0.0
+    """Half a unit of the last digit, where the claim was rounded."""
+    n: int | None = None
+    stderr: float | None = None
+    """As claimed, where it has a closed form; a bootstrapped one is left out."""
+    details: dict[str, Any] | None = None
+    """Further claims that must recompute, by the names in `runs.scores.score_details`. Our own runs have them."""
+
+    method: Method | None = None
+    """How to recompute it from raw outputs. None if the scorer was custom code."""
+    stored: Sequence[Value | None] | None = None
+    """The stored item scores, in item order and on the metric's scale; None for an item that has none."""
+    stored_answers: Sequence[Extracted | None] | None = None
+    """The stored answers, likewise."""
+    combiner: Metric | None = None
+    """With no `method`: the metric whose `combine` totals `stored`."""
+    average: Average | None = None
+    recomputed_stderr: float | None = None
+    """For a tool whose error bar follows another formula than ours: that formula's result."""
+    reason: str | None = None
+    """Why it cannot be recomputed from raw outputs."""
+    waiver: str | None = None
+    """The reason for which an average may mix metric families."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Defect:
+    """Something that only the reader could see, such as a digest that does not match."""
+
+    rule: str
+    message: str
+    fix: str
+    location: Location | None = None
+    task: str | None = None
+    """None if it concerns the whole run."""
+    items: tuple[str, ...] = ()
+
+
+@dataclass(kw_only=True)
+class Run:
+    name: str
+    """A registered name, or the path as the user would type it."""
+    path: Path
+    """The file or folder that its reader reads it from."""
+    tool: str
+    tool_version: str | None = None
+    tasks: list[TaskRun]
+    claims: list[Claim]
+    files: list[Path] = field(default_factory=list)
+    """Every file that was read, which is what importing the run copies."""
+    contract: Contract | None = None
+    """Only our own runs have a whole one."""
+    runtime: dict[str, Any] = field(default_factory=dict)
+    """What belongs to no id: `batch_size`, `device`, library versions."""
+    defects: list[Defect] = field(default_factory=list)
+    has_digests: bool = False
+    """The files record digests, and the reader checked them."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What the back end recorded for each task, such as the soft prompts that it chose."""

@@ -1,0 +1,102 @@
+"""As much of a task's contract as a run's files hold, in one form for every tool.
+
+None always means unknown, and unknown never equals unknown. "There is none" is an empty string or tuple.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+
+class ModelSetup(Struct, frozen=True):
+    name: str | None = None
+    """The hub name, folder or API name."""
+    revision: str | None = None
+    """A commit or digest; or the branch name, if that is all there is."""
+    dtype: str | None = None
+    adapter: str | None = None
+    backend: str | None = None
+    """`hf` for local transformers weights, `api` for a served model, or the tool's own word."""
+    context_window: int | None = None
+    soft_prompts: dict[str, Any] | None = None
+
+
+class DataSetup(Struct, frozen=True):
+    name: str | None = None
+    revision: str | None = None
+    limit: int | None = None
+
+
+class PromptSetup(Struct, frozen=True):
+    template: str | None = None
+    target: str | None = None
+    choices: str | None = None
+    description: str | None = None
+    target_delimiter: str | None = None
+    fewshot_delimiter: str | None = None
+    layout: dict[str, Any] | None = None
+    """Any other settings that shape the prompt, in the tool's own terms."""
+
+
+class ShotsSetup(Struct, frozen=True):
+    count: int | None = None
+    is_maximum: bool = False
+    """Demonstrations may be dropped to fit."""
+    sampler: str | None = None
+    seed: int | None = None
+    pool: str | None = None
+
+
+class ChatSetup(Struct, frozen=True):
+    used: bool | None = None
+    template: str | None = None
+    """A digest of the chat template."""
+    system_prompt: str | None = None
+    multiturn: bool | None = None
+
+
+class DecodingSetup(Struct, frozen=True):
+    temperature: float | None = None
+    """0 for greedy decoding."""
+    top_p: float | None = None
+    top_k: int | None = None
+    max_tokens: int | None = None
+    stops: tuple[str, ...] | None = None
+    """Sorted."""
+    repeats: int | None = None
+    seed: int | None = None
+
+
+class JudgeSetup(Struct, frozen=True):
+    model: str | None = None
+    prompt: str | None = None
+    baseline: str | None = None
+    ties: str | None = None
+    pairwise: bool = True
+
+
+class Setup(Struct, frozen=True):
+    output_type: str | None = None
+    """`generate_until`, `multiple_choice`, `loglikelihood` or `loglikelihood_rolling`."""
+    version: str | None = None
+    model: ModelSetup = ModelSetup()
+    data: DataSetup = DataSetup()
+    prompt: PromptSetup = PromptSetup()
+    shots: ShotsSetup = ShotsSetup()
+    chat: ChatSetup = ChatSetup()
+    decoding: DecodingSetup = DecodingSetup()
+    judge: JudgeSetup | None = None
+    """None where no model grades the replies."""
+
+    def fields(self) -> dict[str, Any]:
+        """Every field by its dotted name, such as `shots.count`."""
+        flat: dict[str, Any] = {}
+        for name, part in msgspec.structs.asdict(self).items():
+            if isinstance(part, Struct):
+                flat |= {f"{name}.{key}": value for key, value in msgspec.structs.asdict(part).items()}
+            elif name != "judge":
+                flat[name] = part
+        return flat

@@ -1,0 +1,1 @@
+"""Runs the regexes and templates that users and logs supply, under limits."""

@@ -1,0 +1,30 @@
+"""Jinja templates from configs and logs, rendered only in Jinja's sandbox."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from evalrepro.errors import InputError
+
+_ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+
+
+@lru_cache(maxsize=4096)
+def compile_template(source: str) -> jinja2.Template:
+    try:
+        return _ENVIRONMENT.from_string(source)
+    except jinja2.TemplateSyntaxError as error:
+        raise InputError(f"the template {source!r} is not valid: {error.message}", fix="correct it") from None
+
+
+def render(source: str, row: Mapping[str, Any]) -> str:
+    template = compile_template(source)
+    try:
+        return template.render(row)
+    except Exception as error:  # a template can raise whatever its operators do
+        raise InputError(f"the template {source!r} failed: {error}", fix="correct it") from None

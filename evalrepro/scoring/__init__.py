@@ -1,0 +1,1 @@
+"""Pure, versioned scoring: no files, clock, network or unseeded randomness."""

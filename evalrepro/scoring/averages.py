@@ -1,0 +1,82 @@
+"""Averages over scores: weights, baselines and their standard error."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from evalrepro.scoring import statistics
+from evalrepro.scoring.scorer import Estimate
+
+Weighting = Literal["equal", "size", "log_size"]
+Baselines = Literal["ignore", "subtract", "rescale"]
+
+
+class ScoreKey(NamedTuple):
+    """Names one score of a run, in the words of the tool that made it."""
+
+    task: str
+    metric: str
+    parser: str | None = None
+    split: str | None = None
+
+    def __str__(self) -> str:
+        details = [part for part in (self.parser, self.split) if part not in (None, "none")]
+        return f"{self.task} {self.metric}" + (f" ({', '.join(map(str, details))})" if details else "")
+
+
+class Member(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A score that an average takes in: a task's, or another average's."""
+
+    task: str
+    metric: str
+    parser: str | None = None
+    split: str | None = None
+    baseline: float = 0.0
+    """The score of guessing."""
+    shots: int | None = None
+    """The shot count that the average's definition gives for this member."""
+
+    @property
+    def key(self) -> ScoreKey:
+        return ScoreKey(self.task, self.metric, self.parser, self.split)
+
+
+class Average(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    members: tuple[Member, ...]
+    weighting: Weighting = "equal"
+    """By 1, by the member's item count n, or by max(log2 n, 1)."""
+    baselines: Baselines = "ignore"
+    """`subtract` gives a - b; `rescale` gives (a - b) / (1 - b)."""
+
+    def combine(self, estimates: Sequence[Estimate]) -> Estimate:
+        """The average of one estimate for each member. Its error treats the members as independent."""
+        weights = [_weight(self.weighting, part.n) for part in estimates]
+        total = math.fsum(weights)
+        terms, variances = [], []
+        for member, part, weight in zip(self.members, estimates, weights, strict=True):
+            baseline = 0.0 if self.baselines == "ignore" else member.baseline
+            factor = weight / total / (1 - baseline if self.baselines == "rescale" else 1)
+            terms.append(factor * (part.value - baseline))
+            variances.append(math.nan if part.stderr is None else (factor * part.stderr) ** 2)
+        value = math.fsum(terms) if all(map(math.isfinite, terms)) else sum(terms)
+        stderr, count = math.sqrt(math.fsum(variances)), sum(part.n for part in estimates)
+        if not math.isfinite(stderr + value):
+            return Estimate(value, count, None, None)
+        return Estimate(value, count, stderr, self._interval(value, stderr, estimates))
+
+    def _interval(self, value: float, stderr: float, estimates: Sequence[Estimate]) -> statistics.Interval:
+        spans = [part.interval or (-math.inf, math.inf) for part in estimates]
+        within = (min(low for low, _ in spans), max(high for _, high in spans))
+        return statistics.normal_interval(
+            value, stderr, within if self.baselines == "ignore" else (-math.inf, math.inf)
+        )
+
+
+def _weight(weighting: Weighting, count: int) -> float:
+    if weighting == "equal":
+        return 1.0
+    return max(count, 1) if weighting == "size" else max(math.log2(max(count, 1)), 1.0)

@@ -1,0 +1,80 @@
+"""The evidence that is scored: items and the model's replies, from whichever tool."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Judgment(Struct, gc=False, omit_defaults=True):
+    """One raw reply of a judge or grader."""
+
+    text: str | None = None
+    logprobs: dict[str, float] | None = None
+    """The log-probability of each verdict label, for a judge that chooses by likelihood."""
+    target_first: bool | None = None
+    """Whether the judged model's answer was shown first. None where one answer is graded alone."""
+    prompt: str | None = None
+    error: str | None = None
+
+
+class Reply(Struct, gc=False, omit_defaults=True):
+    """What the model gave for one item and repeat. None means that the source does not say."""
+
+    text: str | None = None
+    """What parsers read: the output up to the first stop string."""
+    uncut: str | None = None
+    """The whole output, where it is longer than `text`."""
+    finish_reason: str | None = None
+    """`stop`, `length`, or another word of the server's."""
+    output_tokens: int | None = None
+    logprobs: tuple[float, ...] | None = None
+    """One summed log-likelihood for each choice, or for the one continuation."""
+    token_counts: tuple[int, ...] | None = None
+    greedy: tuple[bool, ...] | None = None
+    """For each continuation, whether every token was the likeliest."""
+    baseline: str | None = None
+    """The answer that a pairwise judge compared this one with."""
+    judgments: tuple[Judgment, ...] = ()
+    error: str | None = None
+    line: int | None = None
+    extra: dict[str, Any] | None = None
+    """What one tool's scorers need beyond the above."""
+
+
+class Item(Struct, gc=False, omit_defaults=True):
+    """One question with its references and a reply for each repeat. None means that the source does not say."""
+
+    id: str
+    replies: list[Reply]
+    targets: tuple[str, ...] = ()
+    """The reference answers; any may match. For multiple choice, the texts of the right choices."""
+    choices: tuple[str, ...] = ()
+    """The options, without the delimiter that joins them to the prompt."""
+    gold: tuple[int, ...] = ()
+    """The indices of the right choices."""
+    prompt: str | None = None
+    """As the model got it. Where each choice has its own context, the first."""
+    contexts: tuple[str, ...] = ()
+    """Each choice's context, only where they differ, as in Winogrande."""
+    continuations: tuple[str, ...] = ()
+    """The texts whose likelihood was asked for, delimiter included."""
+    question: str | None = None
+    """The item's own part of the prompt, without instructions, demonstrations or chat markup."""
+    row: dict[str, Any] | None = None
+    """The source row."""
+    shots: tuple[str, ...] | None = None
+    """The ids of the demonstrations that the prompt holds."""
+    prompt_tokens: int | None = None
+    dropped_shots: int = 0
+    truncated_tokens: int = 0
+    cluster: str | None = None
+    """Shared by items that are not independent, such as questions on one passage."""
+    line: int | None = None
+
+
+def cut_at_stops(output: str, stops: tuple[str, ...]) -> str:
+    """`output` up to the earliest stop string."""
+    found = [index for stop in stops if stop and (index := output.find(stop)) >= 0]
+    return output[: min(found)] if found else output

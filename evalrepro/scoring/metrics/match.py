@@ -1,0 +1,38 @@
+"""Whether the answer equals a reference."""
+
+from __future__ import annotations
+
+import string
+from dataclasses import dataclass
+
+from evalrepro.scoring.metric import METRICS, Case, Metric
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class ExactMatch(Metric):
+    """Share of answers equal to a reference, after the parser's normalisation and no other."""
+
+    id = "exact_match@1"
+    binary = True
+
+    def score(self, case: Case) -> float:
+        return 1.0 if case.text in case.targets else 0.0
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class NormalizedMatch(Metric):
+    """Share of answers equal to a reference, ignoring case, ASCII punctuation and spacing. Articles count."""
+
+    id = "normalized_match@1"
+    binary = True
+
+    def score(self, case: Case) -> float:
+        return 1.0 if _words(case.text) in map(_words, case.targets) else 0.0
+
+
+def _words(text: str) -> list[str]:
+    return text.lower().translate(_NO_PUNCTUATION).split()

@@ -1,0 +1,56 @@
+"""What a parser is. The parsers themselves are in `parsers/`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from evalrepro.scoring.components import Catalog, Component
+from evalrepro.scoring.items import Item
+
+
+@dataclass(slots=True)
+class Answer:
+    text: str
+    """Normalised, ready to compare with the parser's form of the target."""
+    span: tuple[int, int] | None = None
+    """Where it stood in the reply."""
+    extracted: str | None = None
+    """The text before normalisation, where that differs."""
+
+    @property
+    def shown(self) -> str:
+        return self.text if self.extracted is None else self.extracted
+
+
+@dataclass(slots=True)
+class NoAnswer:
+    reason: str
+    stand_in: str | None = None
+    """Normalised text that is scored in the answer's place, as lm-eval scores `[invalid]`."""
+
+
+Parsed = Answer | NoAnswer
+
+
+@dataclass(frozen=True)
+class Parser(Component, ABC):
+    """Extracts and normalises an answer. Failing to is a result, never an exception."""
+
+    natural_metric: ClassVar[str] = "exact_match"
+    """The metric to use when none is named."""
+
+    @abstractmethod
+    def parse(self, reply: str, item: Item) -> Parsed: ...
+
+    def target(self, reference: str, item: Item) -> str:
+        """A reference answer in the form that `Answer.text` has."""
+        return reference
+
+    def answers(self, item: Item) -> list[Parsed]:
+        """An answer for each reply. A parser that votes or selects among repeats returns fewer."""
+        return [NoAnswer("no text") if r.text is None else self.parse(r.text, item) for r in item.replies]
+
+
+PARSERS: Catalog[Parser] = Catalog("parser", "evalrepro.scoring.parsers", "evalrepro.parsers")

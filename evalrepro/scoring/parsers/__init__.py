@@ -1,0 +1,1 @@
+"""Parsers. Each module here is found by itself, so it imports heavy libraries only when it runs."""

@@ -1,0 +1,106 @@
+"""The whole reply or a regex match, then lm-eval's normalisation of both answer and target."""
+
+from __future__ import annotations
+
+import string
+from dataclasses import asdict, dataclass
+
+from evalrepro.sandbox.patterns import compile_pattern
+from evalrepro.scoring.components import ComponentSpec
+from evalrepro.scoring.items import Item
+from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_NO_DIGITS = str.maketrans("", "", string.digits)
+_GSM8K_IGNORED = (",", r"\$", "(?s).*#### ", r"\.$")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Normalizing(Parser):
+    """A parser with the options of lm-eval's `exact_match`, applied in its order. Nothing is stripped."""
+
+    regexes_to_ignore: tuple[str, ...] = ()
+    ignore_case: bool = False
+    ignore_punctuation: bool = False
+    ignore_numbers: bool = False
+
+    def __post_init__(self) -> None:
+        for source in self.regexes_to_ignore:
+            compile_pattern(source)
+
+    def normalize(self, text: str) -> str:
+        for source in self.regexes_to_ignore:
+            text = compile_pattern(source).delete(text)
+        if self.ignore_case:
+            text = text.lower()
+        if self.ignore_punctuation:
+            text = text.translate(_NO_PUNCTUATION)
+        return text.translate(_NO_DIGITS) if self.ignore_numbers else text
+
+    def target(self, reference: str, item: Item) -> str:
+        return self.normalize(reference)
+
+    def answer(self, extracted: str, span: tuple[int, int] | None) -> Answer:
+        return Answer(self.normalize(extracted), span, extracted)
+
+
+@PARSERS.register
+@dataclass(frozen=True, kw_only=True)
+class WholeReply(Normalizing):
+    """The whole reply, spaces included."""
+
+    id = "none@1"
+
+    def parse(self, reply: str, item: Item) -> Parsed:
+        return self.answer(reply, (0, len(reply)))
+
+
+@PARSERS.register
+@dataclass(frozen=True, kw_only=True)
+class Regex(Normalizing):
+    """The first non-empty group of match number `group_select` (or all of it, with no groups), stripped."""
+
+    id = "regex@1"
+    regex_pattern: str
+    group_select: int = 0
+    fallback: str = "[invalid]"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        compile_pattern(self.regex_pattern)
+
+    def parse(self, reply: str, item: Item) -> Parsed:
+        matches = compile_pattern(self.regex_pattern).matches(reply)
+        if -len(matches) <= self.group_select < len(matches):
+            match = matches[self.group_select]
+            groups = len(match.groups())
+            group = min(groups, 1) if groups < 2 else next((g for g in range(1, groups + 1) if match[g]), None)
+            if group is not None:
+                text = match[group] or ""
+                start = max(match.start(group), 0) + len(text) - len(text.lstrip())
+                return self.answer(text.strip(), (start, start + len(text.strip())))
+        return NoAnswer(f"no match for {self.regex_pattern}", self.normalize(self.fallback))
+
+    def meaning(self) -> ComponentSpec:
+        return Regex(**asdict(self)).spec()
+
+
+@PARSERS.register
+@dataclass(frozen=True, kw_only=True)
+class Strict(Regex):
+    """lm-eval's GSM8K `strict-match`, faults included: the first number after `#### `."""
+
+    id = "strict@1"
+    regex_pattern: str = r"#### (\-?[0-9\.\,]+)"
+    regexes_to_ignore: tuple[str, ...] = _GSM8K_IGNORED
+    ignore_case: bool = True
+
+
+@PARSERS.register
+@dataclass(frozen=True, kw_only=True)
+class Flexible(Strict):
+    """lm-eval's GSM8K `flexible-extract`, faults included: the last thing that looks like a number."""
+
+    id = "flexible@1"
+    regex_pattern: str = "(-?[$0-9.,]{2,})|(-?[0-9]+)"
+    group_select: int = -1

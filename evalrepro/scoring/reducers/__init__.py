@@ -1,0 +1,1 @@
+"""Reducers over repeats. Each module here is found by itself."""

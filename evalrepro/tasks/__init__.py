@@ -1,0 +1,1 @@
+"""Tasks: data, prompts, demonstrations and suites."""
