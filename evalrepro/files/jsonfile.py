@@ -6,14 +6,20 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import msgspec
 
-from evalrepro.errors import InputError, at
-from evalrepro.files.text import decode, iter_lines, read_bytes, read_text
+from evalrepro.errors import InputError, Location, at
+from evalrepro.files.limits import MAX_DOCUMENT_BYTES
+from evalrepro.files.text import decode, iter_lines, open_text, read_bytes, undecodable
 
-_SEPARATORS = re.compile(r"[\s,]*")
+_TOKEN = re.compile(r"[^\s,\ufeff]")
+_CUT_SHORT = re.compile(r"(?:[-.]|[eE][-+]?|t|tru?|f|fa|fals?|n|nul?|\\?u[0-9a-fA-F]{0,4})?\s*")
+"""What is left of a number, a word or an escape in which the text ends."""
+_CHUNK_CHARS = 2**18
+_LONGEST_WORD = len(r"\ud83d\ude00")
+_DECODER = json.JSONDecoder()
 
 
 def _loads(data: bytes | str) -> Any:
@@ -24,18 +30,20 @@ def _loads(data: bytes | str) -> Any:
         return json.loads(data)
 
 
+def _truncated(place: Location) -> InputError:
+    return InputError("the JSON ends in the middle of a value: the file looks truncated", place, "copy the file again")
+
+
 def _refusal(error: Exception, path: Path, first_line: int) -> InputError:
     if isinstance(error, RecursionError):
         return InputError("the JSON is nested too deeply", at(path, first_line), "flatten the data")
-    if isinstance(error, UnicodeError):
-        return InputError("the text is not UTF-8", at(path, first_line), "save the file as UTF-8")
+    if isinstance(error, UnicodeDecodeError):
+        return undecodable(error, path, first_line)
     if not isinstance(error, json.JSONDecodeError):
         return InputError(f"not valid JSON: {error}", at(path, first_line), "correct the value")
     place = at(path, first_line + error.lineno - 1)
-    if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
-        return InputError(
-            "the JSON ends in the middle of a value: the file looks truncated", place, "copy the file again"
-        )
+    if _CUT_SHORT.fullmatch(error.doc, error.pos) or error.msg.startswith("Unterminated"):
+        return _truncated(place)
     return InputError(f"not valid JSON: {error.msg} at column {error.colno}", place, "correct the line")
 
 
@@ -52,41 +60,85 @@ def read_json(path: Path) -> Any:
 
 
 def iter_records(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each record with its line: from JSON Lines (streamed), one array, or values spread over lines."""
-    started = False
-    for number, line in iter_lines(path):
-        if not line.strip():
-            continue
-        if not started and not _is_whole_object(line):
-            yield from _iter_spread(path)
-            return
-        started = True
-        yield number, parse_json(line, path, number)
+    """Stream each record with its line: from JSON Lines, one array, or values spread over lines."""
+    if _is_json_lines(path):
+        yield from ((number, parse_json(line, path, number)) for number, line in iter_lines(path) if line.strip())
+        return
+    with open_text(path) as text:
+        yield from _Scanner(text, path).records()
 
 
-def _is_whole_object(line: bytes) -> bool:
+def _is_json_lines(path: Path) -> bool:
+    """Whether the first line is an object by itself. If that line is very long, the scanner takes the file."""
+    with open_text(path) as text:
+        first = text.read(_CHUNK_CHARS).lstrip().partition("\n")[0]
     try:
-        return isinstance(_loads(line), dict)
+        return isinstance(_loads(first), dict)
     except (ValueError, RecursionError):
         return False
 
 
-def _iter_spread(path: Path) -> Iterator[tuple[int, Any]]:
-    text = read_text(path).rstrip()
-    start = len(text) - len(text.lstrip())
-    in_array = text.startswith("[", start)
-    position, counted, line = start + in_array, 0, 1
-    decoder = json.JSONDecoder()
-    while True:
-        position = _SEPARATORS.match(text, position).end()  # type: ignore[union-attr]
-        if position == len(text) - in_array and (not in_array or text.endswith("]")):
-            return
-        line, counted = line + text.count("\n", counted, position), position
-        try:
-            value, position = decoder.raw_decode(text, position)
-        except (ValueError, RecursionError) as error:
-            raise _refusal(error, path, 1) from None
-        yield line, value
+class _Scanner:
+    """Reads JSON values one after another, holding little more than one of them."""
+
+    def __init__(self, stream: TextIO, path: Path) -> None:
+        self._stream, self._path = stream, path
+        self._text, self._position, self._line = "", 0, 1
+
+    def records(self) -> Iterator[tuple[int, Any]]:
+        in_array = False
+        while token := self._peek():
+            if token == ("]" if in_array else "["):
+                in_array = not in_array
+                self._position += 1
+            else:
+                yield self._line, self._value()
+        if in_array:
+            raise _truncated(at(self._path, self._line))
+
+    def _advance(self, position: int) -> None:
+        self._line += self._text.count("\n", self._position, position)
+        self._position = position
+
+    def _read_more(self) -> bool:
+        held = len(self._text) - self._position
+        if held >= MAX_DOCUMENT_BYTES:
+            problem = f"the value is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB"
+            raise InputError(problem, at(self._path, self._line), "save its records as JSON Lines")
+        more = self._stream.read(max(_CHUNK_CHARS, held))
+        self._text, self._position = self._text[self._position :] + more, 0
+        return bool(more)
+
+    def _peek(self) -> str:
+        while not (token := _TOKEN.search(self._text, self._position)):
+            self._advance(len(self._text))
+            if not self._read_more():
+                return ""
+        self._advance(token.start())
+        return token[0]
+
+    def _value(self) -> Any:
+        at_end = False
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._position)
+            except (ValueError, RecursionError) as error:
+                if at_end or not _may_go_on(error):
+                    first_line = self._line - self._text.count("\n", 0, self._position)
+                    is_placed = isinstance(error, json.JSONDecodeError)
+                    raise _refusal(error, self._path, first_line if is_placed else self._line) from None
+            else:
+                if at_end or not isinstance(value, int | float) or end < len(self._text) - _LONGEST_WORD:
+                    self._advance(end)
+                    return value
+            at_end = not self._read_more()
+
+
+def _may_go_on(error: Exception) -> bool:
+    """Whether the fault may only be that the rest of the value has not been read yet."""
+    return isinstance(error, json.JSONDecodeError) and (
+        error.pos >= len(error.doc) - _LONGEST_WORD or error.msg.startswith("Unterminated")
+    )
 
 
 def pretty_json(value: object) -> bytes:

@@ -2,56 +2,105 @@
 
 from __future__ import annotations
 
-import csv
-import io
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from evalrepro.errors import InputError, at
+from evalrepro.files.delimited import column_key, iter_delimited
 from evalrepro.files.jsonfile import iter_records
-from evalrepro.files.text import open_binary, read_text
+from evalrepro.files.parquet import PARQUET_MARK, iter_parquet
+from evalrepro.files.text import encoding_of, open_binary
+
+_JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\d]|$))')
+_PACKED = {
+    b"PK\x03\x04": ("a spreadsheet or a ZIP archive", 'save the sheet as "CSV UTF-8", or unpack the archive'),
+    b"\xd0\xcf\x11\xe0": ("an Excel workbook", 'save the sheet as "CSV UTF-8"'),
+    b"\x1f\x8b": ("compressed with gzip", "unpack it with `gunzip`"),
+    b"version https://git-lfs": ("a Git LFS pointer, not the data", "fetch the data with `git lfs pull`"),
+}
+_WRAPPERS = {"data", "rows", "records", "items", "examples", "instances", "samples", "predictions", "results"}
 
 
 class Row(NamedTuple):
     line: int
-    """Where the row starts; in Parquet, its number."""
+    """Where the row starts; in Parquet and in a wrapped JSON list, its number."""
     values: dict[str, Any]
 
 
-def iter_rows(path: Path) -> Iterator[Row]:
-    """The rows of a file whose format is told from its content. CSV cells are text."""
+def iter_rows(path: Path, expected: Collection[str] = ()) -> Iterator[Row]:
+    """The rows of a file whose format is told from its content. CSV cells are text.
+
+    `expected` names columns that the caller looks for. They help to find the header below a title, and a column
+    that differs from one only in case or spacing takes its spelling.
+    """
+    rows = _raw_rows(path, expected)
+    return _respelled(rows, expected, path) if expected else map(Row._make, rows)
+
+
+def _raw_rows(path: Path, expected: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     with open_binary(path) as file:
         start = file.read(4096)
-    if start.startswith(b"PAR1"):
-        return _parquet_rows(path)
-    if start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith((b"{", b"[")):
+    if start.startswith(PARQUET_MARK):
+        return enumerate(iter_parquet(path), 1)
+    for mark, (kind, fix) in _PACKED.items():
+        if start.startswith(mark):
+            raise InputError(f"the file is {kind}", at(path), fix)
+    if _JSON_START.match(start.decode(encoding_of(start), errors="replace")):
         return _json_rows(path)
-    return _delimited_rows(path)
+    return iter_delimited(path, expected)
 
 
-def _json_rows(path: Path) -> Iterator[Row]:
-    for line, record in iter_records(path):
+def _respelled(rows: Iterable[tuple[int, dict[str, Any]]], expected: Collection[str], path: Path) -> Iterator[Row]:
+    spellings = {column_key(name): name for name in expected}
+    columns: list[str] = []
+    names: list[str] = []
+    for line, values in rows:
+        if list(values) != columns:
+            columns = list(values)
+            names = [_spelling(column, columns, expected, spellings) for column in columns]
+            if len(set(names)) < len(names):
+                twice = next(name for name in names if names.count(name) > 1)
+                raise InputError(f"two columns could be `{twice}`", at(path, line), "rename one of them")
+        yield Row(line, values if names == columns else dict(zip(names, values.values(), strict=True)))
+
+
+def _spelling(column: str, columns: list[str], expected: Collection[str], spellings: dict[str, str]) -> str:
+    name = spellings.get(column_key(column), column)
+    return column if column in expected or name in columns else name
+
+
+def _json_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    records = iter_records(path)
+    first = list(islice(records, 2))
+    unwrapped = _unwrapped(first[0][1]) if len(first) == 1 else None
+    for line, record in chain(first, records) if unwrapped is None else enumerate(unwrapped, 1):
         if not isinstance(record, dict):
             raise InputError("a row is not a JSON object", at(path, line), "write each row as {...}")
-        yield Row(line, record)
+        yield line, record
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
-    import pyarrow
-    import pyarrow.parquet
+def _unwrapped(document: Any) -> list[Any] | None:
+    """The rows of a document that wraps them in an object, or that pandas wrote. None if it is itself a row."""
+    if not isinstance(document, dict) or not document:
+        return None
+    columns, data = document.get("columns"), document.get("data")
+    if _is_list_of(columns, str) and _is_list_of(data, list) and {len(row) for row in data} == {len(columns)}:
+        return [dict(zip(columns, row, strict=True)) for row in data]
+    if _is_list_of(parts := list(document.values()), dict):
+        if all(map(str.isdigit, document)):
+            return parts
+        if parts[0] and all(map(str.isdigit, parts[0])) and all(part.keys() == parts[0].keys() for part in parts):
+            return [{name: column[index] for name, column in document.items()} for index in parts[0]]
+    lists = [
+        value
+        for name, value in document.items()
+        if _is_list_of(value, dict) and (name.lower() in _WRAPPERS or len(document) == 1)
+    ]
+    return lists[0] if len(lists) == 1 else None
 
-    try:
-        batches = pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=1024)
-        for number, values in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-            yield Row(number, values)
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"not a readable Parquet file: {error}", at(path), "copy the file again") from None
 
-
-def _delimited_rows(path: Path) -> Iterator[Row]:
-    text = read_text(path)
-    delimiter = max(",\t;|", key=text.partition("\n")[0].count)
-    reader = csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter)
-    for values in reader:
-        yield Row(reader.line_num, values)
+def _is_list_of(value: Any, kind: type) -> TypeGuard[list[Any]]:
+    return isinstance(value, list) and bool(value) and all(isinstance(element, kind) for element in value)

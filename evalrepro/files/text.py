@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, AnyStr, BinaryIO, TextIO
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES
@@ -17,6 +18,12 @@ _WIDE_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_UNMARKED_UTF16: dict[tuple[bool, ...], str] = {
+    (False, True, False, True): "utf-16-le",
+    (True, False, True, False): "utf-16-be",
+}
+"""By which of the first four bytes are zero."""
+_UTF8 = "utf-8-sig"
 
 
 @contextmanager
@@ -40,43 +47,83 @@ def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
         return file.read()
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    return next((name for mark, name in _WIDE_MARKS if start.startswith(mark)), None)
+def encoding_of(start: bytes) -> str:
+    """UTF-8, unless the first bytes show UTF-16 or UTF-32. Legacy code pages are never guessed."""
+    marked = next((name for mark, name in _WIDE_MARKS if start.startswith(mark)), None)
+    return marked or _UNMARKED_UTF16.get(tuple(byte == 0 for byte in start[:4]), _UTF8)
+
+
+def undecodable(error: UnicodeDecodeError, path: Path, line: int | None) -> InputError:
+    return InputError(
+        f"the encoding cannot be told: byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()}, "
+        "and means another character in each legacy code page",
+        at(path, line),
+        'save the file as UTF-8 (in Excel, "CSV UTF-8")',
+    )
 
 
 def decode(data: bytes, path: Path) -> str:
-    """UTF-8, or the encoding that a byte-order mark names. Legacy code pages are never guessed."""
     try:
-        return data.decode(_wide_encoding(data) or "utf-8-sig")
+        return data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
-        raise InputError(
-            f"byte 0x{error.object[error.start]:02x} is not {error.encoding}, and the encoding cannot be told",
-            at(path, data.count(b"\n", 0, error.start) + 1),
-            "save the file as UTF-8",
-        ) from None
+        raise undecodable(error, path, data.count(b"\n", 0, error.start) + 1) from None
 
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     return decode(read_bytes(path, limit), path)
 
 
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """A stream of the file's text, in which every line end is `\\n`."""
+    with open_binary(path) as file:
+        encoding = encoding_of(file.read(4))
+        file.seek(0)
+        with io.TextIOWrapper(file, encoding) as text:
+            try:
+                yield text
+            except UnicodeDecodeError as error:
+                file.seek(0)
+                line = _first_bad_line(file) if encoding == _UTF8 else None
+                raise undecodable(error, path, line) from None
+
+
+def _first_bad_line(file: BinaryIO) -> int | None:
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+        try:
+            line.decode()
+        except UnicodeDecodeError:
+            return number
+    return None
+
+
+def _limited_lines(file: IO[AnyStr], path: Path) -> Iterator[AnyStr]:
+    number = 0
+    while line := file.readline(MAX_LINE_BYTES + 1):
+        number += 1
+        if len(line) > MAX_LINE_BYTES:
+            raise InputError(
+                f"the line is over the limit of {MAX_LINE_BYTES // 2**20} MiB",
+                at(path, number),
+                "write one record on each line",
+            )
+        yield line
+
+
+def iter_text_lines(path: Path) -> Iterator[str]:
+    """Stream the lines with their ends, each of which is `\\n`."""
+    with open_text(path) as text:
+        yield from _limited_lines(text, path)
+
+
 def iter_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Stream the numbered lines as UTF-8 bytes, without their line ends."""
     with open_binary(path) as file:
         start = file.read(4)
-        if _wide_encoding(start):
-            yield from enumerate(read_text(path).encode().splitlines(), 1)
-            return
         file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-        number = 0
-        while line := file.readline(MAX_LINE_BYTES + 1):
-            number += 1
-            if len(line) > MAX_LINE_BYTES:
-                raise InputError(
-                    f"the line is over the limit of {MAX_LINE_BYTES // 2**20} MiB",
-                    at(path, number),
-                    "write one record on each line",
-                )
+        is_utf8 = encoding_of(start) == _UTF8
+        lines = _limited_lines(file, path) if is_utf8 else map(str.encode, iter_text_lines(path))
+        for number, line in enumerate(lines, 1):
             yield number, line.rstrip(b"\r\n")
 
 
@@ -96,6 +143,6 @@ def find_line(path: Path, *needles: str) -> int | None:
 def inside(folder: Path, relative: str) -> Path:
     """The path that a log or manifest names, refused if it leads outside `folder`."""
     path = folder / relative
-    if not path.resolve().is_relative_to(folder.resolve()):
+    if "\0" in relative or not path.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"the path {relative!r} leads outside its folder", at(folder), "use a path inside it")
     return path

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalrepro.errors import InputError, at, shown_path
-from evalrepro.files.text import open_binary
+from evalrepro.files.text import encoding_of, open_binary
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, all_readers
 from evalrepro.runs.run import Run
 
@@ -49,8 +49,8 @@ def walk_files(folder: Path) -> Iterator[Path]:
 def read_head(path: Path) -> bytes:
     with open_binary(path) as file:
         head = file.read(_HEAD_BYTES)
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return head.decode("utf-16", errors="replace").encode()
+    if not (encoding := encoding_of(head)).startswith("utf-8"):
+        return head.decode(encoding, errors="replace").encode()
     return head.removeprefix(codecs.BOM_UTF8)
 
 

@@ -1,0 +1,161 @@
+"""CSV and TSV as people and spreadsheets save them: any common separator, a title above the header, empty rows."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from evalrepro.errors import InputError, at
+from evalrepro.files.limits import MAX_LINE_BYTES
+from evalrepro.files.text import iter_text_lines
+
+_SEPARATORS = ",\t;|"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
+_SAMPLE_LINES = 200
+_TITLE_ROWS = 20
+_SPACING = re.compile(r"[\s_-]+")
+
+_Record = tuple[int, list[str]]
+
+
+def column_key(name: str) -> str:
+    """Equal for names that differ only in case and spacing, such as `Win Rate` and `win_rate`."""
+    return _SPACING.sub("", name).casefold()
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    quoted: bool = True
+    padded: bool = False
+    """A space follows every separator."""
+
+    def records(self, lines: Iterable[str], path: Path) -> Iterator[_Record]:
+        """The records that hold anything, each with the line on which it starts."""
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=self.padded, strict=True)
+        line = 1
+        try:
+            for cells in reader:
+                if "".join(cells).strip(" \t\n\x1a"):
+                    yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise _malformed(error, path, line) from None
+
+    def sample(self, lines: list[str], path: Path) -> list[_Record]:
+        records: list[_Record] = []
+        with suppress(InputError):  # the sample may end inside a quoted cell
+            records.extend(self.records(lines, path))
+        return records
+
+
+def _malformed(error: csv.Error, path: Path, line: int) -> InputError:
+    if "field limit" in str(error):
+        return InputError(f"a cell is over the limit of {MAX_LINE_BYTES // 2**20} MiB", at(path, line), "shorten it")
+    if "end of data" in str(error):
+        return InputError("a quote is never closed: the file looks truncated", at(path, line), "copy the file again")
+    return InputError("a quoted cell goes on after its closing quote", at(path, line), 'write " inside a cell as ""')
+
+
+def iter_delimited(path: Path, expected: Collection[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row with its line. A first column without a name, as pandas writes its index, is called ``."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    lines = list(islice(iter_text_lines(path), _SAMPLE_LINES))
+    if any("\0" in line for line in lines[:1]):
+        raise InputError("the file is not text", at(path), "save it as CSV, JSON Lines or Parquet")
+    wanted = set(map(column_key, expected))
+    stated = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
+    if stated and stated[1] not in '"\n':
+        lines[0] = "\n"
+    dialect = _dialect(path, lines, stated[1] if lines[:1] == ["\n"] and stated else _SEPARATORS, wanted)
+    header = _header(dialect.sample(lines, path), wanted)
+    if header is None:
+        return
+    names = _names(header, path)
+    body = (line if number >= header[0] else "\n" for number, line in enumerate(iter_text_lines(path), 1))
+    for line, cells in islice(dialect.records(body, path), 1, None):
+        if cells != header[1]:  # joined files repeat their header
+            yield line, _row(names, cells, dialect, path, line)
+
+
+def _dialect(path: Path, lines: list[str], separators: str, wanted: set[str]) -> _Dialect:
+    def fit(dialect: _Dialect) -> tuple[int, bool, float, int]:
+        records = dialect.sample(lines, path)
+        line, names = _header(records, wanted) or (0, [])
+        widths = [len(cells) for start, cells in records if start >= line]
+        known = len(wanted.intersection(map(column_key, names)))
+        return known, len(names) > 1, widths.count(len(names)) / max(len(widths), 1), len(names)
+
+    dialect = max(map(_Dialect, separators), key=fit)
+    padded = replace(dialect, padded=True)
+    separator = dialect.separator
+    if separator != "\t" and all(_is_padded(lines[line - 1], separator) for line, _ in padded.sample(lines, path)):
+        return padded
+    if separator == "\t" and not _reads_through(dialect, path):
+        return replace(dialect, quoted=False)  # written by joining with tabs, so a quote is only a character
+    return dialect
+
+
+def _is_padded(line: str, separator: str) -> bool:
+    bare = re.sub(r'"[^"]*(?:"|$)', "x", line.rstrip("\n"))
+    return all(cell[:1] in ("", " ") for cell in bare.split(separator)[1:])
+
+
+def _reads_through(dialect: _Dialect, path: Path) -> bool:
+    try:
+        for _ in dialect.records(iter_text_lines(path), path):
+            pass
+    except InputError:
+        return False
+    return True
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _header(records: list[_Record], wanted: set[str]) -> _Record | None:
+    """The first record that names the most wanted columns; failing that, the first that is no title or comment."""
+    top = records[:_TITLE_ROWS]
+    if not top:
+        return None
+    counts = [len(wanted.intersection(map(column_key, cells))) for _, cells in top]
+    if max(counts) > 1:
+        return top[counts.index(max(counts))]
+    width = Counter(len(cells) for _, cells in records).most_common(1)[0][0]
+    return next((record for record in top if not _is_title(record[1], width)), top[0])
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    if cells[0].startswith("#") and len(cells[0].strip()) > 1 and (len(cells) != width or cells[0][1] == " "):
+        return True
+    return width > 1 and _filled(cells) == 1 and (bool(cells[0].strip()) or width > 2)
+
+
+def _names(header: _Record, path: Path) -> list[str]:
+    line, cells = header
+    names = [cell.strip().strip("\ufeff") for cell in cells]
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"two columns are called `{twice[0]}`", at(path, line), "rename or remove one of them")
+    while names and not names[-1]:
+        names.pop()
+    return names
+
+
+def _row(names: list[str], cells: list[str], dialect: _Dialect, path: Path, line: int) -> dict[str, str]:
+    if len(cells) < len(names) or _filled(cells[len(names) :]):
+        raise InputError(
+            f"the header has {len(names)} columns, but this row has {len(cells)}",
+            at(path, line),
+            "fill in the row, or remove it if it is a note"
+            if len(cells) < len(names)
+            else f"put quotes around a cell that holds {dialect.separator!r}, and name every column in the first row",
+        )
+    return {name: cell for index, (name, cell) in enumerate(zip(names, cells, strict=False)) if name or not index}

@@ -1,0 +1,80 @@
+"""Claimed scores from a file of their own, for runs whose files hold none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from evalrepro.errors import InputError, Location, at, suggest
+from evalrepro.files.tabular import Row, iter_rows
+from evalrepro.runs.run import Claim
+
+CLAIM_COLUMNS = ("task", "metric", "value", "split", "scale")
+_NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))", re.ASCII)
+_SCALES = {"percent": 100.0, "fraction": 1.0}
+
+
+def read_figure(cell: Any, place: Location) -> tuple[float, float]:
+    """A figure as typed, and half a unit of its last digit."""
+    text = str(cell).strip().removesuffix("%").rstrip().replace("\u2212", "-")
+    if _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(",", ".")
+    if not _NUMBER.fullmatch(text):
+        problem = "may have a decimal comma or a thousands separator" if "," in text else "is not a number"
+        raise InputError(f"the value {str(cell)[:40]!r} {problem}", place, "write it as digits with a decimal point")
+    return float(text), 0.5 * 10.0 ** int(Decimal(text).as_tuple().exponent)
+
+
+def read_claims(path: Path, computable: Sequence[Claim]) -> list[Claim]:
+    """`computable`, with the values that the file claims. Rows about other runs' tasks are passed over."""
+    claimed: dict[int, Claim] = {}
+    rows = list(iter_rows(path, CLAIM_COLUMNS))
+    tasks = {claim.key.task for claim in computable}
+    for row in rows:
+        if "metric" not in row.values or "value" not in row.values:
+            raise InputError("a claim lacks `metric` or `value`", at(path, row.line), "give it both columns")
+        if _cell(row, "task") in {"", *tasks}:
+            index = _meant(row, computable, at(path, row.line))
+            if index in claimed:
+                raise InputError(f"{computable[index].key} is claimed twice", at(path, row.line), "keep one row")
+            claimed[index] = _valued(computable[index], row, at(path, row.line))
+    if not claimed:
+        fix = suggest(_cell(rows[0], "task"), tasks) if rows else "give it the columns `task`, `metric` and `value`"
+        raise InputError("no row names a task of this run", at(path), fix)
+    return [claimed.get(index, claim) for index, claim in enumerate(computable)]
+
+
+def _cell(row: Row, column: str) -> str:
+    value = row.values.get(column)
+    return "" if value is None else str(value).strip()
+
+
+def _meant(row: Row, computable: Sequence[Claim], place: Location) -> int:
+    task, metric, split = (_cell(row, column) for column in ("task", "metric", "split"))
+    keys = {index: claim.key for index, claim in enumerate(computable) if task in ("", claim.key.task)}
+    named = {index: key for index, key in keys.items() if key.metric.lower() == metric.lower()}
+    if not named:
+        raise InputError(f"the run has no metric `{metric}`", place, suggest(metric, {k.metric for k in keys.values()}))
+    found = [index for index, key in named.items() if (key.split or "").lower() == split.lower()]
+    if not found:
+        splits = {key.split for key in named.values() if key.split}
+        raise InputError(f"the run has no split `{split}`", place, suggest(split, splits))
+    if len(found) > 1:
+        raise InputError(f"{len(found)} tasks have the metric `{metric}`", place, "name one in a `task` column")
+    return found[0]
+
+
+def _valued(claim: Claim, row: Row, place: Location) -> Claim:
+    value, tolerance = read_figure(_cell(row, "value"), place)
+    scale = _cell(row, "scale").lower() or ("percent" if _cell(row, "value").endswith("%") else "")
+    if scale and scale not in _SCALES:
+        raise InputError(f"there is no scale `{scale}`", place, suggest(scale, _SCALES))
+    factor = _SCALES.get(scale, claim.scale)
+    if factor == 1 and tolerance >= 0.5 and value in (0, 1):
+        tolerance = 0.0  # as a fraction, a rounded 0 or 1 would match half of all scores
+    return replace(claim, value=value, tolerance=tolerance, scale=factor, location=place, reason=None)
