@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -107,6 +107,22 @@ class ScoredRun:
         shots = "?" if setup.shots.count is None else setup.shots.count
         scoring = [key.parser or "-", method.metric.id if method else key.metric]
         return "|".join([f"{key.task}@{setup.version or '?'}", f"{shots}-shot", *scoring, self.run.tool])
+
+    def as_claims(self) -> list[Claim]:
+        """What a run that stores these results would claim."""
+        return [
+            replace(
+                result.claim,
+                value=result.estimate.value,
+                n=result.estimate.n,
+                details=score_details(result.estimate, result.tally, self.signature(result)),
+                stored=result.tally.values if result.tally else None,
+                stored_answers=result.tally.answers if result.tally else None,
+            )
+            if result.estimate
+            else result.claim
+            for result in self.results
+        ]
 
     def score(self, result: Result) -> Score:
         claim, metric = result.claim, result.metric

@@ -105,8 +105,9 @@ class Report(Struct, kw_only=True):
     def all_checked(self, allow: Collection[str]) -> bool:
         """Whether there was something to check, and every claim has a status that holds or is allowed."""
         holding = {Status.REPRODUCED, Status.CITED, *allow}
-        claimed = [score for score in self.scores if score.claimed is not None] or self.scores
-        return bool(claimed) and all(score.status in holding for score in claimed)
+        # A figure that was computed though nobody claims it has nothing to fail, and proves nothing.
+        due = [score for score in self.scores if score.claimed is not None or score.recomputed is None]
+        return bool(self.scores) and all(score.status in holding for score in due or self.scores)
 
     def conclude(self, *, strict: bool = False, allow: Collection[str] = ()) -> None:
         """Put errors first and set `exit_code`. With `strict`, warnings become errors."""

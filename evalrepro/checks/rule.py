@@ -89,6 +89,24 @@ def rule(
     return define
 
 
+_FURTHER_CHECKS: list[tuple[Rule, str, Check]] = []
+
+
+def also(definition: Rule, scope: str) -> Callable[[Check], Check]:
+    """Give a rule a check for a second scope."""
+
+    def add(check: Check) -> Check:
+        _FURTHER_CHECKS.append((definition, scope, check))
+        return check
+
+    return add
+
+
+def checks_for(scope: str) -> list[tuple[Rule, Check]]:
+    first = [(each, each.check) for each in all_rules().values() if each.scope == scope and each.check]
+    return first + [(each, check) for each, other, check in _FURTHER_CHECKS if other == scope]
+
+
 def all_rules() -> Mapping[str, Rule]:
     load_builtin("evalrepro.checks.rules")
     load_entry_points("evalrepro.rules")

@@ -9,10 +9,11 @@ from pathlib import Path
 import msgspec
 
 from evalrepro.checks.report import Finding, Report, Severity, Waived
-from evalrepro.checks.rule import Rule, Seen, Thresholds, all_rules, declare, fold, record
+from evalrepro.checks.rule import Rule, Seen, Thresholds, all_rules, checks_for, declare, fold, record
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.typed import convert
 from evalrepro.files.yamlfile import locate_key, read_yaml
+from evalrepro.project.layout import Project
 
 UNUSED_WAIVER = declare(
     Rule(
@@ -56,9 +57,8 @@ class Settings:
 
     def apply_rules(self, report: Report, scope: str, subject: object, run: str | None) -> None:
         """Apply every rule of `scope` to `subject`."""
-        for definition in all_rules().values():
-            if definition.scope == scope and definition.check:
-                record(report, definition, definition.check(subject, self.thresholds(definition)), run)
+        for definition, check in checks_for(scope):
+            record(report, definition, check(subject, self.thresholds(definition)), run)
 
     def settle(self, report: Report, *, report_unused: bool = False) -> None:
         """Set waived findings apart, then fold similar ones. Do it once, when every finding is in."""
@@ -77,6 +77,12 @@ class Settings:
                 message = f"the waiver of {waiver.rule} for `{waiver.scope}` matches nothing"
                 place = locate_key(self.path, ["waivers", index]) if self.path else None
                 record(report, UNUSED_WAIVER, [Seen(message, "remove the waiver", place)], None)
+
+
+def find_settings(explicit: Path | None, project: Project | None = None) -> Settings:
+    """The named file's settings, or else those of the project, which is found from the working directory."""
+    standard = (project or Project.find()).settings_path
+    return load_settings(explicit or (standard if standard.is_file() else None))
 
 
 def load_settings(path: Path | None) -> Settings:

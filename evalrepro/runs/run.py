@@ -104,6 +104,8 @@ class Run:
     """Every file that was read, which is what importing the run copies."""
     contract: Contract | None = None
     """Only our own runs have a whole one."""
+    root: Path | None = None
+    """The project that the contract's paths are relative to, if the run lies in one."""
     runtime: dict[str, Any] = field(default_factory=dict)
     """What belongs to no id: `batch_size`, `device`, library versions."""
     defects: list[Defect] = field(default_factory=list)
