@@ -9,9 +9,13 @@ from evalrepro.contract.spec import PinnedFile, Spec
 class Weights(Spec, frozen=True):
     """A hub repository at a commit, or a local folder."""
 
+    incidental = frozenset({"branch"})
+
     repo: str | None = None
     revision: str | None = None
     folder: PinnedFile | None = None
+    branch: str | None = None
+    """The branch or tag that `revision` was resolved from. None where the config gave a commit."""
 
     def __str__(self) -> str:
         return self.folder.path if self.folder else str(self.repo)

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request, Response, Tokenizing
 from evalrepro.contract.runtime import Runtime
+from evalrepro.errors import require
 
 
 class Backend(Tokenizing, Protocol):
@@ -32,4 +33,8 @@ class Backend(Tokenizing, Protocol):
 
 def open_backend(model: Model, runtime: Runtime, root: Path) -> Backend:
     """`root` is the folder that the model's local paths are relative to."""
-    raise NotImplementedError
+    for module in ("torch", "transformers"):
+        require(module, "hf", f"running the model `{model.name}`")
+    from evalrepro.models.hf.backend import TransformersBackend
+
+    return TransformersBackend(model, runtime, root)

@@ -1,0 +1,143 @@
+"""Loads a model's config, tokenizer and weights, and runs none of the code that may come with them."""
+
+from __future__ import annotations
+
+import gc
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from evalrepro.contract.model import Weights
+from evalrepro.errors import InputError, require
+
+_DEVICE = re.compile(r"cpu|cuda(?::(\d+))?")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Weights, and the folder that a local path is relative to."""
+
+    weights: Weights
+    root: Path
+
+    @property
+    def source(self) -> str:
+        return str(self.root / self.weights.folder.path) if self.weights.folder else str(self.weights.repo)
+
+    def load(self, kind: Any, part: str, **options: Any) -> Any:
+        with self.explaining_errors(part):
+            return kind.from_pretrained(self.source, revision=self.weights.revision, trust_remote_code=False, **options)
+
+    @contextmanager
+    def explaining_errors(self, part: str) -> Iterator[None]:
+        if self.weights.folder and not Path(self.source).is_dir():
+            raise InputError(f"the folder `{self.weights}` does not exist", fix="run `dvc pull` if DVC holds it")
+        try:
+            yield
+        except Exception as error:  # each file format's library raises its own kinds
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            if "trust_remote_code" in str(error):
+                reason, fix = "it needs code of its own, which is never run", "serve it, and use `backend: openai`"
+            elif self.weights.folder or not isinstance(error, OSError):
+                fix = "check that its files are whole, and that this version of transformers knows the model"
+            else:
+                fix = "check the name, the revision and the network; for a gated model, run `hf auth login`"
+            raise InputError(f"cannot load the {part} of `{self.weights}`: {reason}", fix=fix) from error
+
+
+def quieten_libraries() -> None:
+    """TRANSFORMERS_VERBOSITY brings their messages back."""
+    # Or else loading `.bin` weights asks a service on the hub to convert them.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    if "TRANSFORMERS_VERBOSITY" not in os.environ:
+        from huggingface_hub.utils import logging as hub_logging
+
+        hub_logging.set_verbosity_error()
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+
+
+def choose_device(name: str) -> str:
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if not (parts := _DEVICE.fullmatch(name)):
+        raise InputError(f"there is no device `{name}`", fix="use device=cpu, cuda, cuda:N or auto")
+    if name != "cpu" and int(parts[1] or 0) >= (count := torch.cuda.device_count()):
+        message = f"the device `{name}` is not available: torch {torch.__version__} finds {count} CUDA devices"
+        raise InputError(message, fix="use device=cpu or device=auto")
+    return name
+
+
+@lru_cache(maxsize=4)
+def load_config(checkpoint: Checkpoint) -> Any:
+    quieten_libraries()
+    return checkpoint.load(transformers.AutoConfig, "config")
+
+
+@lru_cache(maxsize=4)
+def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    tokenizer = checkpoint.load(transformers.AutoTokenizer, "tokenizer", config=load_config(checkpoint))
+    # Without its files, transformers makes a tokenizer that knows little but its special tokens.
+    if not tokenizer.decode(tokenizer.encode("a 1", add_special_tokens=False), skip_special_tokens=True).strip():
+        fix = "save the tokenizer beside the weights, with `save_pretrained`"
+        raise InputError(f"`{checkpoint.weights}` has no usable tokenizer", fix=fix)
+    return tokenizer
+
+
+_last_loaded: dict[tuple[object, ...], Any] = {}
+
+
+def load_model(checkpoint: Checkpoint, adapter: Checkpoint | None, dtype: str, device: str) -> Any:
+    """The model, frozen. The last one is kept for the rest of a sweep, so callers must leave it as they found it."""
+    key = (checkpoint, adapter, dtype, device)
+    if key not in _last_loaded:
+        if _last_loaded:
+            _last_loaded.clear()
+            gc.collect()
+        model = _load_weights(checkpoint, dtype)
+        if adapter:
+            model = _with_adapter(model, adapter)
+        model.generation_config = _neutral_decoding(model)
+        with checkpoint.explaining_errors("weights"):
+            _last_loaded[key] = model.to(device).eval().requires_grad_(False)
+    return _last_loaded[key]
+
+
+def _load_weights(checkpoint: Checkpoint, dtype: str) -> Any:
+    encoder_decoder = load_config(checkpoint).is_encoder_decoder
+    kind = transformers.AutoModelForSeq2SeqLM if encoder_decoder else transformers.AutoModelForCausalLM
+    model, report = checkpoint.load(kind, "weights", dtype=dtype, weights_only=True, output_loading_info=True)
+    if missing := sorted(report["missing_keys"]):
+        message = f"`{checkpoint.weights}` lacks {len(missing)} weights, such as `{missing[0]}`, which would be random"
+        raise InputError(message, fix="use a checkpoint of the whole language model, with its output head")
+    return model
+
+
+def _with_adapter(model: Any, adapter: Checkpoint) -> Any:
+    peft = require("peft", "hf", "a model with an adapter")
+    with adapter.explaining_errors("adapter"):
+        adapted = peft.PeftModel.from_pretrained(model, adapter.source, revision=adapter.weights.revision)
+    config = adapted.active_peft_config
+    if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
+        message = f"the adapter `{adapter.weights}` works on the input, which is not supported"
+        raise InputError(message, fix="use an adapter that only changes layers, such as LoRA or IA3")
+    return adapted.get_base_model()  # its layers are adapted in place
+
+
+def _neutral_decoding(model: Any) -> Any:
+    """Only the special tokens: a checkpoint's penalties, beams and sampling settings are no part of the contract."""
+    sources = (model.generation_config, model.config.get_text_config(decoder=True), model.config)
+    return transformers.GenerationConfig(
+        **{
+            name: next((token for source in sources if (token := getattr(source, name, None)) is not None), None)
+            for name in ("bos_token_id", "eos_token_id", "decoder_start_token_id")
+        }
+    )

@@ -1,0 +1,166 @@
+"""Turns requests into tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import jinja2
+
+from evalrepro.contract.model import Model
+from evalrepro.contract.requests import Message, Request
+from evalrepro.errors import InputError
+
+Tokens = tuple[int, ...]
+
+_WINDOW_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
+_RELATIVE_POSITION_KEYS = ("rope_parameters", "relative_attention_num_buckets")
+_NO_LIMIT = 10**9
+
+
+class Pair(NamedTuple):
+    """A continuation whose likelihood is wanted, after its context."""
+
+    context: Tokens
+    continuation: Tokens
+
+
+class RequestTokenizer:
+    """A model's tokenizer with the contract's settings. It meets the protocol `Tokenizing`."""
+
+    def __init__(self, model: Model, tokenizer: Any, config: Any) -> None:
+        self.tokenizer = tokenizer
+        self._model = model
+        self._causal = not config.is_encoder_decoder
+        self._window = _context_window(model, tokenizer, config.get_text_config(decoder=True))
+        self._encode = lru_cache(maxsize=4096)(self._encode_afresh)
+        if model.chat and not tokenizer.chat_template:
+            fix = "remove `apply_chat_template`, or choose a model that was tuned for chat"
+            raise InputError(f"the model `{model.name}` has no chat template", fix=fix)
+
+    @property
+    def context_window(self) -> int | None:
+        return self._window
+
+    def format_chat(self, messages: Sequence[Message]) -> str:
+        """A last message of the assistant's is continued."""
+        begun = bool(messages) and messages[-1].role == "assistant"
+        turns = [{"role": message.role, "content": message.content} for message in messages]
+        try:
+            return str(
+                self.tokenizer.apply_chat_template(
+                    turns, tokenize=False, add_generation_prompt=not begun, continue_final_message=begun
+                )
+            )
+        except (jinja2.TemplateError, ValueError) as error:
+            message = f"the chat template of `{self._model.name}` refuses this chat: {error}"
+            raise InputError(message, fix="remove `system_instruction`, or set `fewshot_as_multiturn: false`") from None
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._encode(text, False))
+
+    def excess_tokens(self, request: Request) -> int:
+        if request.decoding:
+            return self._excess(self._whole_prompt(request), request.decoding.max_tokens)
+        return max((self._pair_excess(pair) for pair in self._whole_pairs(request)), default=0)
+
+    def prompt(self, request: Request, max_tokens: int) -> Tokens:
+        """The context of a generation, cut to leave room for `max_tokens`."""
+        tokens = self._whole_prompt(request)
+        return self._cut(tokens, self._excess(tokens, max_tokens), request)
+
+    def pairs(self, request: Request) -> list[Pair]:
+        """One for each continuation, each cut to fit."""
+        return [
+            Pair(self._cut(pair.context, self._pair_excess(pair), request), pair.continuation)
+            for pair in self._whole_pairs(request)
+        ]
+
+    def _excess(self, context: Tokens, following: int) -> int:
+        if self._window is None:
+            return 0
+        return max(0, len(context) + (following if self._causal else 0) - self._window)
+
+    def _pair_excess(self, pair: Pair) -> int:
+        return self._excess(pair.context, max(0, len(pair.continuation) - 1))  # the last token is never an input
+
+    def _cut(self, context: Tokens, excess: int, request: Request) -> Tokens:
+        if not excess:
+            return context
+        if request.truncate is None or excess >= len(context):
+            message = f"item {request.item.id} of `{request.task}` is {excess} tokens too long for `{self._model.name}`"
+            raise InputError(message, fix=f"shorten the prompt or the output to fit {self._window} tokens")
+        return context[excess:] if request.truncate == "left" else context[:-excess]
+
+    def _whole_prompt(self, request: Request) -> Tokens:
+        return self._context(request.item.prompt or "", request) or self._start
+
+    def _whole_pairs(self, request: Request) -> list[Pair]:
+        item = request.item
+        contexts = item.contexts or [item.prompt or ""] * len(item.continuations)
+        return [self._pair(*texts, request) for texts in zip(contexts, item.continuations, strict=True)]
+
+    def _pair(self, context: str, continuation: str, request: Request) -> Pair:
+        if request.tokenization == "joint":
+            return self._joint_pair(context, continuation)
+        if request.tokenization == "pieces" and self._joins_spaces and not continuation.startswith(" "):
+            continuation = f" {continuation}"
+        specials = request.tokenization == "t0"
+        return Pair(self._context(context, request) or self._start, self._encode(continuation, specials))
+
+    def _joint_pair(self, context: str, continuation: str) -> Pair:
+        stripped = context.rstrip()
+        continuation = context[len(stripped) :] + continuation
+        if not stripped:
+            tokens = self._encode(continuation, False)
+            return Pair(self._start, tokens[1:] if tokens[:1] == self._start else tokens)
+        first = self._with_specials(stripped) or self._start
+        if self._causal:
+            return Pair(first, self._with_specials(stripped + continuation)[len(first) :])
+        return Pair(first, self._encode(continuation, False))
+
+    def _context(self, text: str, request: Request) -> Tokens:
+        if request.tokenization == "t0":
+            return self._encode(text, False)
+        if request.tokenization == "joint":
+            return self._with_specials(text)
+        preamble = self._with_specials(text[: request.preamble_length])
+        if len(preamble) > 1 and preamble[-1] == self.tokenizer.eos_token_id:
+            preamble = preamble[:-1]
+        return preamble + self._encode(text[request.preamble_length :], False)
+
+    def _with_specials(self, text: str) -> Tokens:
+        bos = self.tokenizer.bos_token
+        if self._model.add_bos_token is False or (bos and text.startswith(bos)):  # as many chat templates do
+            return self._encode(text, False)
+        tokens = self._encode(text, True)
+        if self._model.add_bos_token and bos and tokens[:1] != self._start:
+            return self._start + tokens
+        return tokens
+
+    def _encode_afresh(self, text: str, specials: bool) -> Tokens:
+        return tuple(self.tokenizer.encode(text, add_special_tokens=specials))
+
+    @cached_property
+    def _start(self) -> Tokens:
+        """What stands for an empty context."""
+        bos, eos = self.tokenizer.bos_token_id, self.tokenizer.eos_token_id
+        if bos is None and eos is None:
+            message = f"a prompt is empty, and `{self._model.name}` has no token to begin with"
+            raise InputError(message, fix="give every item a prompt")
+        return (eos if bos is None else bos,)
+
+    @cached_property
+    def _joins_spaces(self) -> bool:
+        return self.count_tokens(" a") == 1
+
+
+def _context_window(model: Model, tokenizer: Any, config: Any) -> int | None:
+    own = next((value for key in _WINDOW_KEYS if (value := getattr(config, key, None)) and value > 0), None)
+    if model.max_length is None:
+        return own or (tokenizer.model_max_length if tokenizer.model_max_length < _NO_LIMIT else None)
+    if own and model.max_length > own and not any(getattr(config, key, None) for key in _RELATIVE_POSITION_KEYS):
+        message = f"`max_length` is {model.max_length}, but `{model.name}` has only {own} positions"
+        raise InputError(message, fix="lower or remove `max_length`")
+    return model.max_length
