@@ -10,11 +10,15 @@ from evalrepro.scoring.components import ComponentSpec
 
 OutputType = Literal["generate_until", "multiple_choice", "loglikelihood"]
 Overflow = Literal["refuse", "drop_shots", "truncate"]
+Sampler = Literal["per_item", "per_task", "first_n", "lm_eval", "gauntlet"]
 
 
 class DataSource(Spec, frozen=True):
     file: PinnedFile
     """Its digest is of the rows, so encoding, line ends and key order play no part."""
+    id_column: str | None = "id"
+    """Where rows lack the default column, or it is None, an item's id is its row's index."""
+    cluster_column: str | None = None
 
 
 class Prompt(Spec, frozen=True):
@@ -30,9 +34,10 @@ class Shots(Spec, frozen=True):
     """With a count of 0 everything else is at its default, since it has no meaning."""
 
     count: int = 0
-    sampler: str = "per_item"
+    sampler: Sampler = "per_item"
     seed: int = 1234
     pool: DataSource | None = None
+    """None where demonstrations come from the task's own rows."""
 
 
 class Decoding(Spec, frozen=True):

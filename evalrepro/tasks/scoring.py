@@ -1,0 +1,114 @@
+"""A task's scoring half: its parsers, and its metrics with their reducers."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalrepro.contract.compose import Config
+from evalrepro.contract.parser_config import parser_from_config
+from evalrepro.contract.task import Measure, TaskScoring
+from evalrepro.errors import InputError
+from evalrepro.files.typed import Locate
+from evalrepro.scoring.components import ComponentSpec
+from evalrepro.scoring.metric import METRICS, Metric
+from evalrepro.scoring.parser import PARSERS
+from evalrepro.scoring.reducer import REDUCERS, Mean
+from evalrepro.tasks.schema import Draft, TaskFile
+
+_OVER_REPEATS = re.compile(r"(pass|maj)@([1-9][0-9]*)")
+_NEED_CHOICES = ("acc_norm@", "acc_bytes@", "acc_per_token@")
+_NEED_TARGETS = ("exact_match@", "normalized_match@", "prefix_match@", "rouge", "squad_f1@", "json_fields@")
+
+
+@dataclass(frozen=True)
+class Parsers:
+    """Finds each task's parsers, unless the experiment names one for all."""
+
+    config: Config
+    _named: dict[str, tuple[str, ComponentSpec]] = field(default_factory=dict)
+
+    def of(self, draft: Draft, file: TaskFile) -> dict[str, ComponentSpec]:
+        chosen = self.config.section("parser")
+        if chosen.values:
+            name, parser = parser_from_config(chosen)
+            parsers = {name: parser.spec()}
+        else:
+            entries = file.parsers or ["none"]
+            parsers = dict(self._entry(entry, draft.under("parsers", index)) for index, entry in enumerate(entries))
+            if len(parsers) < len(entries):
+                raise draft.error("has two parsers of one name", ["parsers"], "give each its own `name`")
+        return parsers if file.output_type == "generate_until" else {}
+
+    def _entry(self, entry: str | dict[str, Any], locate: Locate) -> tuple[str, ComponentSpec]:
+        if isinstance(entry, dict):
+            options = dict(entry)
+            use = str(options.pop("use", "regex" if "regex_pattern" in options else options.get("name", "none")))
+            return str(options.pop("name", use.partition("@")[0])), PARSERS.create(use, options, locate).spec()
+        if entry not in self._named:
+            if f"parser/{entry}" not in self.config.tree:
+                return self._entry({"use": entry}, locate)
+            name, parser = parser_from_config(self.config.option("parser", entry))
+            self._named[entry] = name, parser.spec()
+        return self._named[entry]
+
+
+def _spelt_out(entry: str | dict[str, Any]) -> dict[str, Any]:
+    """An entry of `metrics` as a mapping. `pass@5` and `maj@5` are exact match over repeats."""
+    if isinstance(entry, dict):
+        return dict(entry)
+    if short := _OVER_REPEATS.fullmatch(entry):
+        reduce = {"use": "pass_at" if short[1] == "pass" else "majority", "k": int(short[2])}
+        return {"name": entry, "metric": "exact_match", "reduce": reduce}
+    return {"metric": entry}
+
+
+def _reducer(entry: Any, repeats: int, locate: Locate) -> ComponentSpec | None:
+    options = dict(entry) if isinstance(entry, dict) else {"use": entry}
+    use, needed = str(options.pop("use", "mean")), options.get("k")
+    if isinstance(needed, int) and needed > repeats:
+        raise InputError(f"`{use}` needs {needed} repeats, and there are {repeats}", locate([]), "raise `repeats`")
+    if use == "majority" and needed == repeats:
+        del options["k"]
+    reducer = REDUCERS.create(use, options, locate)
+    return None if isinstance(reducer, Mean) else reducer.spec()
+
+
+def _misfit(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
+    """Why the metric cannot score this task, with the fix."""
+    generates = file.output_type == "generate_until"
+    if generates and metric.reads == "logprobs":
+        return "reads likelihoods", "use a metric such as `exact_match`, or set `output_type: multiple_choice`"
+    if not generates and metric.reads != "logprobs":
+        return "reads generated text", "use a metric such as `acc`, or set `output_type: generate_until`"
+    if file.output_type == "loglikelihood" and metric.id.startswith(_NEED_CHOICES):
+        return "compares choices", "use `acc` or `perplexity`, or set `output_type: multiple_choice`"
+    if file.output_type == "multiple_choice" and metric.id.startswith("perplexity@"):
+        return "reads one continuation", "use `acc`, or set `output_type: loglikelihood`"
+    if file.doc_to_target is None and metric.id.startswith(_NEED_TARGETS):
+        return "needs a target", "add `doc_to_target`, or write `metrics: []` for open prompts"
+    return None
+
+
+def _measure(draft: Draft, file: TaskFile, index: int, entry: str | dict[str, Any]) -> tuple[str, Measure]:
+    options = _spelt_out(entry)
+    use = options.pop("metric", None) or options.pop("use", None) or options.get("name")
+    if not isinstance(use, str):
+        raise draft.error("has a metric with no name", ["metrics", index], "add `metric: NAME`")
+    name, reduce = str(options.pop("name", use.partition("@")[0])), options.pop("reduce", None)
+    metric = METRICS.create(use, options, draft.under("metrics", index))
+    if misfit := _misfit(metric, file):
+        raise draft.error(f"is `{file.output_type}`, but `{name}` {misfit[0]}", ["metrics", index], misfit[1])
+    reducer = _reducer(reduce, file.repeats, draft.under("metrics", index, "reduce")) if reduce else None
+    return name, Measure(metric.spec(), reducer)
+
+
+def resolve_scoring(draft: Draft, file: TaskFile, parsers: Parsers) -> TaskScoring:
+    default = "exact_match" if file.output_type == "generate_until" else "acc"
+    entries = [default] if file.metrics is None else file.metrics
+    measures = dict(_measure(draft, file, index, entry) for index, entry in enumerate(entries))
+    if len(measures) < len(entries):
+        raise draft.error("has two metrics of one name", ["metrics"], "give each its own `name`")
+    version = str(file.version).removesuffix(".0")
+    return TaskScoring(measures, parsers.of(draft, file), version, tuple(sorted(set(file.slices))))
