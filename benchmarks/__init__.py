@@ -1,0 +1,1 @@
+"""Speed and memory, beside the tools that people would otherwise use. Run `python -m benchmarks --help`."""

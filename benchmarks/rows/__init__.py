@@ -1,0 +1,1 @@
+"""Every module here is imported, and each function under `@row` is a benchmark."""

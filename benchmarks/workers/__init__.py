@@ -1,0 +1,1 @@
+"""Scripts that the rows run in processes of their own."""
