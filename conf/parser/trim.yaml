@@ -1,0 +1,2 @@
+# The reply without reasoning blocks or surrounding whitespace.
+use: trim@1

@@ -1,0 +1,174 @@
+"""Reads numbers as people and models write them, to exact values."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+MAX_BITS = 2000
+"""A numerator or denominator longer than this has no value, so that `9e999999999` costs nothing."""
+
+SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_MONEY_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
+_LOOK_ALIKES = dict(zip("−–‒‐‑﹣－＋．٫٬／⁄∕＄％：\u00a0\u2007\u2009\u202f", "-------+..,///$%:    ", strict=True))
+_FOLDED = re.compile(rf"(?![0-9])\d|[{''.join(_LOOK_ALIKES)}]|(?<=\d)，(?=\d{{3}}(?!\d))")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+
+_CURRENCY = r"(?:\\?\$|[€£¥₹₩₽]|(?:US|R)\$|(?:USD|EUR|GBP|Rs\.?)[ ]?)"
+_NUMERAL = r"""(?: [1-9]\d{0,2} (?: (?:[ ~]|\\[ ,;]) \d{3} (?![\d/]) )++ (?:[.,]\d+)?      # 12 500
+                 | \d* \. \d* \\overline\{\d+\}
+                 | \d++ (?: (?:[.,'’_]|\{,\}|,\\![ ]?) \d++ )*+
+                 | (?<![\w.]) \.\d++ )"""
+_POWER = r"(?: (?:\^|(?<=\d)\*\*) (?: [{(][-+]?\d+[})] | [-+]?\d++(?!\.\d) ) | ⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+ )"
+_ARGUMENT = rf"[ ]? (?: \{{ [ ]? -? {_NUMERAL} [ ]? \}} | \d )"
+_NUMBER = re.compile(
+    rf"""(?= [-+$€£¥₹₩₽\\.\d¼-¾⅐-⅞UEGRnN] )
+    (?: (?P<sign> (?<![A-Za-z\d)\]}}%-]) [-+] | (?<=[\#:={{][ ]) -[ ] | (?<=\{{) -[ ] | \b[Nn]egative[ ] ) \*{{0,2}} )?
+    (?: (?P<currency> {_CURRENCY} ) (?: [ ]? (?P<late_sign>-) )? )?
+    (?: (?: (?P<whole>\d++) (?:[ ]|[ ]and[ ])? )?
+        (?: \\[dtc]?frac (?P<over>{_ARGUMENT}) (?P<under>{_ARGUMENT}) | (?P<vulgar>[¼-¾⅐-⅞]) )
+      | (?P<units>\d++) (?:[ ]|[ ]and[ ]) (?P<parts>\d{{1,2}}) / (?P<of>\d{{1,3}}) (?![\d/]|[.,]\d)
+      | (?P<numeral>{_NUMERAL})
+        (?: [eE] (?P<exponent>[-+]?\d++)
+          | [ ]? (?:[x×*·]|\\times|\\cdot) [ ]? 10 (?P<tens>{_POWER})
+          | (?P<power>{_POWER})
+          | [ ]? / [ ]? (?P<divisor>-?{_NUMERAL})
+          | :00 (?![\d:]) )? )
+    (?: (?:[ ]|\\?[ ]?\\text\{{[ ]?) (?P<scale>(?i:{"|".join(SCALES)})) \b
+      | (?(currency) (?P<money_scale>[kKmMB]|bn) \b | (?!) ) )?
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:[, ]\d{3})+|(?:,\d\d)+,\d{3})(?:\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[. ]\d{3})+),\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}")
+_REPEATING = re.compile(r"(\d*\.(\d*))\\overline\{(\d+)\}")
+
+# What surrounds a number can make it part of a name (CO2, m^2, x_1) or of something that has no rational value.
+_IN_NAME = re.compile(r"(?:[A-Za-z](?<!\dx)-?|[A-Za-z}]_\{?|[A-Za-z}]\^[{(]?-?)\Z")
+_COMMAND = re.compile(r"\\[a-z]+\Z")
+_OPERAND_BEFORE = re.compile(
+    r"(?:(?:√|sqrt|\\?log|\\ln|\\sin|\\cos|\\tan|±|\\pm)[ ({]?|(?:\b[a-z]|\)) ?[+/] ?|\d\^[{(]?|frac\{|\}\{)\Z"
+)
+_OPERAND_AFTER = re.compile(r" ?(?:π|√|\\pi\b|\\sqrt|\^(?!\{?\\circ)|[+/] ?(?:[a-z]\b(?<![hsmgl])|\\sqrt|\\pi|\())")
+_OPERATOR = re.compile(r"[:x]|\)? ?(?:[-+*/×·÷]|\\times|\\cdot|\\div| x | plus | minus | times ) ?\(?")
+
+
+class Number(NamedTuple):
+    value: Fraction | None
+    """None for what is no single rational number: `20-8`, `3:30`, `√2`, `1/0`, `1.2.3`."""
+    start: int
+    end: int
+
+
+def fold(text: str) -> str:
+    """`text` with ASCII digits, signs and separators, each where its look-alike stood."""
+    if text.isascii():
+        return text
+    return _FOLDED.sub(lambda found: _LOOK_ALIKES.get(found[0]) or str(unicodedata.digit(found[0], ",")), text)
+
+
+def _numeral(text: str) -> Fraction:
+    if len(text) > MAX_BITS // 3:
+        raise ValueError("too many digits")
+    if text.isdigit():
+        return Fraction(int(text))
+    text = text.strip()
+    text = (text[1:-1] if text.startswith("{") else text).strip()
+    if text.startswith("-"):
+        return -_numeral(text[1:])
+    if repeating := _REPEATING.fullmatch(text):
+        head, decimals, period = repeating.groups()
+        return Fraction(f"0{head}0") + Fraction(int(period), (10 ** len(period) - 1) * 10 ** len(decimals))
+    text = re.sub(r"\\[ ,;]|[~'’_]", " ", re.sub(r"\{,\}|,\\! ?", ",", text))
+    if _GROUPED.fullmatch(text):
+        return Fraction(re.sub("[, ]", "", text))
+    if _DECIMAL_COMMA.fullmatch(text):
+        return Fraction(re.sub("[. ]", "", text).replace(",", "."))
+    return Fraction(text)
+
+
+def bounded_power(base: Fraction, exponent: int) -> Fraction:
+    """Raises ValueError where the result would be far too long to keep."""
+    if abs(exponent) * bits(base) > 2 * MAX_BITS:
+        raise ValueError("too large")
+    return base**exponent
+
+
+def bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+def _raised(base: Fraction, exponent: str) -> Fraction:
+    return bounded_power(base, int(exponent.translate(_SUPERSCRIPTS).strip("^*{}()")[:9]))
+
+
+def _magnitude(found: re.Match[str]) -> Fraction:
+    if found["numeral"]:
+        value = _numeral(found["numeral"])
+        if exponent := found["exponent"] or found["tens"]:
+            return value * _raised(Fraction(10), exponent)
+        if found["power"]:
+            return _raised(value, found["power"])
+        return value / _numeral(found["divisor"]) if found["divisor"] else value
+    if found["units"]:
+        return _numeral(found["units"]) + Fraction(int(found["parts"]), int(found["of"]))
+    whole = _numeral(found["whole"] or "0")
+    if found["vulgar"]:
+        return whole + Fraction(unicodedata.numeric(found["vulgar"])).limit_denominator(10)
+    return whole + _numeral(found["over"]) / _numeral(found["under"])
+
+
+def _value(found: re.Match[str]) -> Fraction | None:
+    try:
+        value = _magnitude(found)
+    except (ValueError, ZeroDivisionError):
+        return None
+    if scale := found["scale"] or found["money_scale"]:
+        value *= (SCALES | _MONEY_SCALES)[scale.lower()]
+    if bits(value) > MAX_BITS:
+        return None
+    return -value if found["late_sign"] or found["sign"] not in (None, "+") else value
+
+
+def _literals(text: str, start: int, end: int) -> Iterator[Number]:
+    for found in _NUMBER.finditer(text, start, end):
+        before = text[max(found.start() - 12, 0) : found.start()]
+        if _OPERAND_BEFORE.search(before) or _OPERAND_AFTER.match(text, found.end(), end):
+            yield Number(None, *found.span())
+        elif found["currency"] or not _IN_NAME.search(before) or _COMMAND.search(before):
+            yield Number(_value(found), *found.span())
+
+
+def find_numbers(folded: str, start: int = 0, end: int | None = None) -> Iterator[Number]:
+    """The numbers in a text that went through `fold`. Numbers joined by operators make one, without a value."""
+    held: Number | None = None
+    for number in _literals(folded, start, len(folded) if end is None else end):
+        gap = folded[held.end : number.start] if held else ""
+        if held and (_OPERATOR.fullmatch(gap) or (gap in ("", " ") and folded[number.start] in "+-")):
+            held = Number(None, held.start, number.end)
+            continue
+        if held:
+            yield held
+        held = number
+    if held:
+        yield held
+
+
+def number_value(text: str) -> Fraction | None:
+    """The value of a text that is one number, perhaps with a currency, a percent sign, emphasis or a full stop."""
+    folded = fold(text).strip().removesuffix(".").strip("*`$ ").removesuffix("%").removesuffix("\\").rstrip()
+    found = _NUMBER.fullmatch(folded)
+    return _value(found) if found else None
+
+
+def canonical(value: Fraction) -> str:
+    """The one way to write a value: `18`, `-0.75`, `1/3`."""
+    places = value.denominator.bit_length()
+    scaled, remainder = divmod(abs(value.numerator) * 10**places, value.denominator)
+    if value.denominator == 1 or remainder:
+        return str(value)
+    digits = str(scaled).rjust(places + 1, "0")
+    return f"{'-' if value < 0 else ''}{digits[:-places]}.{digits[-places:].rstrip('0')}"
