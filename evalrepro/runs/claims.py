@@ -74,7 +74,9 @@ def _valued(claim: Claim, row: Row, place: Location) -> Claim:
     scale = _cell(row, "scale").lower() or ("percent" if _cell(row, "value").endswith("%") else "")
     if scale and scale not in _SCALES:
         raise InputError(f"there is no scale `{scale}`", place, suggest(scale, _SCALES))
-    factor = _SCALES.get(scale, claim.scale)
-    if factor == 1 and tolerance >= 0.5 and value in (0, 1):
+    metric = claim.method.metric if claim.method else claim.combiner
+    is_share = metric is not None and metric.bounds == (0, 1)
+    factor = _SCALES.get(scale, 100.0 if is_share and value > 1 else claim.scale)
+    if is_share and factor == 1 and tolerance >= 0.5:
         tolerance = 0.0  # as a fraction, a rounded 0 or 1 would match half of all scores
-    return replace(claim, value=value, tolerance=tolerance, scale=factor, location=place, reason=None)
+    return replace(claim, value=value, tolerance=tolerance, scale=factor, location=place)

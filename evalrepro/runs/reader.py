@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,12 @@ class Candidate:
     """Its first 64 KiB, as UTF-8 if it is text with a byte-order mark."""
     named: bool
     """The user named this very file, rather than a folder above it."""
+
+    def has_keys(self, *keys: str) -> bool:
+        """Whether it starts as JSON does, and its head holds each of these keys at some depth."""
+        if not self.head.lstrip().startswith((b"{", b"[")):
+            return False
+        return all(re.search(rb'"%b"\s*:' % re.escape(key.encode()), self.head) for key in keys)
 
 
 class Reader(ABC):
