@@ -68,6 +68,12 @@ def iter_records(path: Path) -> Iterator[tuple[int, Any]]:
         yield from _Scanner(text, path).records()
 
 
+def iter_fields(path: Path, streamed: str) -> Iterator[tuple[str, int, Any]]:
+    """The key, line and value of each field of one object. The array under `streamed` comes an element at a time."""
+    with open_text(path) as text:
+        yield from _Scanner(text, path).fields(streamed)
+
+
 def _is_json_lines(path: Path) -> bool:
     """Whether the first line is an object by itself. If that line is very long, the scanner takes the file."""
     with open_text(path) as text:
@@ -86,15 +92,34 @@ class _Scanner:
         self._text, self._position, self._line = "", 0, 1
 
     def records(self) -> Iterator[tuple[int, Any]]:
-        in_array = False
         while token := self._peek():
-            if token == ("]" if in_array else "["):
-                in_array = not in_array
-                self._position += 1
-            else:
-                yield self._line, self._value()
-        if in_array:
+            yield from self._elements() if token == "[" else [(self._line, self._value())]
+
+    def fields(self, streamed: str) -> Iterator[tuple[str, int, Any]]:
+        self._expect("{")
+        while not self._takes("}"):
+            key = str(self._value())
+            self._expect(":")
+            values = self._elements() if self._peek() == "[" and key == streamed else [(self._line, self._value())]
+            yield from ((key, line, value) for line, value in values)
+        if self._peek():
+            raise InputError("more follows the JSON object", at(self._path, self._line), "keep one object in the file")
+
+    def _elements(self) -> Iterator[tuple[int, Any]]:
+        self._expect("[")
+        while not self._takes("]"):
+            yield self._line, self._value()
+
+    def _expect(self, mark: str) -> None:
+        if not self._takes(mark):
+            raise InputError(f"not valid JSON: expected `{mark}`", at(self._path, self._line), "correct the line")
+
+    def _takes(self, mark: str) -> bool:
+        """Step over `mark` if it comes next."""
+        if not (token := self._peek()):
             raise _truncated(at(self._path, self._line))
+        self._position += token == mark
+        return token == mark
 
     def _advance(self, position: int) -> None:
         self._line += self._text.count("\n", self._position, position)

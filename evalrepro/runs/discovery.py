@@ -60,12 +60,16 @@ def find_runs(path: Path, options: ReadOptions = NO_OPTIONS) -> list[FoundRun | 
         return [InputError("there is no such file or folder", at(path), "check the path")]
     readers = all_readers()
     found: dict[Path, FoundRun | InputError] = {}
+    owned: set[Path] = set()
     for file in walk_files(path) if path.is_dir() else [path]:
+        if owned.intersection(file.parents):
+            continue
         try:
             candidate = Candidate(file, read_head(file), named=file == path)
             for reader in readers:
                 if (anchor := reader.recognize(candidate, options)) is not None:
                     found.setdefault(anchor, FoundRun(reader, anchor, options))
+                    owned.update([anchor] if reader.owns_folder else [])
                     break
         except InputError as error:
             found[file] = error.placed(at(file))

@@ -48,6 +48,8 @@ class Reader(ABC):
     tool: ClassVar[str]
     is_fallback: ClassVar[bool] = False
     """Asked only about files that no other reader recognises."""
+    owns_folder: ClassVar[bool] = False
+    """The path that it gives is a folder, and everything under that folder belongs to the run."""
 
     @abstractmethod
     def recognize(self, candidate: Candidate, options: ReadOptions) -> Path | None:
