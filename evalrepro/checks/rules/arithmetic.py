@@ -1,0 +1,174 @@
+"""Rules about whether the stored figures can be what they say."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from evalrepro.checks.figures import figure_of, no_count_gives, out_of_range
+from evalrepro.checks.recompute import Result, ScoredRun
+from evalrepro.checks.report import Severity, Status
+from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.wording import counted, listed, number, two_numbers
+from evalrepro.runs.run import TaskRun
+from evalrepro.scoring.reducer import Mean
+
+IMPOSSIBLE_FIX = "copy the figure from the run again, and check its scale and its item count"
+_LOGPROB_NOISE = 0.01  # half-precision arithmetic can put a certain token a little above 0
+
+
+@rule("items-duplicated", Severity.ERROR)
+def items_duplicated(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """An id occurs twice, or a group counts a member twice.
+
+    What is counted twice weighs double, and can hide that something else is missing. It happens when shards or
+    resumed runs are joined. The declared repeats of an item are not duplicates.
+    """
+    for task in scored.tasks():
+        if not task.items:
+            yield Skipped(task.absent or "no items are stored")
+        elif len(set(task.items.ids)) < len(task.items):
+            yield _repeated_ids(task)
+    for claim in (result.claim for result in scored.results):
+        members = Counter(member.key for member in claim.average.members) if claim.average else Counter()
+        if twice := [str(key) for key, count in members.items() if count > 1]:
+            message = f"{claim.key}: the average counts {listed(twice)} more than once"
+            yield Seen(message, "name each member once", claim.location, claim.key.task)
+
+
+def _repeated_ids(task: TaskRun) -> Seen:
+    repeated = [id_ for id_, count in Counter(task.items.ids).items() if count > 1]
+    lines = [item.line for item in task.items if item.id == repeated[0]]
+    where = f", on lines {listed([str(line) for line in lines])}" if all(lines) else ""
+    return Seen(
+        f"{task.name}: {counted(len(repeated), 'id')} stored more than once",
+        "keep one row for each id, and score the run again",
+        task.locate(lines[1]),
+        task.name,
+        repeated,
+        [f"item {repeated[0]} occurs {len(lines)} times{where}"],
+    )
+
+
+@rule("impossible-score", Severity.ERROR)
+def impossible_score(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """A value is NaN or out of range, or no count out of n rounds to it.
+
+    It covers claimed scores, stored item scores and log-likelihoods, where a NaN would silently win or lose a choice.
+    An accuracy of 0.55 cannot come from 10 items, which shows even where no items are stored. That test is made only
+    for a metric known to give each item 0 or 1: custom code that is called `acc` may give partial credit.
+    """
+    for result in scored.results:
+        claim = result.claim
+        if problem := _why_impossible(result):
+            message = f"{claim.key}: the claimed {claim.value} {problem}"
+            yield Seen(message, IMPOSSIBLE_FIX, claim.location, claim.key.task)
+        yield from _impossible_item_scores(result)
+    for task in scored.tasks():
+        if task.setup.output_type != "generate_until":
+            yield from _impossible_likelihoods(task)
+
+
+def _count_behind(result: Result) -> int | None:
+    """Out of how many a share is counted, where that is certain."""
+    claim, task = result.claim, result.task
+    if task is None or claim.method is None or claim.method.skip_errors or not figure_of(result).traits.counts_items:
+        return None
+    repeats = task.setup.decoding.repeats or 1
+    if repeats > 1 and claim.method.reducer != Mean():
+        return None
+    every_item_counts = claim.method.metric.reads != "judgments"
+    return (claim.n or (task.declared if every_item_counts else 0) or 0) * repeats or None
+
+
+def _why_impossible(result: Result) -> str | None:
+    claim = result.claim
+    if claim.value is None:
+        return None
+    if claim.average:  # weights and baselines move its range, and its arithmetic is checked anyway
+        return out_of_range(claim.value, (-math.inf, math.inf))
+    traits = figure_of(result).traits
+    if problem := out_of_range(claim.value, traits.bounds, claim.tolerance):
+        return problem
+    recomputes = result.estimate is not None and not result.incomplete and not result.total_differs
+    if recomputes or not traits.full_marks or not (count := _count_behind(result)):
+        return None
+    return no_count_gives(claim.value, traits.full_marks, count, claim.tolerance or None)
+
+
+def _impossible_item_scores(result: Result) -> Iterator[Seen]:
+    claim, task, metric = result.claim, result.task, result.metric
+    if not (task and claim.stored and claim.method and metric and metric.is_mean) or task.is_slice:
+        return
+    problems = {v: why for v in set(claim.stored) if isinstance(v, float) and (why := out_of_range(v, metric.bounds))}
+    if problems:
+        positions = [position for position, value in enumerate(claim.stored) if value in problems]
+        first, value = task.items[positions[0]], claim.stored[positions[0]]
+        yield Seen(
+            f"{claim.key}: the stored score of {counted(len(positions), 'item')} is impossible",
+            "restore the edited file, or score the run again",
+            task.locate(first.line),
+            task.name,
+            [task.items.ids[position] for position in positions],
+            [f"item {first.id}: {value} {problems[value]}"],  # type: ignore[index]
+        )
+
+
+def _impossible_likelihoods(task: TaskRun) -> Iterator[Seen]:
+    broken = [
+        (item.id, item.line, logprob)
+        for item in task.items
+        for reply in item.replies
+        for logprob in reply.logprobs or ()
+        if not logprob <= _LOGPROB_NOISE
+    ]
+    if broken:
+        ids = list(dict.fromkeys(id_ for id_, _, _ in broken))
+        first, line, logprob = broken[0]
+        yield Seen(
+            f"{task.name}: a log-likelihood of {counted(len(ids), 'item')} is NaN or above 0",
+            "run the model again; NaN often comes from float16, so try bfloat16 or float32",
+            task.locate(line),
+            task.name,
+            ids,
+            [f"item {first}: {logprob}"],
+        )
+
+
+@rule("stderr-mismatch", Severity.WARNING, thresholds={"tolerance": 0.01})
+def stderr_mismatch(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """The claimed error bar does not recompute.
+
+    It fires when the two differ by more than the share `tolerance`. Each tool's own formula is used, and a
+    bootstrapped error is not checked. Where no items are stored, an accuracy's error follows from its value and n.
+    """
+    for result in scored.results:
+        claim = result.claim
+        if claim.stderr is None or result.status is Status.DIFFERS or result.incomplete:
+            continue
+        expected = _expected_stderr(result)
+        if expected is None:
+            yield Skipped("the item scores or the formula behind a standard error are not at hand")
+        elif not math.isclose(claim.stderr, expected, rel_tol=thresholds["tolerance"], abs_tol=claim.tolerance + 1e-7):
+            claimed, recomputed = two_numbers(claim.stderr, expected)
+            yield Seen(
+                f"{claim.key}: the standard error is claimed as {claimed}, but recomputes as {recomputed}",
+                "report the recomputed error, or say how the claimed one was made",
+                claim.location,
+                claim.key.task,
+                evidence=[f"score: {number(claim.value)}"],
+            )
+
+
+def _expected_stderr(result: Result) -> float | None:
+    claim, metric = result.claim, result.metric
+    if claim.recomputed_stderr is not None:
+        return claim.recomputed_stderr
+    if result.estimate:
+        return result.estimate.stderr if claim.average or (metric and metric.is_mean) else None
+    count = _count_behind(result) or 0
+    if count < 2 or claim.value is None or (result.task and (result.task.setup.decoding.repeats or 1) > 1):
+        return None
+    share = claim.value / claim.scale
+    return math.sqrt(share * (1 - share) / (count - 1)) * claim.scale if 0 <= share <= 1 else None

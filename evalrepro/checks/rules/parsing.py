@@ -1,0 +1,204 @@
+"""Rules about how much a score owes to its parser."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_of
+from evalrepro.checks.recompute import Result, ScoredRun
+from evalrepro.checks.report import Severity
+from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.wording import number, quoted
+from evalrepro.runs.run import TaskRun
+from evalrepro.scoring.items import Item, Reply
+from evalrepro.scoring.metric import Case, Value
+from evalrepro.scoring.parser import Answer, NoAnswer, Parser
+from evalrepro.scoring.parsers.extract import Flexible, Strict
+from evalrepro.scoring.scorer import Extracted, Method, score_items
+
+CUSTOM_SCORER = Skipped("the scorer is custom code")
+
+
+def _one_for_each_parser(results: Sequence[Result]) -> list[Result]:
+    return list({result.claim.key.parser: result for result in reversed(results)}.values())[::-1]
+
+
+def graded_by_match(scored: ScoredRun) -> Iterator[tuple[Result, TaskRun, Method] | Skipped]:
+    """For each task and parser, a score that marks parsed text right or wrong."""
+    for task in generating_tasks(scored):
+        results = [result for result in scored.results_of(task) if result.tally]
+        if not results and scored.results_of(task):
+            yield CUSTOM_SCORER if task.items else no_items(task)
+        matches = [r for r in results if r.metric and r.metric.binary and r.metric.reads == "text"]
+        for result in _one_for_each_parser(matches):
+            assert result.tally
+            yield result, task, result.tally.method
+
+
+@rule("extraction-failure-rate", Severity.WARNING, thresholds={"share": 0.05})
+def extraction_failure_rate(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """No answer or verdict could be parsed from too many outputs.
+
+    It fires from the `share` of items on. Such items count as wrong or drop out, so the score then measures the
+    answer's format as much as the answer. A failed request is not counted here, but by `items-missing`.
+    """
+    for task in generating_tasks(scored):
+        results = scored.results_of(task)
+        parsed = [result for result in results if result.tally]
+        if results and not parsed:
+            yield CUSTOM_SCORER if task.items else no_items(task)
+        for result in _one_for_each_parser(parsed):
+            assert result.tally
+            if result.tally.unparsed and result.tally.unparsed >= thresholds["share"] * len(task.items):
+                yield from _unparsed(result, task, result.tally.answers)
+
+
+def _unparsed(result: Result, task: TaskRun, answers: Sequence[Extracted]) -> Iterator[Seen]:
+    judged = result.metric is not None and result.metric.reads == "judgments"
+    cases = Cases(task)
+    for item, extracted in zip(task.items, answers, strict=True):
+        pairs = zip(item.replies, extracted, strict=False)
+        if reply := next((reply for reply, answer in pairs if answer is None and reply.error is None), None):
+            text = reply.judgments[0].text if judged and reply.judgments else reply.text
+            cases.add(item, "" if cases else quoted(text, 120))
+    if cases:
+        yield cases.seen(
+            f"{result.claim.key}: no {'verdict' if judged else 'answer'} could be parsed for {cases}",
+            "ask for the format that the parser expects, or use a parser that reads these outputs",
+        )
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One parser's score of a task's outputs."""
+
+    parser: str
+    total: float
+    """As a fraction."""
+    values: Sequence[Value | None] | None
+    answers: Sequence[Extracted | None] | None
+
+
+@rule("parser-sensitive", Severity.WARNING, thresholds={"gap": 0.02, "sample": 20_000})
+def parser_sensitive(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """Strict and flexible scores lie far apart.
+
+    It fires where two parsers' scores of the same outputs differ by more than `gap`, and shows an item on which they
+    disagree. A run with only one of `strict` and `flexible` has its first `sample` items scored by the other as well;
+    `strict` is left out if no output has its marker. Votes over repeats are not compared.
+    """
+    for task in generating_tasks(scored):
+        if (task.setup.decoding.repeats or 1) > 1 and len({r.claim.key.parser for r in scored.results_of(task)}) > 1:
+            by_name = [r for r in scored.results_of(task) if r.tally and _counterpart(r.tally.method.parser)]
+        else:
+            by_name = scored.results_of(task)
+        by_metric: dict[str, list[Result]] = {}
+        for result in by_name:
+            by_metric.setdefault(result.claim.key.metric, []).append(result)
+        for metric, results in by_metric.items():
+            readings = _stored(results) if len(results) > 1 else _rescored(results[0], task, thresholds["sample"])
+            readings.sort(key=lambda reading: reading.total)
+            if readings and readings[-1].total - readings[0].total > thresholds["gap"] + 1e-9:
+                yield _disagreement(task, metric, readings[0], readings[-1], results[0])
+
+
+def _stored(results: list[Result]) -> list[_Reading]:
+    readings = []
+    for result in results:
+        claim = result.claim
+        total = result.estimate.value if result.estimate else claim.value
+        if total is not None and 0 <= total <= claim.scale:
+            answers = result.tally.answers if result.tally else claim.stored_answers
+            readings.append(_Reading(str(claim.key.parser), total / claim.scale, result.values, answers))
+    return readings
+
+
+def _counterpart(parser: Parser) -> Parser | None:
+    pairs = ((Strict(), Flexible()), (Flexible(), Strict()))
+    return next((other for known, other in pairs if known.meaning() == parser.meaning()), None)
+
+
+def _rescored(result: Result, task: TaskRun, sample: float) -> list[_Reading]:
+    own = result.tally
+    if not own or not (other := _counterpart(own.method.parser)) or not own.method.metric.binary:
+        return []
+    [tally] = score_items(sample_of(task, sample), [replace(own.method, parser=other)])
+    count = len(tally.values)
+    if tally.unparsed == count:
+        return []
+    return [
+        _Reading(name, sum(v for v in each.values[:count] if isinstance(v, float)) / count, each.values, each.answers)
+        for name, each in ((str(result.claim.key.parser), own), (other.id.partition("@")[0], tally))
+    ]
+
+
+def _disagreement(task: TaskRun, metric: str, low: _Reading, high: _Reading, result: Result) -> Seen:
+    message = (
+        f"{task.name} {metric}: the same outputs score {number(low.total)} under {low.parser} "
+        f"and {number(high.total)} under {high.parser}"
+    )
+    fix = "name the parser beside the score, and compare only scores that share it"
+    pairs = enumerate(zip(low.values or (), high.values or (), strict=False))
+    positions = [position for position, (a, b) in pairs if a != b]
+    if not positions:
+        return Seen(message, fix, result.claim.location, task.name)
+    item = task.items[positions[0]]
+    read = [
+        f"{each.parser} reads {quoted(answers[0], 40)}"
+        for each in (low, high)
+        if each.answers and (answers := each.answers[positions[0]])
+    ]
+    example = "; ".join([f"item {item.id}: {quoted(item.replies[0].text if item.replies else None)}", *read])
+    return Seen(message, fix, task.locate(item.line), task.name, [task.items.ids[p] for p in positions], [example])
+
+
+@rule("gold-fails-own-parser", Severity.WARNING, thresholds={"sample": 2000})
+def gold_fails_own_parser(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """The reference answer, in the demonstrations' format, does not get full marks.
+
+    A model that answers exactly as shown would then be marked wrong. The references of the first `sample` items are
+    scored as if they were outputs, after the target delimiter where the model's own output starts with it. Where the
+    parser finds an answer in no reference, it fires only if the demonstrations hold none either: bare references
+    beside worked demonstrations, or beside an instruction about the format, are not checked.
+    """
+    for graded in graded_by_match(scored):
+        if isinstance(graded, Skipped):
+            yield graded
+        else:
+            yield from _gold_failures(*graded, thresholds["sample"])
+
+
+def _gold_failures(result: Result, task: TaskRun, method: Method, sample: float) -> Iterator[Seen | Skipped]:
+    parser, metric = method.parser, method.metric
+    failures, read_any = Cases(task, sample), False
+    for item in sample_of(task, sample):
+        if not item.targets or not item.targets[0].strip() or not item.replies or item.choices:
+            continue
+        reply, targets = Reply(_as_output(item, task)), [parser.target(target, item) for target in item.targets]
+        if metric.score(Case(item, reply, Answer(targets[0]), targets[0], targets)) != metric.bounds[1]:
+            continue  # the metric does not compare with the reference
+        answer = parser.answers(Item(item.id, [reply] * len(item.replies), item.targets, row=item.row))[0]
+        read_any = read_any or isinstance(answer, Answer)
+        if isinstance(answer, NoAnswer):
+            failures.add(item, f"no answer is found in {quoted(reply.text)}")
+        elif metric.score(Case(item, reply, answer, answer.text, targets)) != metric.bounds[1]:
+            failures.add(item, f"{quoted(reply.text)} is read as {quoted(answer.text)}, not {quoted(targets[0])}")
+    if failures and (read_any or _demonstrations_unreadable(task, parser)):
+        message = f"{result.claim.key}: the reference answer of {failures} does not get full marks"
+        yield failures.seen(message, "make the parser and the format of the references agree")
+    elif failures:
+        yield Skipped("the references are bare answers, and their form in a full reply is not known")
+
+
+def _as_output(item: Item, task: TaskRun) -> str:
+    delimiter = task.setup.prompt.target_delimiter or ""
+    leads = (item.replies[0].text or "").startswith(delimiter) and not item.targets[0].startswith(delimiter)
+    return (delimiter if leads else "") + item.targets[0]
+
+
+def _demonstrations_unreadable(task: TaskRun, parser: Parser) -> bool:
+    item = task.items[0]
+    if not task.setup.shots.count or item.prompt is None:
+        return False
+    return isinstance(parser.parse(item.prompt, item), NoAnswer)
