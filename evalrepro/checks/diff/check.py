@@ -1,0 +1,97 @@
+"""The entry points: `diff` on two references, and `compare` on two runs that are already scored."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from evalrepro.checks.diff.changes import Unknown, read_varied
+from evalrepro.checks.diff.comparison import Comparison
+from evalrepro.checks.diff.report import DiffReport
+from evalrepro.checks.diff.sweep import separating_sweep
+from evalrepro.checks.recompute import Result, ScoredRun
+from evalrepro.checks.report import Report, Severity, Unreadable
+from evalrepro.checks.run_check import check_run
+from evalrepro.checks.settings import Settings, find_settings
+from evalrepro.contract.difference import Difference
+from evalrepro.errors import InputError
+from evalrepro.runs.discovery import NO_OPTIONS, read_one_run
+from evalrepro.runs.reader import ReadOptions
+
+
+def diff(
+    a: str | Path,
+    b: str | Path,
+    *,
+    vary: str | Collection[str] = (),
+    strict: bool = False,
+    allow: Collection[str] = (),
+    metrics: Collection[str] = (),
+    settings: Path | None = None,
+    options: ReadOptions = NO_OPTIONS,
+) -> DiffReport:
+    """Verify two runs, say whether they are comparable, and split each gap by cause.
+
+    A run is a path, a registered name, or `REF:NAME` for a registered run at a git revision.
+    """
+    report, checked = DiffReport(), Report()
+    try:
+        loaded = find_settings(settings)
+    except InputError as error:
+        return DiffReport(unreadable=[Unreadable.of(error)], exit_code=2)
+    runs = []
+    for reference in (a, b):
+        try:
+            runs.append(check_run(read_one_run(Path(reference), options), checked, loaded, metrics))
+        except InputError as error:
+            checked.unreadable.append(Unreadable.of(error))
+    if len(runs) == 2:
+        try:
+            report = compare(runs[0], runs[1], loaded, [vary] if isinstance(vary, str) else vary)
+        except InputError as error:
+            return DiffReport(unreadable=[Unreadable.of(error)], exit_code=2)
+    report.extend(checked)
+    loaded.settle(report)
+    report.conclude(strict=strict, allow=allow)
+    return report
+
+
+def compare(a: ScoredRun, b: ScoredRun, settings: Settings, vary: Collection[str] = ()) -> DiffReport:
+    """The comparison alone: it holds neither run's own scores or findings, and is not yet settled or concluded.
+
+    Findings bear B's name. Raises `InputError` if `vary` names no field.
+    """
+    comparison = Comparison(a, b)
+    comparison.varied = read_varied(vary, [change.field for change in comparison.changes])
+    distinct = {(change.field, repr(change.a), repr(change.b)): change for change in comparison.changes}
+    report = DiffReport(
+        differences=[Difference(change.field, change.a, change.b) for change in distinct.values()],
+        gaps=comparison.gaps,
+        run_a=a.run.name,
+        run_b=b.run.name,
+        varied=comparison.varied,
+        doubts=_doubts(comparison),
+        unpaired_a=_unpaired(a, (pair.a for pair in comparison.scores)),
+        unpaired_b=_unpaired(b, (pair.b for pair in comparison.scores)),
+        sweep=separating_sweep(comparison),
+    )
+    settings.apply_rules(report, "pair", comparison, b.run.name)
+    errors = [finding for finding in report.findings if finding.severity is Severity.ERROR]
+    if any(not any(waiver.covers(finding) for waiver in settings.declared.waivers) for finding in errors):
+        report.comparable = False
+    elif not report.doubts:
+        report.comparable = True
+    return report
+
+
+def _doubts(comparison: Comparison) -> list[str]:
+    reasons = [seen.reason for seen in comparison.undeclared() if isinstance(seen, Unknown) and seen.decisive]
+    for side, scored in (("A", comparison.a), ("B", comparison.b)):
+        if any(defect.rule == "checksum-mismatch" for defect in scored.run.defects):
+            reasons.append(f"the evidence of {side} does not match its checksums")
+    return list(dict.fromkeys(reasons))
+
+
+def _unpaired(scored: ScoredRun, paired: Iterable[Result]) -> list[str]:
+    taken = set(map(id, paired))
+    return [str(result.claim.key) for result in scored.results if id(result) not in taken]

@@ -1,0 +1,187 @@
+"""Pairs the tasks of two runs, and reads each pair's items side by side."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from evalrepro.checks.diff.items import Fingerprint, Positions, core_text, fingerprint, match_items, side_by_side
+from evalrepro.checks.recompute import Result, ScoredRun
+from evalrepro.runs.run import TaskRun
+from evalrepro.scoring.items import Item
+
+_Name = tuple[str, str | None]
+
+
+@dataclass
+class Side:
+    """One run's part in a pair of tasks."""
+
+    task: TaskRun
+    tool: str
+    results: list[Result] = field(default_factory=list)
+
+    @cached_property
+    def fingerprints(self) -> list[Fingerprint]:
+        return [fingerprint(item) for item in self.task.items]
+
+    def references(self, item: Item) -> set[str]:
+        """As this side's parser reads them: one tool stores a whole solution where another stores `18`."""
+        parser = next((result.claim.method.parser for result in self.results if result.claim.method), None)
+        return {parser.target(text, item).strip() for text in item.targets} if parser else set(item.targets)
+
+
+@dataclass
+class Matching:
+    shared: list[Positions] = field(default_factory=list)
+    changed: dict[Positions, str] = field(default_factory=dict)
+    """With what changed: `question`, `options` or `references`."""
+    removed: list[int] = field(default_factory=list)
+    added: list[int] = field(default_factory=list)
+    unconfirmed: int = 0
+    """Shared items that nothing but their id and references ties together."""
+
+
+@dataclass
+class TaskPair:
+    a: Side
+    b: Side
+
+    @property
+    def name(self) -> str:
+        return self.a.task.name
+
+    @property
+    def same_tool(self) -> bool:
+        return self.a.tool == self.b.tool
+
+    @property
+    def has_items(self) -> bool:
+        return bool(self.a.task.items and self.b.task.items)
+
+    def shared_items(self) -> Iterator[tuple[Item, Item]]:
+        return ((x, y) for _, x, y in side_by_side(self.a.task.items, self.b.task.items, self.matching.shared))
+
+    @cached_property
+    def matching(self) -> Matching:
+        by_content, by_id = match_items(self.a.fingerprints, self.b.fingerprints)
+        found, doubtful = Matching(), set(by_id)
+        for positions, x, y in side_by_side(self.a.task.items, self.b.task.items, by_content + by_id):
+            same = self._same_question(x, y, matched=positions not in doubtful)
+            if change := "question" if same is False else self._changed_answer(x, y):
+                found.changed[positions] = change
+            else:
+                found.shared.append(positions)
+                found.unconfirmed += same is None
+        found.removed = sorted(set(range(len(self.a.task.items))) - {in_a for in_a, _ in by_content + by_id})
+        found.added = sorted(set(range(len(self.b.task.items))) - {in_b for _, in_b in by_content + by_id})
+        return found
+
+    def _same_question(self, x: Item, y: Item, *, matched: bool) -> bool | None:
+        if (x.prompt and x.prompt == y.prompt) or (x.question and x.question == y.question):
+            return True
+        if self.same_tool and x.row and y.row and x.row != y.row and _edited_in_view(x, y):
+            return False
+        if matched:
+            return True
+        core_x, core_y = core_text(x), core_text(y)
+        if not self.same_tool and any(core and core in _shown(item) for core, item in ((core_x, y), (core_y, x))):
+            return True
+        # With no row to go by, another wording of the question may be another template's doing.
+        reworded = self.a.task.setup.prompt.template != self.b.task.setup.prompt.template and not (x.row and y.row)
+        return False if core_x and core_y and not reworded else None
+
+    def _changed_answer(self, x: Item, y: Item) -> str | None:
+        if x.choices and y.choices:
+            options_x, options_y = ([choice.strip() for choice in item.choices] for item in (x, y))
+            relabelled = bool(x.row) and x.row == y.row and sorted(options_x) != sorted(options_y)
+            if options_x != options_y and not relabelled:
+                return "options"
+            return "references" if set(x.gold) != set(y.gold) else None
+        if set(x.targets) == set(y.targets) or x.choices or y.choices:
+            return None
+        return None if not self.same_tool and self.a.references(x) == self.b.references(y) else "references"
+
+    @cached_property
+    def clusters(self) -> tuple[list[Hashable], list[Hashable]]:
+        """For each item of A and of B, what it shares with the items that it is not independent of."""
+        in_a, in_b = (_clusters(side) for side in (self.a, self.b))
+        for position_a, position_b in [*self.matching.shared, *self.matching.changed]:
+            in_b[position_b] = in_a[position_a]
+        return in_a, in_b
+
+
+def _shown(item: Item) -> str:
+    return item.question or item.prompt or ""
+
+
+def _edited_in_view(x: Item, y: Item) -> bool:
+    """Whether the rows differ in a column that the model is shown."""
+    row_x, row_y = x.row or {}, y.row or {}
+    edited = [key for key in row_x.keys() & row_y.keys() if row_x[key] != row_y[key]]
+    return any(
+        text and text in _shown(item) and text not in item.targets
+        for key in edited
+        for text, item in ((str(row_x[key]).strip(), x), (str(row_y[key]).strip(), y))
+    )
+
+
+def _clusters(side: Side) -> list[Hashable]:
+    declared = [item.cluster for item in side.fingerprints]
+    usable = len(set(declared)) > 1  # what every item shares is part of the task
+    return [(id(side), place) if key is None or not usable else key for place, key in enumerate(declared)]
+
+
+def _sides(scored: ScoredRun) -> dict[_Name, Side]:
+    sides = {(task.name, task.split): Side(task, scored.run.tool) for task in scored.run.tasks}
+    for result in scored.results:
+        if result.claim.average is None:
+            name, split = result.claim.key.task, result.claim.key.split
+            if (name, split) not in sides:
+                sides[name, split] = Side(TaskRun(name=name, split=split), scored.run.tool)
+            sides[name, split].results.append(result)
+    return sides
+
+
+def pair_tasks(a: ScoredRun, b: ScoredRun) -> tuple[list[TaskPair], list[Side], list[Side]]:
+    """The pairs, and the tasks that only A and only B have. Names come first, then content."""
+    left, right = _sides(a), _sides(b)
+    pairs = [TaskPair(left.pop(name), right.pop(name)) for name in list(left) if name in right]
+    for name_a, name_b in _renamed(left, right, alone=not pairs):
+        pairs.append(TaskPair(left.pop(name_a), right.pop(name_b)))
+    new_name = {pair.name: pair.b.task.name for pair in pairs}
+    for name, split in list(left):  # slices follow their task
+        if (counterpart := (new_name.get(name, name), split)) in right:
+            pairs.append(TaskPair(left.pop((name, split)), right.pop(counterpart)))
+    return pairs, list(left.values()), list(right.values())
+
+
+def _renamed(left: dict[_Name, Side], right: dict[_Name, Side], *, alone: bool) -> list[tuple[_Name, _Name]]:
+    """The tasks that share most of their items. With `alone`, a run's only task pairs with the other's."""
+    whole_a, whole_b = ([name for name, side in sides.items() if not side.task.is_slice] for sides in (left, right))
+    if alone and len(whole_a) == len(whole_b) == 1:
+        return [(whole_a[0], whole_b[0])]
+    if not (whole_a and whole_b):
+        return []
+    # Templates over one data set share rows; the last owner of a prompt or question tells them apart.
+    owners: dict[int | None, _Name] = {}
+    for name in whole_b:
+        owners |= {key: name for item in right[name].fingerprints for key in _content(item)}
+    votes: Counter[tuple[_Name, _Name]] = Counter()
+    for name in whole_a:
+        for item in left[name].fingerprints:
+            votes.update([(name, owners[key]) for key in _content(item) if key in owners][:1])
+    found: dict[_Name, _Name] = {}
+    taken = set()
+    for (name_a, name_b), count in votes.most_common():
+        smaller = min(len(left[name_a].task.items), len(right[name_b].task.items))
+        if name_a not in found and name_b not in taken and 2 * count >= smaller:
+            found[name_a] = name_b
+            taken.add(name_b)
+    return list(found.items())
+
+
+def _content(item: Fingerprint) -> list[int]:
+    return [key for key in (item.question, item.prompt, item.row, item.core) if key is not None]

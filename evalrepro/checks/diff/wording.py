@@ -1,0 +1,78 @@
+"""Says in plain words what a comparison found. Every format uses the same sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import msgspec
+
+from evalrepro.checks.diff.report import DiffReport, Gap
+from evalrepro.checks.wording import listed, number
+
+_NEGLIGIBLE = 1e-9
+VERDICTS = {True: "comparable", False: "not comparable", None: "comparability unknown"}
+
+
+def amount(gap: Gap, value: float, *, signed: bool = False) -> str:
+    """A part of the gap: in points, where the score is a share."""
+    size = abs(value) * (gap.points or 1)
+    digits = f"{size:.3g}" if size < 1 else f"{size:.1f}".removesuffix(".0") if gap.points else number(size)
+    return ("-" if value < 0 else "+") + digits if signed and size else digits
+
+
+def measured(gap: Gap, value: float) -> str:
+    digits = amount(gap, value)
+    return digits if not gap.points else f"{digits} point" + ("" if digits == "1" else "s")
+
+
+def label(gap: Gap) -> str:
+    def both(a: str | None, b: str | None) -> str:
+        return a or "-" if a == b else f"{a or '-'} / {b or '-'}"
+
+    parsers = [both(gap.parser_a, gap.parser_b)] if {gap.parser_a, gap.parser_b} - {None, "none"} else []
+    details = ", ".join([*parsers, *filter(None, [gap.split])])
+    return f"{both(gap.task, gap.task_b)} {both(gap.metric, gap.metric_b)}" + (f" ({details})" if details else "")
+
+
+def causes(gap: Gap) -> dict[str, float]:
+    """The parts that are not nil, largest first."""
+    parts: dict[str, float] = msgspec.structs.asdict(gap.parts)
+    return {name: parts[name] for name in sorted(parts, key=lambda n: -abs(parts[n])) if abs(parts[name]) > _NEGLIGIBLE}
+
+
+def explain(gap: Gap) -> str:
+    """Such as `all 30 points are the parser`."""
+    parts, whole = causes(gap), measured(gap, gap.b - gap.a)
+    if not parts:
+        return "the scores are equal"
+    if len(parts) == 1:
+        cause = next(iter(parts))
+        return f"all {whole} are the {cause}" if whole.endswith("s") else f"the whole gap of {whole} is the {cause}"
+    split = ", ".join(f"{name} {amount(gap, part, signed=True)}" for name, part in parts.items())
+    return f"the gap of {'-' if gap.b < gap.a else ''}{whole} is {split}"
+
+
+def within_noise(gap: Gap) -> bool:
+    return gap.ci_low is not None and gap.ci_high is not None and gap.ci_low <= 0 <= gap.ci_high
+
+
+def leading_gap(gaps: Sequence[Gap]) -> Gap | None:
+    """The one that a reader would quote: the widest average, or else the largest gap."""
+    return max(gaps, key=lambda g: (g.is_average, g.n * g.is_average, abs(g.b - g.a) * (g.points or 0)), default=None)
+
+
+def headline(report: DiffReport) -> str:
+    """Such as `not comparable: all 30 points are the parser`."""
+    verdict, gap = VERDICTS[report.comparable], leading_gap(report.gaps)
+    if report.comparable is None:
+        return f"{verdict}: {listed(report.doubts, 2)}"
+    if gap is None:
+        return verdict
+    scope = f" in {label(gap)}" if len(report.gaps) > 1 else ""
+    if not causes(gap):
+        which = "the scores are equal" if not any(map(causes, report.gaps)) else f"there is no gap{scope}"
+        return f"{verdict}: {which}" if report.comparable else f"{verdict}, though {which}"
+    if report.comparable and list(causes(gap)) == ["outputs"]:
+        noise = ", which is within noise" if within_noise(gap) else ""
+        return f"{verdict}: B is {measured(gap, gap.b - gap.a)} {'above' if gap.b > gap.a else 'below'} A{scope}{noise}"
+    return f"{verdict}: {explain(gap)}{scope}"

@@ -1,0 +1,87 @@
+"""A comparison for the terminal: what differs, each gap by cause, and the verdict in one line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from evalrepro.checks.diff.changes import is_varied
+from evalrepro.checks.diff.report import DiffReport, Gap, Sweep
+from evalrepro.checks.diff.wording import causes, explain, headline, label, leading_gap, measured
+from evalrepro.checks.wording import counted, listed, number
+from evalrepro.reports.style import Style, columns, visible
+from evalrepro.reports.terminal import render_terminal
+
+_MAX_SHOWN = 10
+_LOOKS = {True: "green", False: "red", None: "yellow"}
+
+
+def render_diff(report: DiffReport, style: Style) -> str:
+    if report.run_a is None:
+        return render_terminal(report, style)
+    blocks = [
+        [visible(f"A: {report.run_a}"), visible(f"B: {report.run_b}")],
+        list(_difference_lines(report, style)),
+        list(_gap_lines(report, style)),
+        list(_sweep_lines(report.sweep, style)) if report.sweep else [],
+        [style.paint(headline(report), "bold", _LOOKS[report.comparable])],
+    ]
+    return render_terminal(report, style, ["\n\n".join("\n".join(block) for block in blocks if block)])
+
+
+def _difference_lines(report: DiffReport, style: Style) -> Iterator[str]:
+    yield style.paint("differences" if report.differences else "differences: none", "bold")
+    shown = report.differences if style.verbose else report.differences[:_MAX_SHOWN]
+    for found in shown:
+        free = is_varied(found.field, ["model", *report.varied])
+        yield f"  {visible(str(found))}" + (style.paint("  (may vary)", "dim") if free else "")
+    if len(shown) < len(report.differences):
+        yield style.paint(f"  and {len(report.differences) - len(shown):,} more; -v lists them", "dim")
+    for side, scores in (("A", report.unpaired_a), ("B", report.unpaired_b)):
+        if scores:
+            yield visible(f"  only in {side}, and not compared: {listed(scores, 3)}")
+
+
+def _most_telling(gaps: list[Gap]) -> list[Gap]:
+    """For a suite: the widest averages, then the largest gaps."""
+    ranked = sorted(gaps, key=lambda gap: (not gap.is_average, -gap.n * gap.is_average, -abs(gap.b - gap.a)))
+    kept = set(map(id, ranked[:_MAX_SHOWN]))
+    return [gap for gap in gaps if id(gap) in kept]
+
+
+def _gap_lines(report: DiffReport, style: Style) -> Iterator[str]:
+    lead = leading_gap(report.gaps)
+    if lead is None:
+        return
+    shown = report.gaps if style.verbose else _most_telling(report.gaps)
+    rows = [["gaps", "A", "B", "B - A", "paired 95% interval"]]
+    for gap in shown:
+        interval = "-" if gap.ci_low is None else f"{gap.ci_low:+.4f} to {gap.ci_high:+.4f}"
+        rows.append([f"  {label(gap)}", number(gap.a), number(gap.b), f"{gap.b - gap.a:+.4f}", interval])
+    header, *lines = columns(rows, right={1, 2, 3, 4})
+    yield style.paint(header, "bold")
+    for line, gap in zip(lines, shown, strict=True):
+        yield line
+        detailed = style.verbose or gap is lead or len(shown) <= 4
+        yield from (f"    = {visible(note)}" for note in (_notes(gap) if detailed else []))
+    if len(shown) < len(report.gaps):
+        yield style.paint(f"  and {len(report.gaps) - len(shown):,} more gaps; -v lists them", "dim")
+
+
+def _notes(gap: Gap) -> Iterator[str]:
+    if causes(gap):
+        yield explain(gap) + (f" ({gap.caveat})" if gap.caveat else "")
+    for ids, way in ((gap.gained, "better"), (gap.lost, "worse")):
+        if ids:
+            yield f"{len(ids):,} of {counted(gap.n, 'shared item')} {way} in B: {listed(ids)}"
+    if gap.detectable:
+        clustered = f", from {counted(gap.clusters, 'cluster')}" if gap.clusters and gap.clusters < gap.n else ""
+        yield f"smallest detectable gap: {measured(gap, gap.detectable)}{clustered}"
+
+
+def _sweep_lines(sweep: Sweep, style: Style) -> Iterator[str]:
+    names = f"{', '.join(sweep.causes[:-1])} and {sweep.causes[-1]}"
+    yield style.paint(f"{names} all act on the outputs; this sweep of {sweep.runs} runs tells them apart", "bold")
+    if sweep.command:
+        yield f"  {visible(sweep.command)}"
+    else:
+        yield from (f"  {visible(str(axis))}" for axis in sweep.grid)
