@@ -7,6 +7,25 @@ from dataclasses import dataclass
 
 from evalrepro.scoring.metric import METRICS, Case, Metric
 
+UNCONDITIONAL = "unconditional_logprobs"
+"""The key in `Reply.extra` of each choice's log-likelihood after an empty context."""
+
+
+def likeliest(scores: list[float]) -> int:
+    """As NumPy's `argmax`: the first of the greatest, and NaN beats all."""
+    if math.isnan(sum(scores)) and any(map(math.isnan, scores)):
+        return [math.isnan(score) for score in scores].index(True)
+    return scores.index(max(scores)) if scores else -1
+
+
+def probabilities(case: Case) -> list[float]:
+    """Each choice's share of the probability that all the choices have."""
+    logprobs = case.reply.logprobs or ()
+    greatest = max(logprobs)
+    weights = [math.exp(logprob - greatest) for logprob in logprobs]
+    total = sum(weights)
+    return [weight / total for weight in weights]
+
 
 @METRICS.register
 @dataclass(frozen=True)
@@ -26,10 +45,9 @@ class Accuracy(Metric):
 
     def chosen(self, case: Case) -> int:
         pairs = zip(case.reply.logprobs or (), self.lengths(case), strict=False)
-        scores = [logprob / length if length else -math.inf for logprob, length in pairs]
-        return max(range(len(scores)), key=scores.__getitem__, default=-1)
+        return likeliest([logprob / length if length else -math.inf for logprob, length in pairs])
 
-    def score(self, case: Case) -> float:
+    def score(self, case: Case) -> float | None:
         if not case.item.choices and case.reply.greedy:
             return 1.0 if case.reply.greedy[0] else 0.0
         return 1.0 if self.chosen(case) in case.item.gold else 0.0
@@ -66,3 +84,33 @@ class AccuracyByTokens(Accuracy):
 
     def lengths(self, case: Case) -> list[int]:
         return list(case.reply.token_counts or ())
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class AccuracyByMutualInformation(Accuracy):
+    """Accuracy by how much the context raises each choice's log-likelihood. It needs those without a context."""
+
+    id = "acc_mutual_info@1"
+
+    def chosen(self, case: Case) -> int:
+        pairs = zip(case.reply.logprobs or (), (case.reply.extra or {})[UNCONDITIONAL], strict=False)
+        return likeliest([logprob - alone for logprob, alone in pairs])
+
+    def score(self, case: Case) -> float | None:
+        return super().score(case) if UNCONDITIONAL in (case.reply.extra or ()) else None
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class GreedyMatch(Metric):
+    """Share of items in which greedy decoding would write a right choice: lm-eval's multiple-choice `exact_match`."""
+
+    id = "greedy_match@1"
+    reads = "logprobs"
+    binary = True
+
+    def score(self, case: Case) -> float | None:
+        if case.reply.greedy is None:
+            return None
+        return float(any(greedy for index, greedy in enumerate(case.reply.greedy) if index in case.item.gold))

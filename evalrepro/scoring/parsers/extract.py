@@ -5,7 +5,7 @@ from __future__ import annotations
 import string
 from dataclasses import asdict, dataclass
 
-from evalrepro.sandbox.patterns import compile_pattern
+from evalrepro.sandbox.patterns import Pattern, compile_pattern
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
@@ -13,6 +13,26 @@ from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _NO_DIGITS = str.maketrans("", "", string.digits)
 _GSM8K_IGNORED = (",", r"\$", "(?s).*#### ", r"\.$")
+GSM8K_STRICT = r"#### (\-?[0-9\.\,]+)"
+INVALID = "[invalid]"
+
+
+def select_match(pattern: Pattern, number: int, reply: str) -> tuple[str, tuple[int, int]] | None:
+    """The first non-empty group of that match (or all of it, with no groups), stripped, and where it stands."""
+    if number == 0:
+        match = pattern.search(reply)
+    else:
+        matches = pattern.matches(reply)
+        match = matches[number] if -len(matches) <= number < len(matches) else None
+    if match is None:
+        return None
+    groups = match.groups()
+    group = len(groups) if len(groups) < 2 else next((index for index, text in enumerate(groups, 1) if text), None)
+    if group is None:
+        return None
+    text = match[group] or ""
+    start = max(match.start(group), 0) + len(text) - len(text.lstrip())
+    return text.strip(), (start, start + len(text.strip()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,22 +83,15 @@ class Regex(Normalizing):
     id = "regex@1"
     regex_pattern: str
     group_select: int = 0
-    fallback: str = "[invalid]"
+    fallback: str = INVALID
 
     def __post_init__(self) -> None:
         super().__post_init__()
         compile_pattern(self.regex_pattern)
 
     def parse(self, reply: str, item: Item) -> Parsed:
-        matches = compile_pattern(self.regex_pattern).matches(reply)
-        if -len(matches) <= self.group_select < len(matches):
-            match = matches[self.group_select]
-            groups = len(match.groups())
-            group = min(groups, 1) if groups < 2 else next((g for g in range(1, groups + 1) if match[g]), None)
-            if group is not None:
-                text = match[group] or ""
-                start = max(match.start(group), 0) + len(text) - len(text.lstrip())
-                return self.answer(text.strip(), (start, start + len(text.strip())))
+        if found := select_match(compile_pattern(self.regex_pattern), self.group_select, reply):
+            return self.answer(*found)
         return NoAnswer(f"no match for {self.regex_pattern}", self.normalize(self.fallback))
 
     def meaning(self) -> ComponentSpec:
@@ -91,7 +104,7 @@ class Strict(Regex):
     """lm-eval's GSM8K `strict-match`, faults included: the first number after `#### `."""
 
     id = "strict@1"
-    regex_pattern: str = r"#### (\-?[0-9\.\,]+)"
+    regex_pattern: str = GSM8K_STRICT
     regexes_to_ignore: tuple[str, ...] = _GSM8K_IGNORED
     ignore_case: bool = True
 

@@ -1,0 +1,105 @@
+"""Group scores: their members, and the weighting that lm-eval does not log."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from evalrepro.runs.readers.lm_eval.results import Reported, Results, mapping
+from evalrepro.runs.run import Claim
+from evalrepro.scoring.averages import Average, Member, ScoreKey, Weighting
+
+
+def _children(results: Results) -> dict[str, list[str]]:
+    if "group_subtasks" in results.document:
+        logged = results.section("group_subtasks").items()
+        return {name: list(map(str, members)) for name, members in logged if isinstance(members, list)}
+    return _children_by_indent(results) or _children_by_config(results)
+
+
+def _children_by_indent(results: Results) -> dict[str, list[str]]:
+    """Before 0.4.2, only the indentation of the aliases shows what is nested in what."""
+    children: dict[str, list[str]] = {}
+    above: list[tuple[int, str]] = []
+    for name, entry in results.section("results").items():
+        alias = str(entry.get("alias", ""))
+        depth = len(alias) - len(alias.lstrip(" ")) if alias.lstrip(" ").startswith("- ") else 0
+        above = [(level, parent) for level, parent in above if level < depth]
+        if above:
+            children.setdefault(above[-1][1], []).append(name)
+        above.append((depth, name))
+    return children
+
+
+def _children_by_config(results: Results) -> dict[str, list[str]]:
+    children: dict[str, list[str]] = {}
+    for task in results.task_names:
+        groups = mapping(results.section("configs").get(task)).get("group") or []
+        for group in groups if isinstance(groups, list) else [groups]:
+            children.setdefault(str(group), []).append(task)
+    return children
+
+
+def _leaves(name: str, children: Mapping[str, list[str]], above: frozenset[str] = frozenset()) -> Iterator[str]:
+    for child in children.get(name, ()):
+        if not children.get(child):
+            yield child
+        elif child not in above:
+            yield from _leaves(child, children, above | {name, child})
+
+
+def _near(a: float | None, b: float | None) -> bool:
+    return a is not None and b is not None and math.isclose(a, b, rel_tol=1e-7, abs_tol=1e-12)
+
+
+def _stderrs(members: Sequence[Claim], sizes: Sequence[int]) -> tuple[float | None, float | None]:
+    """lm-eval's pooled standard error, and the one that 0.4.13 gives an unweighted group."""
+    variances = [member.stderr * member.stderr for member in members if member.stderr is not None]
+    if len(variances) < len(members) or not all(sizes) or sum(sizes) <= len(sizes):
+        return None, None
+    pooled = sum((size - 1) * size * variance for size, variance in zip(sizes, variances, strict=True))
+    return math.sqrt(max(pooled, 0) / (sum(sizes) - len(sizes)) / sum(sizes)), math.sqrt(sum(variances)) / len(sizes)
+
+
+def _weighting(results: Results, group: Reported, members: Sequence[Claim], sizes: Sequence[int]) -> Weighting:
+    """By the error bar where its formula tells, so that the score is not its own witness; or else by the score."""
+    pooled, unweighted = _stderrs(members, sizes)
+    if not _near(pooled, unweighted):
+        if _near(group.stderr, unweighted):
+            return "equal"
+        if _near(group.stderr, pooled) and results.release >= (0, 4, 13) and "dev" not in str(results.version):
+            return "size"
+    values = [math.nan if member.value is None else member.value for member in members]
+    if results.release == (0, 4, 2) or len(set(sizes)) == 1 or group.value is None:
+        return "size"
+    by_size = sum(value * size for value, size in zip(values, sizes, strict=True)) / (sum(sizes) or math.nan)
+    return "equal" if _near(group.value, sum(values) / len(values)) and not _near(group.value, by_size) else "size"
+
+
+def group_claims(results: Results, task_claims: Sequence[Claim]) -> Iterator[Claim]:
+    by_key = {claim.key: claim for claim in task_claims}
+    children, tasks, entries = _children(results), set(results.task_names), results.section("results")
+    for name in entries:
+        if name in tasks:
+            continue
+        leaves = list(_leaves(name, children))
+        for group in results.reported(name):
+            keys = [ScoreKey(leaf, *group.key[1:]) for leaf in leaves]
+            # lm-eval passes over a member that lacks the metric. One that is gone from the file stays, as missing.
+            keys = [key for key in keys if key in by_key or (key.task not in entries and key.task not in children)]
+            yield _group_claim(results, group, keys, [by_key[key] for key in keys if key in by_key])
+
+
+def _group_claim(results: Results, group: Reported, keys: list[ScoreKey], members: list[Claim]) -> Claim:
+    claim = Claim(key=group.key, value=math.nan if group.value is None else group.value, location=group.location)
+    if not members:
+        claim.reason = "the file names no member of the group that has this score"
+        return claim
+    sizes = [member.n or 0 for member in members]
+    weighting = _weighting(results, group, members, sizes)
+    claim.average = Average(tuple(Member(*key) for key in keys), weighting)
+    pooled, unweighted = _stderrs(members, sizes)
+    if pooled is not None and results.release >= (0, 4, 2):  # earlier releases have a formula that lm-eval withdrew
+        claim.stderr = group.stderr
+        claim.recomputed_stderr = unweighted if weighting == "equal" and not _near(group.stderr, pooled) else pooled
+    return claim

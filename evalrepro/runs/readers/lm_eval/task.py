@@ -1,0 +1,121 @@
+"""Reads one task of a run: its items, its claims and its defects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evalrepro.errors import InputError, at
+from evalrepro.runs.readers.lm_eval.claims import ClaimBuilder
+from evalrepro.runs.readers.lm_eval.config import TaskConfig
+from evalrepro.runs.readers.lm_eval.defects import find_defects, hash_matches
+from evalrepro.runs.readers.lm_eval.items import ItemBuilder
+from evalrepro.runs.readers.lm_eval.results import Reported, Results, whole_number
+from evalrepro.runs.readers.lm_eval.samples import Samples
+from evalrepro.runs.readers.lm_eval.setups import task_setup
+from evalrepro.runs.run import Claim, Run, TaskRun
+from evalrepro.runs.spool import Spool
+from evalrepro.scoring.averages import ScoreKey
+from evalrepro.scoring.scorer import score_items
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    records: Callable[[], Iterable[tuple[int | None, Any]]]
+    """Gives each row with its line, as often as it is called."""
+
+
+def add_task(run: Run, results: Results, name: str, source: Source | str, spool: Spool) -> None:
+    """`source` is where the task's rows are, or why there are none."""
+    config = TaskConfig(name, results.section("configs").get(name))
+    task = TaskRun(
+        name=name,
+        setup=task_setup(results, config),
+        declared=results.declared(name),
+        config=results.locate("configs", name),
+    )
+    try:
+        if isinstance(source, str):
+            task.absent = source
+            claims = _claims(results, config, None)
+        else:
+            samples, claims = _best_reading(results, config, task, source, spool)
+            _add_samples(run, results, task, samples)
+    except InputError as error:
+        raise error.placed(task.config) from None
+    for claim in claims:
+        claim.n = task.declared or len(task.items) or None
+    run.tasks.append(task)
+    run.claims += claims
+
+
+def _claims(results: Results, config: TaskConfig, samples: Samples | None) -> list[Claim]:
+    reported = list(results.reported(config.name))
+    if samples and not results.document:
+        keys = [
+            ScoreKey(config.name, m, name) for name, stored in samples.stored.items() for m in sorted(stored.scores)
+        ]
+        reported = [Reported(key, None, None, at(samples.path)) for key in keys]
+    builder = ClaimBuilder(config, results.release, samples)
+    claims = list(map(builder.build, reported))
+    builder.check_remaining_answers()
+    if not results.document:
+        for claim in claims:
+            claim.reason = "no results file of this run lies beside the samples, so nothing is claimed"
+    return claims
+
+
+def _best_reading(
+    results: Results, config: TaskConfig, task: TaskRun, source: Source, spool: Spool
+) -> tuple[Samples, list[Claim]]:
+    """Where the log has lost the targets' type, the reading that gives more of the stored item scores."""
+    metrics = {reported.key.metric for reported in results.reported(config.name)}
+
+    def read(targets_as_text: bool) -> tuple[Samples, list[Claim]]:
+        builder = ItemBuilder(config, task.setup.chat.used, targets_as_text)
+        samples = Samples(source.path, builder, spool, metrics).read(source.records())
+        return samples, _claims(results, config, samples)
+
+    usual = read(targets_as_text=False)
+    if usual[0].builder.ambiguous and (misfits := _misfits(*usual)):
+        other = read(targets_as_text=True)
+        return other if _misfits(*other) < misfits else usual
+    return usual
+
+
+def _misfits(samples: Samples, claims: list[Claim]) -> int:
+    checks = [(claim.method, claim.stored) for claim in claims if claim.method and claim.stored]
+    tallies = score_items(samples.items, [method for method, _ in checks])
+    count = sum(
+        old != new
+        for (_, stored), tally in zip(checks, tallies, strict=True)
+        for old, new in zip(stored, tally.values, strict=True)
+    )
+    return count + bool(samples.builder.unknown_targets)
+
+
+def _add_samples(run: Run, results: Results, task: TaskRun, samples: Samples) -> None:
+    task.items, task.source = samples.items, at(samples.path)
+    if not samples.items:
+        task.absent = f"{samples.path.name} holds no rows: copy the file again"
+        return
+    task.setup = msgspec.structs.replace(task.setup, output_type=samples.builder.output_type)
+    recorded = results.section("task_hashes").get(task.name)
+    task.declared = _declared(results, task.declared, samples, recorded)
+    run.defects += find_defects(samples, task.declared, recorded)
+    run.has_digests |= any(samples.item_hashes)
+
+
+def _declared(results: Results, logged: int | None, samples: Samples, recorded_hash: str | None) -> int | None:
+    count = len(samples.items)
+    implied = max((whole_number(item) or 0 for item in samples.items.ids), default=0) + 1
+    if logged is None:  # documents are numbered from 0, so a gap shows that rows are missing
+        return implied if implied > count and results.document else None
+    # With `--samples`, releases before 0.4.12 log the size of the whole data set. The task hash shows what was run.
+    was_chosen = count < min(implied, logged) and results.release < (0, 4, 12)
+    return count if was_chosen and recorded_hash and hash_matches(samples, recorded_hash) else logged

@@ -1,0 +1,90 @@
+"""Multiple choice as classification: F1, Matthews correlation and the Brier score."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from evalrepro.scoring.items import Item
+from evalrepro.scoring.metric import METRICS, Case, Family, Metric, Value
+from evalrepro.scoring.metrics.accuracy import Accuracy, probabilities
+
+NO_GOLD = -100
+"""lm-eval's class for an item whose answer is not among its choices."""
+
+
+@dataclass(frozen=True)
+class _OfClasses(Metric):
+    """An item's value is its right class and the chosen one."""
+
+    reads = "logprobs"
+    is_mean = False
+
+    def score(self, case: Case) -> Value:
+        return next(iter(case.item.gold), NO_GOLD), Accuracy().chosen(case)
+
+    def miss(self, item: Item) -> Value:
+        return next(iter(item.gold), NO_GOLD), -1
+
+
+def _confusion(values: Sequence[Value]) -> Counter[tuple[float, float]]:
+    return Counter(cast("Sequence[tuple[float, float]]", values))
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class ClassF1(_OfClasses):
+    """F1 of the choice with index 1, over all items. It is unrelated to the F1 of shared words."""
+
+    id = "class_f1@1"
+
+    def combine(self, values: Sequence[Value]) -> float:
+        counts = _confusion(values)
+        marked = sum(count * pair.count(1) for pair, count in counts.items())
+        return 2 * counts[1, 1] / marked if marked else 0.0
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class MatthewsCorrelation(_OfClasses):
+    """The correlation of right and chosen classes, for any number of classes; 0 if either never varies."""
+
+    id = "mcc@1"
+    bounds = (-1.0, 1.0)
+
+    def combine(self, values: Sequence[Value]) -> float:
+        right: Counter[float] = Counter()
+        chosen: Counter[float] = Counter()
+        counts = _confusion(values)
+        for (gold, choice), count in counts.items():
+            right[gold] += count
+            chosen[choice] += count
+        total = len(values)
+        covariance = sum(total * counts[label, label] - count * chosen[label] for label, count in right.items())
+        spread = math.prod(total**2 - sum(count**2 for count in side.values()) for side in (right, chosen))
+        return covariance / math.sqrt(spread) if spread else 0.0
+
+
+def brier_score(gold: int | None, shares: Sequence[float]) -> float:
+    return math.fsum((share - (index == gold)) ** 2 for index, share in enumerate(shares))
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class BrierScore(Metric):
+    """The squared distance between the choices' probabilities and certainty in the right one."""
+
+    id = "brier_score@1"
+    family = Family.LIKELIHOOD
+    reads = "logprobs"
+    higher_is_better = False
+    bounds = (0.0, 2.0)
+
+    def score(self, case: Case) -> float:
+        return brier_score(next(iter(case.item.gold), None), probabilities(case))
+
+    def miss(self, item: Item) -> float:
+        return self.bounds[1]
