@@ -31,8 +31,20 @@ class NormalizedMatch(Metric):
     binary = True
 
     def score(self, case: Case) -> float:
-        return 1.0 if _words(case.text) in map(_words, case.targets) else 0.0
+        return 1.0 if plain_words(case.text) in map(plain_words, case.targets) else 0.0
 
 
-def _words(text: str) -> list[str]:
+def plain_words(text: str) -> list[str]:
     return text.lower().translate(_NO_PUNCTUATION).split()
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class PrefixMatch(Metric):
+    """Share of answers that start with a reference, as the Eval Gauntlet counts: `180` passes for `18`."""
+
+    id = "prefix_match@1"
+    binary = True
+
+    def score(self, case: Case) -> float:
+        return 1.0 if case.text.startswith(tuple(case.targets)) else 0.0

@@ -1,0 +1,1 @@
+"""IFEval: whether a reply follows the formal instructions in its prompt."""

@@ -1,0 +1,57 @@
+"""Scores over several samples of one item."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from evalrepro.errors import InputError
+from evalrepro.scoring.metric import Value
+from evalrepro.scoring.numbers import number_value
+from evalrepro.scoring.parser import Answer, Parsed
+from evalrepro.scoring.reducer import REDUCERS, Mean, Reducer
+
+
+@REDUCERS.register
+@dataclass(frozen=True)
+class PassAtK(Reducer):
+    """The chance that some one of k samples gets full marks, estimated without bias from all n.
+
+    With fewer than k samples there is no such estimate, and the value is NaN.
+    """
+
+    id = "pass_at@1"
+    k: int = 1
+
+    def __post_init__(self) -> None:
+        if self.k < 1:
+            raise InputError(f"pass@k needs a k of 1 or more, not {self.k}", fix="set `k` between 1 and `repeats`")
+
+    def reduce(self, values: Sequence[Value], answers: Sequence[Parsed]) -> Value:
+        if len(values) < self.k:
+            return math.nan
+        failed = sum(value != 1 for value in values)
+        return float(1 - Fraction(math.comb(failed, self.k), math.comb(len(values), self.k)))
+
+
+@REDUCERS.register
+@dataclass(frozen=True)
+class Majority(Reducer):
+    """The score of the commonest answer. Unparsed replies have no vote, and numbers of equal value vote together.
+
+    Tied answers share the item, so the order of the samples plays no part.
+    """
+
+    id = "majority@1"
+
+    def reduce(self, values: Sequence[Value], answers: Sequence[Parsed]) -> Value:
+        votes: dict[Fraction | str, list[Value]] = {}
+        for value, answer in zip(values, answers, strict=True):
+            if isinstance(answer, Answer):
+                number = number_value(answer.text)
+                votes.setdefault(answer.text if number is None else number, []).append(value)
+        most = max(map(len, votes.values()), default=0)
+        winners = [max(group) for group in votes.values() if len(group) == most]
+        return Mean().reduce(winners or values, ())
