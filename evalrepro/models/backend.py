@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -33,8 +36,22 @@ class Backend(Tokenizing, Protocol):
 
 def open_backend(model: Model, runtime: Runtime, root: Path) -> Backend:
     """`root` is the folder that the model's local paths are relative to."""
-    for module in ("torch", "transformers"):
-        require(module, "hf", f"running the model `{model.name}`")
-    from evalrepro.models.hf.backend import TransformersBackend
-
+    with _importing_torch(model):
+        from evalrepro.models.hf.backend import TransformersBackend
     return TransformersBackend(model, runtime, root)
+
+
+@contextmanager
+def _importing_torch(model: Model) -> Iterator[None]:
+    """The first import makes a great many lasting objects. Keeping the garbage collector off them saves seconds."""
+    pause = gc.isenabled() and "transformers" not in sys.modules
+    if pause:
+        gc.disable()
+    try:
+        for module in ("torch", "transformers"):
+            require(module, "hf", f"running the model `{model.name}`")
+        yield
+    finally:
+        if pause:
+            gc.freeze()
+            gc.enable()

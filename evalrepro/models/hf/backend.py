@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +15,15 @@ import transformers
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request, Response
 from evalrepro.contract.runtime import Runtime
-from evalrepro.models.hf.decoding import NOT_FINITE, Decoder, Generation
+from evalrepro.models.hf.decoding import Decoder
+from evalrepro.models.hf.jobs import Generation, Scoring
 from evalrepro.models.hf.loading import Checkpoint, choose_device, load_config, load_model, load_tokenizer
-from evalrepro.models.hf.plain import Likelihood, PlainPath
+from evalrepro.models.hf.runner import Runner
 from evalrepro.models.hf.tokens import RequestTokenizer
 from evalrepro.scoring.items import Reply
+
+_REQUESTS_AT_ONCE = 1024
+_NOT_FINITE = "the model's log-likelihood is not finite; it may overflow in this dtype"
 
 
 class TransformersBackend(RequestTokenizer):
@@ -28,39 +33,71 @@ class TransformersBackend(RequestTokenizer):
         self._device = choose_device(runtime.device)
         self._checkpoint = Checkpoint(model.weights, root)
         self._adapter = Checkpoint(model.adapter, root) if model.adapter else None
+        self._runner: Runner | None = None
         super().__init__(model, load_tokenizer(self._checkpoint), load_config(self._checkpoint))
 
     @cached_property
     def network(self) -> Any:
+        """The torch module, loaded on first use."""
         return load_model(self._checkpoint, self._adapter, self._model.dtype, self._device)
 
     def begin_task(self, task: str, requests: Sequence[Request]) -> dict[str, Any]:
         return {}
 
     def respond(self, requests: Sequence[Request]) -> Iterator[Response]:
-        if not requests:
-            return
-        decoder = Decoder(self.tokenizer, self.network)
-        path, size = PlainPath(self.network, decoder), self._runtime.batch_size
-        for request in requests:
-            if not request.decoding:
-                pairs = self.pairs(request)
-                asked = [pair for pair in pairs if pair.continuation]
-                found = dict(zip(asked, path.score(asked), strict=True))
-                logprobs, greedy = zip(*(found.get(pair, Likelihood(0.0, True)) for pair in pairs), strict=True)
-                reply = Reply(logprobs=logprobs, greedy=greedy, token_counts=tuple(len(p.continuation) for p in pairs))
-                reply = reply if all(map(math.isfinite, logprobs)) else Reply(error=NOT_FINITE)
-                yield Response(request=request, reply=reply, prompt_tokens=len(pairs[0].context))
-        asked_for = {
-            Generation(self.prompt(request, request.decoding.max_tokens), request.decoding, request.seed): request
+        for start in range(0, len(requests), _REQUESTS_AT_ONCE):
+            decoder = Decoder(self.tokenizer, self.network)
+            self._runner = self._runner or Runner(self.network, decoder, self._runtime)
+            part = requests[start : start + _REQUESTS_AT_ONCE]
+            yield from self._likelihoods([request for request in part if not request.decoding], self._runner)
+            yield from self._generations(part, self._runner, decoder)
+
+    def _likelihoods(self, requests: Sequence[Request], runner: Runner) -> Iterator[Response]:
+        # Equal pairs are one job, so equal choices tie exactly, as scoring expects.
+        pairs = [self.pairs(request) for request in requests]
+        jobs = {pair: Scoring(*pair) for own in pairs for pair in own}
+        choices = [[jobs[pair] for pair in own] for own in pairs]
+        awaited = [{job for job in own if job.continuation} for own in choices]
+        askers = defaultdict(list)
+        for index, own in enumerate(awaited):
+            for job in own:
+                askers[job].append(index)
+            if not own:
+                yield _likelihood_response(requests[index], choices[index])
+        for job in runner.score(list(askers)):
+            for index in askers[job]:
+                awaited[index].remove(job)
+                if not awaited[index]:
+                    yield _likelihood_response(requests[index], choices[index])
+
+    def _generations(self, requests: Sequence[Request], runner: Runner, decoder: Decoder) -> Iterator[Response]:
+        asked = {
+            Generation(self.prompt(request, decoding.max_tokens), decoding, request.seed): request
             for request in requests
-            if request.decoding
+            if (decoding := request.decoding)
         }
-        waiting = sorted(asked_for, key=lambda generation: -len(generation.prompt))
-        for start in range(0, len(waiting), size):
-            path.generate(waiting[start : start + size])
-            for done in waiting[start : start + size]:
-                yield Response(request=asked_for[done], reply=decoder.reply(done), prompt_tokens=len(done.prompt))
+        for job in runner.generate(list(asked)):
+            reply = Reply(error=_NOT_FINITE)
+            if math.isfinite(job.logprob):
+                reply = Reply(decoder.text(job), finish_reason=job.finish_reason, output_tokens=len(job.continuation))
+            yield Response(request=asked[job], reply=reply, prompt_tokens=len(job.context))
 
     def environment(self) -> dict[str, Any]:
-        return {"torch": str(torch.__version__), "transformers": transformers.__version__, "device": self._device}
+        described = {"torch": str(torch.__version__), "transformers": transformers.__version__, "device": self._device}
+        if self._device != "cpu":
+            described["gpu"] = torch.cuda.get_device_name(self._device)
+        if self._runner:
+            described |= {"dtype": str(self.network.dtype).removeprefix("torch."), **self._runner.record()}
+        return described
+
+
+def _likelihood_response(request: Request, choices: Sequence[Scoring]) -> Response:
+    reply = Reply(error=_NOT_FINITE)
+    if all(math.isfinite(job.logprob) for job in choices):
+        reply = Reply(
+            logprobs=tuple(job.logprob for job in choices),
+            token_counts=tuple(len(job.continuation) for job in choices),
+            greedy=tuple(job.greedy for job in choices),
+        )
+    prompt_tokens = max((len(job.context) for job in choices), default=None)
+    return Response(request=request, reply=reply, prompt_tokens=prompt_tokens)

@@ -1,33 +1,15 @@
-"""Choosing tokens and knowing when to stop, which both paths do alike."""
+"""Choosing tokens and knowing when to stop, which all paths do alike."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
 
-from evalrepro.contract.task import Decoding
-from evalrepro.models.hf.tokens import Tokens
-from evalrepro.scoring.items import Reply
-
-NOT_FINITE = "the model's output is not finite; it may overflow in this dtype"
-
-
-@dataclass(eq=False)
-class Generation:
-    """One output, as it grows."""
-
-    prompt: Tokens
-    decoding: Decoding
-    seed: int
-    tokens: list[int] = field(default_factory=list)
-    finish_reason: str | None = None
-
-    def restart(self) -> None:
-        self.tokens, self.finish_reason = [], None
+from evalrepro.models.hf.jobs import Generation
 
 
 class Decoder:
@@ -36,51 +18,52 @@ class Decoder:
         declared = model.generation_config.eos_token_id
         self._end_tokens = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])}
 
-    def advance(self, generations: Sequence[Generation], logits: torch.Tensor) -> None:
-        """Give each unfinished generation its next token, from its row of `logits`."""
-        peaks, likeliest = logits.max(dim=-1)
-        rows = zip(generations, logits, likeliest.tolist(), peaks.isfinite().tolist(), strict=True)
-        for generation, row, token, finite in rows:
-            if generation.finish_reason:
-                continue
-            if not finite:
-                generation.finish_reason = "error"
-                continue
-            generation.tokens.append(_sample(row, generation) if generation.decoding.temperature else token)
-            generation.finish_reason = self._finish_reason(generation)
+    def advance(self, jobs: Sequence[Generation], logits: torch.Tensor) -> None:
+        """Give each unfinished job its next token, from its row of `logits`."""
+        logits = logits.float()
+        tokens = [
+            _sample(row, job) if job.decoding.temperature and not job.finish_reason else likeliest
+            for job, row, likeliest in zip(jobs, logits, logits.max(dim=-1).indices.tolist(), strict=True)
+        ]
+        logprobs = logits.log_softmax(dim=-1)[range(len(jobs)), tokens].tolist()
+        for job, token, logprob in zip(jobs, tokens, logprobs, strict=True):
+            if not job.finish_reason:
+                job.continuation += (token,)
+                job.logprob += logprob
+                job.finish_reason = self._finish_reason(job)
 
-    def reply(self, generation: Generation) -> Reply:
-        if generation.finish_reason == "error":
-            return Reply(error=NOT_FINITE)
-        tokens = generation.tokens
-        shown = tokens[:-1] if tokens[-1] in self._end_tokens else tokens
-        text = self._tokenizer.decode(shown, skip_special_tokens=True)
-        return Reply(text=text, finish_reason=generation.finish_reason, output_tokens=len(tokens))
+    def text(self, job: Generation) -> str:
+        """All that was written, without special tokens."""
+        ended = job.continuation[-1] in self._end_tokens
+        tokens = job.continuation[:-1] if ended else job.continuation
+        return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True))
 
-    def _finish_reason(self, generation: Generation) -> str | None:
-        tokens, decoding = generation.tokens, generation.decoding
-        if tokens[-1] in self._end_tokens:
+    def _finish_reason(self, job: Generation) -> str | None:
+        if not math.isfinite(job.logprob):
+            return "error"
+        if job.continuation[-1] in self._end_tokens:
             return "stop"
-        if stops := [stop for stop in decoding.stops if stop]:
+        if stops := [stop for stop in job.decoding.stops if stop]:
             # A stop spans at most a token for each byte. One more keeps its leading space from being dropped.
-            tail = self._tokenizer.decode(tokens[-max(len(stop.encode()) for stop in stops) - 1 :])
+            span = max(len(stop.encode()) for stop in stops) + 1
+            tail = self._tokenizer.decode(list(job.continuation[-span:]))
             if any(stop in tail for stop in stops):
                 return "stop"
-        return "length" if len(tokens) >= decoding.max_tokens else None
+        return "length" if len(job.continuation) >= job.decoding.max_tokens else None
 
 
-def _sample(logits: torch.Tensor, generation: Generation) -> int:
+def _sample(logits: torch.Tensor, job: Generation) -> int:
     """Gumbel-max sampling, with noise that follows from the seed and the step alone.
 
     Unlike a walk along the cumulative distribution, it is swayed by rounding only when two tokens all but tie.
     """
-    decoding = generation.decoding
-    scores = logits.float() / decoding.temperature
+    decoding = job.decoding
+    scores = logits / decoding.temperature
     if 0 < decoding.top_k < len(scores):
         scores = scores.masked_fill(scores < scores.topk(decoding.top_k).values[-1], -torch.inf)
     if decoding.top_p < 1:
         ranked = scores.sort(descending=True).values
-        kept = min(int((ranked.softmax(dim=0).cumsum(dim=0) < decoding.top_p).sum()), len(ranked) - 1)
-        scores = scores.masked_fill(scores < ranked[kept], -torch.inf)
-    draws = np.random.default_rng([generation.seed % 2**64, len(generation.tokens)]).standard_exponential(len(scores))
+        last_kept = min(int((ranked.softmax(dim=0).cumsum(dim=0) < decoding.top_p).sum()), len(ranked) - 1)
+        scores = scores.masked_fill(scores < ranked[last_kept], -torch.inf)
+    draws = np.random.default_rng([job.seed % 2**64, len(job.continuation)]).standard_exponential(len(scores))
     return int(np.argmax(scores.cpu().numpy() - np.log(draws)))

@@ -1,0 +1,1 @@
+"""The fast path, which does the work that requests have in common once."""

@@ -1,0 +1,104 @@
+"""The fast path of causal models: every distinct beginning of a sequence is run once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from evalrepro.models.hf.decoding import Decoder
+from evalrepro.models.hf.fast.attention import Memory, StepAttention, TreeAttention
+from evalrepro.models.hf.fast.tree import TokenTree, shared_length
+from evalrepro.models.hf.fast.twin import twin_of, with_our_attention
+from evalrepro.models.hf.jobs import Generation, Scoring, batches_by_length
+from evalrepro.models.hf.tokens import Tokens
+
+Pass = tuple[list[int], torch.Tensor]
+"""The wanted nodes that a pass reached, and a row of logits for each."""
+
+
+class FastCausalPath:
+    def __init__(self, model: Any, decoder: Decoder) -> None:
+        self._model = with_our_attention(twin_of(model))
+        self._decoder = decoder
+        self._device = model.device
+        self._tokens_per_batch_row = 32 if self._device.type == "cpu" else 256
+        self._prefix: Tokens = ()
+        self._prefix_memory: Memory = {}
+
+    @torch.inference_mode()
+    def score(self, jobs: Sequence[Scoring], batch_size: int) -> Iterator[Sequence[Scoring]]:
+        tree = TokenTree()
+        asked: dict[int, list[tuple[Scoring, int]]] = defaultdict(list)  # the tokens that each node should predict
+        ending: dict[int, list[Scoring]] = defaultdict(list)
+        for job in sorted(jobs, key=lambda job: job.inputs):
+            nodes = tree.add(job.inputs)[len(job.context) - 1 :]
+            for node, token in zip(nodes, job.continuation, strict=True):
+                asked[node].append((job, token))
+            ending[nodes[-1]].append(job)
+        for nodes, logits in self._passes(tree, TreeAttention(tree, self._model), asked, batch_size):
+            _add_likelihoods([asked[node] for node in nodes], logits)
+            yield [job for node in nodes for job in ending.get(node, ())]
+
+    def _passes(self, tree: TokenTree, attention: TreeAttention, wanted: Collection[int], size: int) -> Iterator[Pass]:
+        while (start := attention.done) < len(tree):
+            stop = min(start + size * self._tokens_per_batch_row, len(tree))
+            nodes = [node for node in range(start, stop) if node in wanted]
+            attention.begin_pass(stop)
+            rows = torch.tensor([node - start for node in nodes] or [0], device=self._device)
+            logits = self._run([tree.tokens[start:stop]], [tree.depths[start:stop]], attention, logits_to_keep=rows)
+            if nodes:
+                yield nodes, logits[0]
+
+    def _run(self, tokens: list[list[int]], positions: list[list[int]], attention: Any, **options: Any) -> torch.Tensor:
+        return self._model(
+            input_ids=torch.tensor(tokens, device=self._device),
+            position_ids=torch.tensor(positions, device=self._device),
+            use_cache=False,
+            attend=attention,
+            **options,
+        ).logits
+
+    @torch.inference_mode()
+    def generate(self, jobs: Sequence[Generation], batch_size: int) -> Iterator[Sequence[Generation]]:
+        for batch in batches_by_length(jobs, batch_size):
+            batch.sort(key=lambda job: job.context)
+            self._write_on(batch, self._read_prompts(batch, batch_size))
+            yield batch
+
+    def _read_prompts(self, batch: Sequence[Generation], batch_size: int) -> StepAttention:
+        """Gives each job of a sorted batch its first token. What all prompts begin with is kept for the next batch."""
+        first, last = batch[0].context, batch[-1].context
+        prefix = first[: shared_length(first[:-1], last)]
+        tree = TokenTree()
+        own_nodes = {job: tree.add(job.context)[len(prefix) :] for job in batch}
+        known = shared_length(prefix, self._prefix)
+        attention = TreeAttention(tree, self._model, {k: held[:, :, :known] for k, held in self._prefix_memory.items()})
+        own_memory = {}
+        for nodes, logits in self._passes(tree, attention, {own[-1] for own in own_nodes.values()}, batch_size):
+            read = [job for job in batch if own_nodes[job][-1] in nodes]
+            self._decoder.advance(read, logits[[nodes.index(own_nodes[job][-1]) for job in read]])
+            own_memory.update({job: attention.memory_of(own_nodes[job]) for job in read})
+        self._prefix, self._prefix_memory = prefix, attention.memory_of(range(len(prefix)))
+        return StepAttention(self._prefix_memory, [own_memory[job] for job in batch])
+
+    def _write_on(self, batch: Sequence[Generation], attention: StepAttention) -> None:
+        while unfinished := [row for row, job in enumerate(batch) if not job.finish_reason]:
+            if len(unfinished) < len(batch):
+                batch = [batch[row] for row in unfinished]
+                attention.keep(unfinished)
+            attention.begin_step()
+            tokens = [[job.continuation[-1]] for job in batch]
+            positions = [[len(job.context) + len(job.continuation) - 1] for job in batch]
+            self._decoder.advance(batch, self._run(tokens, positions, attention)[:, 0])
+
+
+def _add_likelihoods(asked: Sequence[Sequence[tuple[Scoring, int]]], logits: torch.Tensor) -> None:
+    """For each row of `logits`, the jobs that want the likelihood of a token there."""
+    rows, jobs, tokens = zip(*((row, *ask) for row, asks in enumerate(asked) for ask in asks), strict=True)
+    likeliest = logits.max(dim=-1).indices.tolist()
+    logprobs = logits.float().log_softmax(dim=-1)[list(rows), list(tokens)].tolist()
+    for row, job, token, logprob in zip(rows, jobs, tokens, logprobs, strict=True):
+        job.add(logprob, token == likeliest[row])

@@ -1,0 +1,48 @@
+"""A second view of a model, on the same weights, that the fast path may alter while the plain path stays as it is."""
+
+from __future__ import annotations
+
+import copy
+from functools import partial
+from typing import Any
+
+import torch
+from transformers import AttentionInterface
+from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+_ATTENTION = "evalrepro"
+
+
+def twin_of(model: Any) -> Any:
+    """With faster kernels for the same arithmetic."""
+    shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
+    twin = copy.deepcopy(model, shared)
+    # torch multiplies float32 matrices with MKL, which runs at half of oneDNN's speed on AMD processors.
+    has_both = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    use_onednn = has_both and model.device.type == "cpu" and model.dtype == torch.float32
+    for module in twin.modules():
+        if type(module) is NewGELUActivation:
+            module.forward = partial(torch.nn.functional.gelu, approximate="tanh")
+        elif use_onednn and type(module) in (torch.nn.Linear, Conv1D):
+            weight = module.weight.T if type(module) is Conv1D else module.weight
+            module.forward = partial(_onednn_linear, weight=weight, bias=module.bias)
+    return twin
+
+
+def with_our_attention(twin: Any) -> Any:
+    """The twin then builds no mask, and its `forward` takes the attention to use as `attend`."""
+    AttentionInterface.register(_ATTENTION, _attend)
+    twin.config._attn_implementation = _ATTENTION
+    return twin
+
+
+def _onednn_linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+def _attend(
+    layer: Any, query: Any, key: Any, value: Any, mask: None, *, attend: Any, scaling: float | None = None, **_: Any
+) -> tuple[torch.Tensor, None]:
+    scale = query.shape[-1] ** -0.5 if scaling is None else scaling
+    return attend(layer, query, torch.stack([key, value]), scale), None

@@ -1,0 +1,147 @@
+"""Chooses the path for each job, holds the fast path to the plain one, and keeps within memory."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from evalrepro.contract.runtime import Runtime
+from evalrepro.errors import InputError
+from evalrepro.models.hf.architectures import PACKABLE, SHAREABLE_ENCODERS, packing_limit
+from evalrepro.models.hf.decoding import Decoder
+from evalrepro.models.hf.fast.causal import FastCausalPath
+from evalrepro.models.hf.fast.encoder_decoder import FastEncoderDecoderPath
+from evalrepro.models.hf.jobs import Generation, Job, ModelPath, Scoring
+from evalrepro.models.hf.plain import PlainPath
+
+Work = Callable[[Sequence[Job], int], Iterator[Sequence[Job]]]
+
+_CHECKED_JOBS = {Scoring: 3, Generation: 2}
+_CHOSEN_FROM = 12
+# How far the paths' log-likelihoods may lie apart for one token. Rounding errors add up as the root of their number.
+_TOLERANCES = {torch.float16: 0.03, torch.bfloat16: 0.25}
+_FULL_PRECISION_TOLERANCE = 5e-4
+
+
+class _DisagreementError(Exception):
+    pass
+
+
+class Runner:
+    def __init__(self, model: Any, decoder: Decoder, runtime: Runtime) -> None:
+        self._plain = PlainPath(model, decoder)
+        self._batch_size = runtime.batch_size
+        self._tolerance = _TOLERANCES.get(model.dtype, _FULL_PRECISION_TOLERANCE)
+        self._fast_limit = packing_limit(model.config)
+        self._checked_lengths: dict[type, list[int]] = {Scoring: [], Generation: []}
+        self._finished: Counter[str] = Counter()
+        self._fast: ModelPath | None = None
+        self._why_plain: str | None = None
+        model_type = model.config.model_type
+        if not runtime.fast:
+            self._why_plain = "`fast` is off"
+        elif model.config.is_encoder_decoder and model_type in SHAREABLE_ENCODERS:
+            self._fast = FastEncoderDecoderPath(model, decoder)
+        elif model_type in PACKABLE:
+            self._fast = FastCausalPath(model, decoder)
+        else:
+            self._why_plain = f"the fast path is not known to hold for `{model_type}`"
+
+    def score(self, jobs: Sequence[Scoring]) -> Iterator[Scoring]:
+        return self._run(jobs, self._fast.score if self._fast else None, self._plain.score)
+
+    def generate(self, jobs: Sequence[Generation]) -> Iterator[Generation]:
+        return self._run(jobs, self._fast.generate if self._fast else None, self._plain.generate)
+
+    def record(self) -> dict[str, Any]:
+        """Which path ran, and why."""
+        record = {"path": " and ".join(sorted(self._finished)), "batch_size_used": self._batch_size}
+        return record | ({"plain_because": self._why_plain} if "plain" in self._finished else {})
+
+    def _run(self, jobs: Sequence[Job], fast: Work[Job] | None, plain: Work[Job]) -> Iterator[Job]:
+        pending = dict.fromkeys(jobs)
+        for job in self._run_fast(jobs, fast) if fast else ():
+            del pending[job]
+            self._finished["fast"] += 1
+            yield job
+        for finished in self._within_memory(plain, list(pending)):
+            self._finished["plain"] += len(finished)
+            yield from finished
+
+    def _run_fast(self, jobs: Sequence[Job], work: Work[Job]) -> Iterator[Job]:
+        """Yields the jobs whose results can be trusted, and leaves the others to the plain path."""
+        suited = [job for job in jobs if job.length <= self._fast_limit]
+        if len(suited) < len(jobs):
+            self._why_plain = f"the fast path holds for this model up to {self._fast_limit:.0f} tokens"
+        try:
+            for finished in _gathered(self._within_memory(work, suited), _CHOSEN_FROM):
+                # One sequence that overflows can spoil others that are packed with it.
+                if len(finite := [job for job in finished if math.isfinite(job.logprob)]) < len(finished):
+                    self._why_plain = "the fast path gave values that are not finite"
+                self._check(finite)
+                yield from finite
+        except _DisagreementError as error:
+            self._fast, self._why_plain = None, str(error)
+        except Exception as error:  # it leans on transformers' inner workings, which the plain path does not
+            self._fast, self._why_plain = None, f"the fast path failed: {type(error).__name__}: {error}"
+
+    def _check(self, finished: Sequence[Job]) -> None:
+        """Scores some continuations, given or generated, on the plain path. One pass checks a generation's every step.
+
+        The first jobs of each kind are checked, and later any that is over twice as long as those.
+        """
+        if not finished:
+            return
+        lengths, wanted = self._checked_lengths[type(finished[0])], _CHECKED_JOBS[type(finished[0])]
+        longest = max(finished, key=lambda job: job.length)
+        chosen = [longest] if longest.length > 2 * max(lengths, default=0) else []
+        if len(lengths) < wanted:
+            others = [job for job in reversed(finished) if job is not longest]
+            chosen = [longest, *others[:: max(1, len(others) // (wanted - 1))]][:wanted]
+        references = {Scoring(job.context, job.continuation): job for job in chosen}
+        for (reference,) in self._plain.score(list(references), 1):
+            difference = abs(reference.logprob - references[reference].logprob)
+            if not difference <= self._tolerance * math.sqrt(len(reference.continuation)):
+                raise _DisagreementError(f"a log-likelihood on the fast path was off by {difference:.2g}")
+        lengths += [job.length for job in chosen]
+
+    def _within_memory(self, work: Work[Job], jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
+        pending = dict.fromkeys(jobs)
+        while pending:
+            for job in pending:
+                job.restart()
+            try:
+                for finished in work(list(pending), self._batch_size):
+                    for job in finished:
+                        del pending[job]
+                    yield finished
+                return
+            except (RuntimeError, MemoryError) as error:
+                if not _is_out_of_memory(error):
+                    raise
+            # Outside the handler, whose traceback holds on to the tensors.
+            if self._batch_size == 1:
+                message = "the model ran out of memory, even at a batch size of 1"
+                raise InputError(message, fix="use shorter prompts, a smaller dtype, or a device with more memory")
+            self._batch_size //= 2
+            torch.cuda.empty_cache()
+
+
+def _gathered(groups: Iterator[Sequence[Job]], least: int) -> Iterator[Sequence[Job]]:
+    """The first groups are joined, so that the check has jobs to choose from before any result is given out."""
+    first: list[Job] = []
+    for group in groups:
+        first += group
+        if len(first) >= least:
+            break
+    yield first
+    yield from groups
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    signs = ("out of memory", "can't allocate memory", "CUBLAS_STATUS_ALLOC_FAILED")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
