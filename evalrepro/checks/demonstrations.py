@@ -8,7 +8,7 @@ declared, while it takes both, and data that is free of them, to prove that ther
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -131,11 +131,15 @@ class PromptReader:
         alike = min(by_markers) + 1 if by_markers else 1
         return Count(by_markers, max(separators - self._own_separators * max(alike, 1), 0))
 
-    def data_adds_to_count(self, item: Item) -> bool:
-        """Whether the item's data holds text that would pass for the start of another example."""
-        witnesses = list(self._markers) or [self._delimiter]
-        texts = [*row_texts(item.row), *item.targets, *item.choices]
-        return item.row is None or any(witness.strip(" ") in text for text in texts for witness in witnesses)
+    def data_could_add(self, items: Iterable[Item]) -> bool:
+        """Whether data of this kind can pass for the start of another example, to every witness."""
+        unseen = {marker.strip(" ") for marker in self._markers} or {self._delimiter}
+        for item in items:
+            texts = [*row_texts(item.row), *item.targets, *item.choices]
+            unseen = {witness for witness in unseen if not any(witness in text for text in texts)}
+            if item.row is None or not unseen:
+                return True
+        return False
 
     def written_examples(self) -> int:
         """How many examples the description and the template could hold themselves."""

@@ -117,3 +117,9 @@ def findings(run, rule, **thresholds):
 def skip_reason(run, rule):
     """Why the rule was not checked, or None."""
     return next((skipped.reason for skipped in check(run).not_checked if skipped.rule == rule), None)
+
+
+def is_clean(run, rule):
+    """The rule was checked, and found nothing."""
+    report = check(run)
+    return all(entry.rule != rule for entry in [*report.findings, *report.not_checked])

@@ -59,7 +59,7 @@ def _held(reader: PromptReader, item: Item, declared: int) -> int | None:
         return declared if agreed == declared else None
     # Code may write examples of its own: before the question, or into every example.
     written_by_code = not reader.knows_template and (not count.by_markers or (agreed + 1) % (declared + 1) == 0)
-    return None if written_by_code or reader.data_adds_to_count(item) else agreed
+    return None if written_by_code else agreed
 
 
 def _check_counts(task: TaskRun, declared: int) -> Iterator[Seen | Skipped]:
@@ -80,7 +80,7 @@ def _check_counts(task: TaskRun, declared: int) -> Iterator[Seen | Skipped]:
     elif fewer:
         yield _other_count(fewer, declared, sorted(held for held in counts if held is not None and held < declared))
     # A demonstration's data, which is not at hand, can add to the count of the few prompts that draw it.
-    if more and (recorded or more.reach(0.5)):
+    if more and (recorded or (more.reach(0.5) and not reader.data_could_add(task.items))):
         yield _other_count(more, declared, sorted(held for held in counts if held is not None and held > declared))
     elif not fewer and counts[declared] * 2 < len(task.items):
         yield Skipped("the demonstrations cannot be told apart in the stored prompts")
