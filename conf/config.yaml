@@ -5,6 +5,7 @@ defaults:
   - task: ???
   - shots: task
   - parser: task
+  - judge: null
 
 name: null     # with a name, a single run lands in results/NAME/
 limit: null    # only the first items of each task
@@ -14,3 +15,4 @@ seed: 0        # for sampled decoding
 batch_size: 16
 device: auto
 fast: true
+shards: 1      # split the experiment into this many jobs

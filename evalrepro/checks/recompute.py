@@ -52,6 +52,8 @@ class Result:
     changed_details: dict[str, Any] = field(default_factory=dict)
     """The recomputed value of each of the claim's `details` that differs."""
     total_differs: bool = False
+    is_void: bool = False
+    """It is claimed nowhere and applies to no item, as a share of the wins does when there are none."""
 
     @property
     def metric(self) -> Metric | None:
@@ -178,7 +180,7 @@ def recompute(run: Run, metrics: Collection[str] = ()) -> ScoredRun:
     for result in selected:
         if result.claim.details is not None and result.estimate and not result.incomplete:
             _check_details(result, needed.signature(result))
-    return ScoredRun(run, selected)
+    return ScoredRun(run, [result for result in selected if not result.is_void])
 
 
 def _break_cycles(results: list[Result]) -> None:
@@ -258,6 +260,7 @@ def _give_status(result: Result, if_equal: Status) -> None:
         result.status, result.reason = Status.DIFFERS, None
     elif result.estimate is None:
         result.reason = "no item has a score"
+        result.is_void = claim.value is None and result.tally is not None
     elif claim.value is None:
         result.reason = claim.reason or "no score is claimed"
     else:

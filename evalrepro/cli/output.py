@@ -58,11 +58,11 @@ def write(text: str, stream: TextIO | None = None) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
-def say(line: str) -> None:
+def say(line: str, stream: TextIO | None = None) -> None:
     """Print one line that may hold a user's or a model's text."""
     from evalrepro.reports.style import visible
 
-    write(visible(line))
+    write(visible(line), stream)
 
 
 def emit(report: Report, args: argparse.Namespace) -> int:

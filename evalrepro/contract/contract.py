@@ -39,6 +39,11 @@ class Contract(Spec, frozen=True):
     scoring: Scoring
     runtime: Runtime = Runtime()
 
+    @property
+    def baseline(self) -> Generation | None:
+        """What a judge's baseline model is asked: the same tasks."""
+        return self.scoring.judge and Generation(self.scoring.judge.baseline, self.generation.tasks)
+
 
 def short_id(full_id: str) -> str:
     return full_id[:8]

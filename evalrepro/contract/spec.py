@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
 from evalrepro.files.digests import canonical_json
+
+T = TypeVar("T")
 
 ID_RECIPE = 1
 
@@ -68,12 +70,18 @@ def identity(value: object) -> str:
     return hashlib.sha256(canonical_json([ID_RECIPE, plain(value, meaning_only=True)])).hexdigest()
 
 
-def pinned_files(value: object) -> Iterator[PinnedFile]:
-    """Every file named anywhere in `value`."""
-    if isinstance(value, PinnedFile):
+def parts_of(value: object, kind: type[T]) -> Iterator[T]:
+    """Every `kind` anywhere in `value`."""
+    if isinstance(value, kind):
         yield value
     elif isinstance(value, msgspec.Struct):
-        yield from pinned_files(msgspec.structs.astuple(value))
+        yield from parts_of(msgspec.structs.astuple(value), kind)
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from pinned_files(item)
+            if not isinstance(item, str | int | float | None):
+                yield from parts_of(item, kind)
+
+
+def pinned_files(value: object) -> dict[str, str]:
+    """The digest of every file named anywhere in `value`, by its path."""
+    return {file.path: file.digest for file in parts_of(value, PinnedFile)}

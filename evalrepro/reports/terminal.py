@@ -39,7 +39,7 @@ def verdict(report: Report) -> str:
     return f"{_VERDICTS[report.exit_code]}: {', '.join(parts) or 'there was nothing to check'}"
 
 
-def _most_telling(scores: list[Score]) -> list[Score]:
+def most_telling(scores: Sequence[Score]) -> list[Score]:
     """For a suite: what differs, then the top averages, which come last in a run."""
     ranked = sorted(
         range(len(scores)),
@@ -49,7 +49,7 @@ def _most_telling(scores: list[Score]) -> list[Score]:
 
 
 def _score_lines(run: str, scores: list[Score], style: Style) -> Iterator[str]:
-    shown = scores if style.verbose else _most_telling(scores)
+    shown = scores if style.verbose else most_telling(scores)
     rows = [["task", "metric", "parser", "shots", "n", "claimed", "recomputed", "95% interval"]]
     rows += [
         [

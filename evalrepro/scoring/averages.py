@@ -52,14 +52,19 @@ class Average(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     baselines: Baselines = "ignore"
     """`subtract` gives a - b; `rescale` gives (a - b) / (1 - b)."""
 
+    def factors(self, counts: Sequence[int]) -> list[float]:
+        """What each member's score is multiplied by, given the members' item counts."""
+        weights = [_weight(self.weighting, count) for count in counts]
+        total, rescaled = math.fsum(weights), self.baselines == "rescale"
+        pairs = zip(self.members, weights, strict=True)
+        return [weight / total / (1 - member.baseline if rescaled else 1) for member, weight in pairs]
+
     def combine(self, estimates: Sequence[Estimate]) -> Estimate:
         """The average of one estimate for each member. Its error treats the members as independent."""
-        weights = [_weight(self.weighting, part.n) for part in estimates]
-        total = math.fsum(weights)
+        factors = self.factors([part.n for part in estimates])
         terms, variances = [], []
-        for member, part, weight in zip(self.members, estimates, weights, strict=True):
+        for member, part, factor in zip(self.members, estimates, factors, strict=True):
             baseline = 0.0 if self.baselines == "ignore" else member.baseline
-            factor = weight / total / (1 - baseline if self.baselines == "rescale" else 1)
             terms.append(factor * (part.value - baseline))
             variances.append(math.nan if part.stderr is None else (factor * part.stderr) ** 2)
         value = math.fsum(terms) if all(map(math.isfinite, terms)) else sum(terms)

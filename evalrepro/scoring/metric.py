@@ -52,6 +52,8 @@ class Metric(Component, ABC):
     """Every reply scores 0 or 1."""
     is_mean: ClassVar[bool] = True
     """The total is the plain mean of the items' values."""
+    needs_target: ClassVar[bool] = True
+    """False for a metric that reads no reference answer."""
     label: ClassVar[str | None] = None
     """What a report should call the figure, where its name would mislead."""
 

@@ -1,0 +1,47 @@
+"""Opens a run by its path, its registered name, or `REF:NAME` for a git revision."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from evalrepro.errors import InputError, at, suggest
+from evalrepro.project.layout import Project
+from evalrepro.project.registry import entry_paths
+from evalrepro.runs.discovery import NO_OPTIONS, read_one_run
+from evalrepro.runs.reader import ReadOptions
+from evalrepro.runs.run import Run
+
+
+def registered_name(path: Path) -> tuple[Project, str] | None:
+    """The project and the name under which the run folder at `path` is registered."""
+    folder = Path(os.path.abspath(path))  # noqa: PTH100 - a linked results/ still belongs to its project
+    project = Project.around(folder) if folder.parent.name == "results" else None
+    if project and folder.parent == project.results:
+        is_declared = any((project.experiments / f"{folder.name}{end}").is_file() for end in (".yaml", ".yml"))
+        return (project, folder.name) if is_declared else None
+    return None
+
+
+def in_its_project(run: Run) -> Run:
+    """`run`, knowing the project that it lies in, and under its registered name if it has one."""
+    if project := Project.around(run.path):
+        run.root = project.root
+    if registered := registered_name(run.path):
+        run.name = registered[1]
+    return run
+
+
+def resolve_path(reference: str | Path) -> Path:
+    """A path as it is, or the results of the experiment with that name."""
+    path = Path(reference)
+    if not path.exists() and len(path.parts) == 1 and (project := Project.around(Path.cwd())):
+        names = entry_paths(project)
+        if path.name in names or (project.results / path).is_dir():
+            return project.results / path
+        raise InputError("there is no such file, folder or experiment", at(path), suggest(path.name, names))
+    return path
+
+
+def open_run(reference: str | Path, options: ReadOptions = NO_OPTIONS) -> Run:
+    return in_its_project(read_one_run(resolve_path(reference), options))

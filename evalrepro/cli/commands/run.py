@@ -1,0 +1,54 @@
+"""Compose an experiment with Hydra and run it, or sweep with -m.
+
+  evalrepro run model=smollm2 task=sums shots=5 parser=strict name=first
+  evalrepro run -m model=distilgpt2 task=sums shots=0,5,32 parser=strict,flexible
+
+With name=X the run lands in results/X/, and otherwise under outputs/ or multirun/.
+Any key can be set, such as limit=20, shots.sampler=first_n or hydra/launcher=joblib.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from evalrepro.cli.output import say, uses_color, write
+from evalrepro.errors import shown_path
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("overrides", nargs="*", metavar="OVERRIDE")
+    parser.add_argument("-m", "--multirun", action="store_true", help="run every combination of the listed values")
+    parser.add_argument("-c", "--cfg", choices=("job", "hydra", "all"), help="print the config, and run nothing")
+    parser.add_argument("--resolve", action="store_true", help="with --cfg, resolve interpolations")
+    parser.add_argument("--info", choices=("all", "config", "defaults", "defaults-tree", "plugins"), help="ask Hydra")
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalrepro.cli.progress import RETRY, show_log
+    from evalrepro.engine.job import experiment_overrides
+    from evalrepro.engine.sweep import run_sweep
+    from evalrepro.project.layout import Project
+    from evalrepro.reports.run_summary import summary_lines
+    from evalrepro.reports.style import Style
+    from evalrepro.reports.terminal import unreadable_lines
+
+    show_log()
+    flags = [f"--{name}={value}" for name in ("cfg", "info") if (value := getattr(args, name))]
+    flags += ["--resolve"] if args.resolve and args.cfg else []
+    receipts = run_sweep(Project.find(), args.overrides, args.multirun, flags)
+    for receipt in receipts:
+        label = " ".join(experiment_overrides(receipt.overrides))
+        if receipt.failure:
+            lines = unreadable_lines(receipt.failure, Style(uses_color(sys.stderr)))
+            write("\n".join(lines), sys.stderr)
+            if len(receipts) > 1:
+                say(f"   = job: {label}", sys.stderr)
+        else:
+            heading = f"{shown_path(receipt.folder)}  {label}"
+            write("\n".join(summary_lines(heading, receipt.scores, Style(uses_color(sys.stdout)))))
+        if receipt.errored:
+            say(f"error: requests failed for {receipt.errored:,} items; {RETRY}", sys.stderr)
+    if any(receipt.errored for receipt in receipts):
+        return 1
+    return 2 if any(receipt.failure for receipt in receipts) else 0

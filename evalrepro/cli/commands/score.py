@@ -1,0 +1,19 @@
+"""Score a registered experiment's stored outputs, with no model (a DVC stage)."""
+
+from __future__ import annotations
+
+import argparse
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalrepro.cli.progress import print_scores, show_log
+    from evalrepro.engine.stages import score_stage
+    from evalrepro.project.layout import Project
+
+    show_log()
+    print_scores(score_stage(Project.require(), args.name))
+    return 0

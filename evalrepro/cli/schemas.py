@@ -1,0 +1,34 @@
+"""Makes the JSON Schemas in `evalrepro/schemas/` from the types: `python -m evalrepro.cli.schemas`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from evalrepro.checks.report import Report
+from evalrepro.checks.settings import SettingsFile
+from evalrepro.contract.contract import Contract
+from evalrepro.files.atomic import write_atomic
+from evalrepro.files.jsonfile import pretty_json
+from evalrepro.files.stored import SCHEMA_FOLDER, schema_name
+from evalrepro.project.registry import Experiment, Lock
+from evalrepro.runs.derive import SourceRecord
+from evalrepro.runs.store.claims import ItemScoresLine, ScoresFile
+from evalrepro.runs.store.lines import OutputLine
+from evalrepro.runs.store.records import GenerationRecord, ScoringRecord
+
+_STORED = (Contract, Experiment, Lock, SettingsFile, GenerationRecord, ScoringRecord, SourceRecord)
+_LINES = (OutputLine, ItemScoresLine)
+
+
+def schemas() -> dict[str, bytes]:
+    """By file name."""
+    kinds: dict[str, Any] = {schema_name(kind): kind for kind in (*_STORED, *_LINES, Report)} | {"scores": ScoresFile}
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {f"{name}.schema.json": pretty_json(dialect | msgspec.json.schema(kind)) for name, kind in kinds.items()}
+
+
+if __name__ == "__main__":
+    for name, text in schemas().items():
+        write_atomic(SCHEMA_FOLDER / name, text)

@@ -1,0 +1,75 @@
+"""Finds raw outputs that already exist, by generation id, so that the model is called once for each."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from evalrepro.files.digests import digest_of_values
+from evalrepro.project.layout import Project
+from evalrepro.runs.store.outputs import StoredOutputs
+from evalrepro.runs.store.records import BASELINE, GENERATION, JUDGE, Shard
+
+_LOG = logging.getLogger(__name__)
+
+
+def cache_folder(project: Project, generation_id: str, shard: Shard | None = None) -> Path:
+    return project.scratch("outputs", generation_id + (f"-{shard.index}-of-{shard.count}" if shard else ""))
+
+
+@contextmanager
+def exclusively(project: Project, folder: Path) -> Iterator[None]:
+    """Wait until no other process works on `folder`. The system drops the lock of a process that dies."""
+    lock = FileLock(project.scratch("locks") / digest_of_values([str(folder.resolve())])[-32:])
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        _LOG.info("waiting for another process that works on the same outputs")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _candidates(project: Project, generation_id: str) -> Iterator[Path]:
+    wanted = generation_id.encode()
+    for pattern in (f"*/{GENERATION}", f"*/{BASELINE}/{GENERATION}", f"*/{JUDGE}/{GENERATION}"):
+        for record in sorted(project.results.glob(pattern)):
+            try:
+                with record.open("rb") as file:
+                    if wanted in file.read(256):
+                        yield record.parent
+            except OSError:
+                continue  # another process is replacing it
+
+
+def find_outputs(project: Project, generation_id: str, shard: Shard | None = None) -> StoredOutputs | None:
+    """Intact outputs with this id, from `results/` or the cache; those with the fewest failed requests."""
+    best = None
+    for folder in [*_candidates(project, generation_id), cache_folder(project, generation_id, shard)]:
+        stored = StoredOutputs.peek(folder)
+        if stored and (stored.record.generation_id, stored.record.shard) == (generation_id, shard) and stored.is_intact:
+            if not stored.record.errored:
+                return stored
+            best = stored if best is None or stored.record.errored < best.record.errored else best
+    return best
+
+
+def place(project: Project, outputs: StoredOutputs, folder: Path) -> StoredOutputs:
+    """Copy outputs into a run folder. Those they replace move to the cache, so going back calls no model."""
+    old = StoredOutputs.peek(folder)
+    if old and old.is_intact and not old.record.shard:
+        if (
+            old.record.outputs_digest == outputs.record.outputs_digest
+            and old.record.generation_id == outputs.record.generation_id
+        ):
+            return old
+        kept = cache_folder(project, old.record.generation_id)
+        if StoredOutputs.peek(kept) is None:
+            old.copy_to(kept)
+    return outputs.copy_to(folder)

@@ -1,0 +1,152 @@
+"""Gets the raw outputs for a generation id: from earlier runs where it can, and else from the model."""
+
+from __future__ import annotations
+
+import logging
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from evalrepro import __version__
+from evalrepro.contract.contract import Generation, short_id
+from evalrepro.contract.requests import Request
+from evalrepro.contract.runtime import Runtime
+from evalrepro.contract.spec import ID_RECIPE, identity
+from evalrepro.engine.cache import cache_folder, exclusively, find_outputs, place
+from evalrepro.engine.journal import Journal, Key, open_journal
+from evalrepro.files.stored import FORMAT
+from evalrepro.models import backend as backends
+from evalrepro.models.backend import Backend
+from evalrepro.project.data_rows import shot_rows
+from evalrepro.project.layout import Project
+from evalrepro.runs.store.lines import OutputLine
+from evalrepro.runs.store.outputs import StoredOutputs, write_outputs
+from evalrepro.runs.store.records import GenerationRecord, Judging, Shard
+from evalrepro.tasks.requests import build_requests
+
+_LOG = logging.getLogger(__name__)
+
+Requests = dict[str, list[Request]]
+"""By task, in item and then repeat order."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """A model and what to ask it: a generation's tasks or, with `judging`, a judge's comparisons."""
+
+    generation: Generation
+    build: Callable[[Backend], Requests]
+    judging: Judging | None = None
+    shard: Shard | None = None
+
+
+@dataclass(frozen=True)
+class Generator:
+    project: Project
+    runtime: Runtime
+    launcher: str | None = None
+    force: bool = False
+    """Call the model even where outputs exist."""
+
+    def work_for(self, generation: Generation, shard: Shard | None = None) -> Work:
+        def build(backend: Backend) -> Requests:
+            root, chat = self.project.root, generation.model.chat
+            return {name: build_requests(name, task, chat, root, backend) for name, task in generation.tasks.items()}
+
+        return Work(generation, build, shard=shard)
+
+    def produce(self, work: Work, folder: Path | None) -> StoredOutputs:
+        """Put the outputs for `work` into `folder`, or leave them in the cache if that is None."""
+        generation_id = identity(work.judging or work.generation)
+        here = StoredOutputs.peek(folder) if folder and not self.force else None
+        if here and here.record.generation_id == generation_id and here.record.shard == work.shard:
+            here.require_intact()
+            if not here.record.errored:
+                _LOG.info("gen:%s is up to date; the model is not called", short_id(generation_id))
+                return here
+        cached = cache_folder(self.project, generation_id, work.shard)
+        with exclusively(self.project, cached):
+            outputs = None if self.force else find_outputs(self.project, generation_id, work.shard)
+            if outputs and not outputs.record.errored:
+                _LOG.info("gen:%s is reused from stored outputs; the model is not called", short_id(generation_id))
+            else:
+                outputs = self._call_model(work, generation_id, cached, outputs)
+            return place(self.project, outputs, folder) if folder else outputs
+
+    def _call_model(self, work: Work, generation_id: str, folder: Path, earlier: StoredOutputs | None) -> StoredOutputs:
+        backend = backends.open_backend(work.generation.model, self.runtime, self.project.root)
+        requests = work.build(backend)  # all tasks first, so that a prompt that cannot fit is refused at once
+        ours = {task: _share(asked, work.shard) for task, asked in requests.items()}
+        journal_path = folder / "journal.jsonl"
+        with open_journal(journal_path) as journal:
+            for _, line in earlier.lines() if earlier else ():
+                if not journal.is_finished(line.key):
+                    journal.append(line)
+            notes = _answer(backend, requests, ours, journal, work.generation.model.name)
+
+            def record(digest: str) -> GenerationRecord:
+                return GenerationRecord(
+                    format=FORMAT,
+                    generation_id=generation_id,
+                    id_recipe=ID_RECIPE,
+                    outputs_digest=digest,
+                    items={task: len({request.item.id for request in asked}) for task, asked in requests.items()},
+                    errored=len(journal.errored),
+                    shard=work.shard,
+                    generation=work.generation,
+                    judging=work.judging,
+                    context_window=backend.context_window,
+                    runtime=self._environment() | backend.environment(),
+                    notes=notes,
+                    shot_rows=shot_rows(work.generation, self.project.root),
+                )
+
+            outputs = write_outputs(folder, map(journal.line, _keys(ours)), record)
+        journal_path.unlink()
+        return outputs
+
+    def _environment(self) -> dict[str, Any]:
+        launched = {"launcher": self.launcher} if self.launcher else {}
+        return {
+            "evalrepro": __version__,
+            "python": platform.python_version(),
+            "batch_size": self.runtime.batch_size,
+        } | launched
+
+
+def _key(request: Request) -> Key:
+    return request.task, request.item.id, request.repeat
+
+
+def _keys(requests: Requests) -> Iterator[Key]:
+    return (_key(request) for asked in requests.values() for request in asked)
+
+
+def _share(requests: list[Request], shard: Shard | None) -> list[Request]:
+    if shard is None:
+        return requests
+    ids = list(dict.fromkeys(request.item.id for request in requests))
+    ours = {ids[position] for position in shard.of(len(ids))}
+    return [request for request in requests if request.item.id in ours]
+
+
+def _answer(backend: Backend, requests: Requests, ours: Requests, journal: Journal, label: str) -> dict[str, Any]:
+    """Journal a response to each of `ours` that has none yet. Returns the back end's notes on each task."""
+    total = sum(map(len, ours.values()))
+    done = sum(map(journal.is_finished, _keys(ours)))
+    if done:
+        _LOG.info("resuming: %d of %d requests are already answered", done, total)
+    notes = {}
+    with tqdm(total=total, initial=done, desc=label, unit="item", mininterval=0.5) as progress:
+        for task, asked in requests.items():
+            if noted := backend.begin_task(task, asked):
+                notes[task] = noted
+            pending: Sequence[Request] = [request for request in ours[task] if not journal.is_finished(_key(request))]
+            for response in backend.respond(pending) if pending else ():
+                journal.append(OutputLine.of(response))
+                progress.update()
+    return notes

@@ -1,0 +1,63 @@
+"""Starts Hydra from inside another program, and leaves that program's state as it was."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest import mock
+
+import hydra
+from hydra.errors import HydraException
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from evalrepro.errors import InputError, missing_extra
+
+_LAUNCHER = re.compile(r"hydra/launcher=(joblib|submitit|ray)")
+
+
+@contextmanager
+def _borrowed_process(arguments: Sequence[str]) -> Iterator[None]:
+    """`hydra.main` takes its arguments from `sys.argv`, exits on errors unless told not to, and takes over logging."""
+    root = logging.getLogger()
+    handlers, level = root.handlers[:], root.level
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.object(sys, "argv", ["evalrepro run", *arguments]))
+        stack.enter_context(mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"))
+        if sys.version_info >= (3, 14):  # whose argparse refuses Hydra 1.3's lazy help text
+            stack.enter_context(mock.patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None))
+        try:
+            yield
+        finally:
+            root.handlers[:] = handlers
+            root.setLevel(level)
+
+
+def launch(job: Callable[[DictConfig], object], conf: Path, arguments: Sequence[str]) -> str | None:
+    """Run the app. Returns what went wrong if a job or its launcher crashed."""
+    for found in filter(None, map(_LAUNCHER.match, arguments)):
+        plugin = f"hydra_plugins.hydra_{found[1]}_launcher"
+        if not (importlib.util.find_spec("hydra_plugins") and importlib.util.find_spec(plugin)):
+            raise missing_extra(f"the launcher {found[1]}", f"hydra-{found[1]}-launcher", found[1])
+
+    def task(config: DictConfig) -> object:
+        return job(config)
+
+    with _borrowed_process(arguments):
+        try:
+            hydra.main(config_path=str(conf), config_name="config", version_base="1.3")(task)()
+        except (HydraException, OmegaConfBaseException) as error:
+            reason = " ".join(str(error).partition("Config search path")[0].split())
+            raise InputError(f"Hydra refused the config: {reason}", fix="correct the override") from None
+        except Exception as error:
+            if os.environ.get("EVALREPRO_TRACEBACK"):
+                raise
+            return f"{type(error).__name__}: {error}".strip().splitlines()[0] + " (EVALREPRO_TRACEBACK=1 shows where)"
+    return None

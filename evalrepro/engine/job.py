@@ -1,0 +1,95 @@
+"""One Hydra job, which may run in another process or on another machine."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+
+from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.report import Score, Unreadable
+from evalrepro.contract.compose import Config
+from evalrepro.contract.contract import Contract
+from evalrepro.engine.cache import find_outputs
+from evalrepro.engine.experiment import DECLARATION, carry_out, declare
+from evalrepro.engine.generate import Generator
+from evalrepro.errors import InputError
+from evalrepro.files.atomic import write_atomic
+from evalrepro.project.registry import Experiment
+from evalrepro.project.resolve import Resolver, run_config
+from evalrepro.runs.store.records import Shard
+
+_NOT_THE_EXPERIMENT = ("name", "shard", "shards")
+
+
+class Receipt(msgspec.Struct, kw_only=True):
+    """What a job did. It is left in a file, since Hydra gives the results of jobs to no caller."""
+
+    overrides: list[str]
+    folder: str
+    scores: list[Score] = []
+    errored: int = 0
+    """How many items have a failed request."""
+    failure: Unreadable | None = None
+
+    def take_scores(self, scored: ScoredRun) -> None:
+        """As they are stored, which for a run with failed requests is a lower bound."""
+        for result in scored.results:
+            score = scored.score(result)
+            score.recomputed = result.estimate.value if result.estimate else None
+            self.scores.append(score)
+        by_task = {score.task: score.errored or 0 for score in self.scores if score.split is None}
+        self.errored = sum(by_task.values())
+
+
+def experiment_overrides(overrides: Sequence[str]) -> list[str]:
+    """A job's overrides as a registry entry holds them."""
+    plain = [text.removeprefix("++") for text in overrides]
+    kept = [text for text in plain if text.partition("=")[0] not in _NOT_THE_EXPERIMENT]
+    return [text.replace("'", "") if text.startswith("shots=") else text for text in kept]
+
+
+@dataclass
+class Job:
+    resolver: Resolver
+    receipts: Path
+    keeps_shards: bool
+    """Each shard is copied into its job's folder, to be merged by hand."""
+
+    def __call__(self, config: DictConfig) -> float | None:
+        """Returns the last score, which is a suite's top average, for a sweeper that optimises."""
+        hydra = HydraConfig.get()
+        receipt = Receipt(overrides=list(hydra.overrides.task), folder=hydra.runtime.output_dir)
+        try:
+            values: Any = OmegaConf.to_container(config, resolve=True)
+            self._run(Config(values, self.resolver.tree), receipt, hydra.runtime.choices.get("hydra/launcher"))
+        except InputError as error:
+            receipt.failure = Unreadable.of(error)
+        number = OmegaConf.select(hydra, "job.num", default=0, throw_on_missing=False)
+        write_atomic(self.receipts / f"{number or 0}.json", msgspec.json.encode(receipt))
+        return receipt.scores[-1].recomputed if receipt.scores else None
+
+    def _run(self, config: Config, receipt: Receipt, launcher: str | None) -> None:
+        top, project = run_config(config), self.resolver.project
+        contract = self.resolver.contract(config)
+        generator, overrides = Generator(project, contract.runtime, launcher), experiment_overrides(receipt.overrides)
+        if top.shard is not None:
+            self._run_shard(contract, Shard(top.shard, top.shards), generator, receipt)
+            return
+        folder = project.results / top.name if top.name else Path(receipt.folder)
+        receipt.folder = str(folder)
+        receipt.take_scores(carry_out(contract, overrides, folder, generator))
+
+    def _run_shard(self, contract: Contract, shard: Shard, generator: Generator, receipt: Receipt) -> None:
+        whole = find_outputs(generator.project, contract.generation.id)
+        if whole and not whole.record.errored and not self.keeps_shards:
+            return
+        folder = Path(receipt.folder) if self.keeps_shards else None
+        receipt.errored = generator.produce(generator.work_for(contract.generation, shard), folder).record.errored
+        if folder:
+            declare(folder / DECLARATION, Experiment(overrides=tuple(experiment_overrides(receipt.overrides))))

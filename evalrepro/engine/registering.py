@@ -1,0 +1,94 @@
+"""Brings finished runs into the registry: a sweep's result, shards made elsewhere, or another tool's run."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from evalrepro.checks.recompute import ScoredRun
+from evalrepro.contract.compose import compose
+from evalrepro.contract.contract import Contract
+from evalrepro.contract.difference import differences
+from evalrepro.engine.cache import cache_folder, exclusively, place
+from evalrepro.engine.experiment import DECLARATION, carry_out, declare, join_shards
+from evalrepro.engine.generate import Generator
+from evalrepro.engine.score import score_folder
+from evalrepro.errors import InputError, at
+from evalrepro.project.dvc import track
+from evalrepro.project.layout import Project, check_name
+from evalrepro.project.locking import Locked, lock_registry
+from evalrepro.project.registry import Experiment, entry_paths, read_entry
+from evalrepro.project.resolve import Resolver, locked_revisions
+from evalrepro.runs.derive import write_imported
+from evalrepro.runs.discovery import read_one_run
+from evalrepro.runs.reader import ReadOptions
+from evalrepro.runs.store.outputs import StoredOutputs
+from evalrepro.runs.store.records import BASELINE, JUDGE, SOURCE
+
+
+def _declared(project: Project, outputs: StoredOutputs) -> tuple[Experiment, Contract]:
+    """What the folder's overrides compose to now, which must still be what its outputs were made under."""
+    path = outputs.folder / DECLARATION
+    if not path.is_file():
+        raise InputError(f"the run has no {DECLARATION}", at(outputs.folder), "name a folder made by `evalrepro run`")
+    experiment, made = read_entry(path).experiment, outputs.record.generation
+    resolver = Resolver(project, may_fetch=True, revisions=locked_revisions([made]))
+    contract = resolver.contract(compose(resolver.tree, experiment.overrides, at(path)))
+    if contract.generation.id != outputs.record.generation_id:
+        changed = "; ".join(map(str, list(differences(made, contract.generation))[:3]))
+        raise InputError(f"conf/ or the data changed since this run: {changed}", at(path), "undo that, or run it again")
+    return experiment, contract
+
+
+def _new_entry(project: Project, name: str) -> Path:
+    if existing := entry_paths(project).get(check_name(name)):
+        raise InputError(f"`{name}` is already registered", at(existing), "choose another name, or delete that file")
+    return project.experiments / f"{name}.yaml"
+
+
+def register_run(project: Project, folder: Path, name: str, why: str) -> Locked:
+    """Register a result of `evalrepro run` without calling a model."""
+    entry, outputs = _new_entry(project, name), StoredOutputs.open(folder)
+    if outputs.record.shard:
+        raise InputError("this is only one shard", at(folder), "join the shards with `evalrepro merge` first")
+    experiment, contract = _declared(project, outputs)
+    parts = {
+        part: StoredOutputs.open(folder / part) for part in ("", *([BASELINE, JUDGE] if contract.baseline else []))
+    }
+    for stored in parts.values():
+        stored.require_intact()
+    with exclusively(project, project.results / name):
+        for part, stored in parts.items():
+            place(project, stored, project.results / name / part)
+        score_folder(project.results / name, contract.scoring)
+    (project.results / name / DECLARATION).unlink(missing_ok=True)
+    declare(entry, structs.replace(experiment, why=why))
+    return lock_registry(project, revisions=locked_revisions([contract]))
+
+
+def merge_folders(project: Project, folders: Sequence[Path], target: Path) -> ScoredRun:
+    """Join shards into a whole run in `target`, and score it."""
+    parts = [StoredOutputs.open(folder) for folder in folders]
+    experiment, contract = _declared(project, parts[0])
+    join_shards(project, parts)
+    place(project, StoredOutputs.open(cache_folder(project, contract.generation.id)), target)
+    return carry_out(contract, experiment.overrides, target, Generator(project, contract.runtime))
+
+
+def import_run(project: Project, path: Path, name: str, why: str, version: int, options: ReadOptions) -> Locked:
+    """Copy another tool's run into `results/`, and register it."""
+    entry, folder = _new_entry(project, name), project.results / name
+    run, was_there = read_one_run(path, options), folder.exists()
+    try:
+        write_imported(run, folder, options)
+    except InputError:
+        if not was_there:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    declare(entry, Experiment(version=version, why=why, imported=True))
+    locked = lock_registry(project)
+    track(project, [folder / SOURCE])
+    return locked

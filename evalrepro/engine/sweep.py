@@ -1,0 +1,123 @@
+"""`run`: the Hydra app. Every job's config is checked before Hydra starts any."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from evalrepro.checks.report import Unreadable
+from evalrepro.contract.compose import compose
+from evalrepro.contract.contract import Contract
+from evalrepro.contract.overrides import expand_sweep, is_for_hydra, normalize
+from evalrepro.engine.cache import find_outputs
+from evalrepro.engine.experiment import cached_shards, carry_out, join_shards
+from evalrepro.engine.generate import Generator
+from evalrepro.engine.hydra_app import launch
+from evalrepro.engine.job import Job, Receipt, experiment_overrides
+from evalrepro.engine.snapshot import write_snapshot
+from evalrepro.errors import InputError
+from evalrepro.project.layout import Project
+from evalrepro.project.registry import read_locks
+from evalrepro.project.resolve import Resolver, RunConfig, locked_revisions, run_config
+from evalrepro.tasks.requests import validate_task
+
+
+@dataclass(frozen=True)
+class Planned:
+    overrides: list[str]
+    top: RunConfig
+    contract: Contract
+
+
+def _plan(resolver: Resolver, overrides: Sequence[str], multirun: bool) -> list[Planned]:
+    planned, validated = [], set()
+    for job in expand_sweep(overrides, resolver.tree) if multirun else [[o for o in overrides if not is_for_hydra(o)]]:
+        config = compose(resolver.tree, job, resolvers=True)
+        contract = resolver.contract(config)
+        planned.append(Planned(job, run_config(config), contract))
+        for name, task in contract.generation.tasks.items():
+            if (key := msgspec.json.encode(task)) not in validated:
+                validated.add(key)
+                validate_task(name, task, resolver.project.root)
+    names = [job.top.name for job in planned if job.top.name and job.top.shard is None]
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"several jobs would land in results/{max(names, key=names.count)}",
+            fix="leave `name` out, and afterwards give one of the results to `evalrepro register`",
+        )
+    if len({job.top.shards for job in planned}) > 1:
+        raise InputError("`shards` cannot be swept", fix="give it one value")
+    return planned
+
+
+def _sweeps_by_itself(resolver: Resolver, overrides: Sequence[str]) -> bool:
+    """Whether a sweeper's own settings decide the jobs, which then cannot be listed beforehand."""
+    primary = resolver.tree["config"]
+    chosen = [f"{key}/{value}" for key, _, value in (text.lstrip("+").partition("=") for text in overrides)]
+    files = [primary, *(resolver.tree[name] for name in chosen if name in resolver.tree)]
+    mentions = [*filter(is_for_hydra, overrides), *(repr((file.defaults, file.values.get("hydra"))) for file in files)]
+    return any("sweeper" in text for text in mentions)
+
+
+def run_sweep(project: Project, typed: Sequence[str], multirun: bool, hydra_flags: Sequence[str] = ()) -> list[Receipt]:
+    """Run what the overrides describe. With `hydra_flags`, such as `--cfg job`, Hydra only prints."""
+    resolver = Resolver(project, may_fetch=True, revisions=locked_revisions(read_locks(project).values()))
+    overrides = [normalize(text, resolver.tree) for text in typed]
+    unplanned = hydra_flags or (multirun and _sweeps_by_itself(resolver, overrides))
+    planned = [] if unplanned else _plan(resolver, overrides, multirun)
+    sharded = [job for job in planned if job.top.shards > 1 and job.top.shard is None]
+    if sharded:
+        overrides.append(f"++shard=range(0,{sharded[0].top.shards})")
+    # Hydra names its folders by the second, and two sweeps started together would share one.
+    stamp = f"{time.strftime('%Y-%m-%d/%H-%M-%S')}-{os.urandom(3).hex()}"
+    settings = {
+        "run": {"dir": f"outputs/{stamp}"},
+        "sweep": {"dir": f"multirun/{stamp}"},
+        "job": {"name": "evalrepro"},
+        "job_logging": {"root": {"level": "WARNING"}},
+    }
+    scratch = project.scratch("sweeps", stamp.replace("/", "-"))
+    try:
+        write_snapshot(resolver.tree, overrides, settings, scratch / "conf")
+        flags = [*hydra_flags, *(["--multirun"] if multirun or sharded else [])]
+        crash = launch(Job(resolver, scratch / "receipts", not sharded), scratch / "conf", [*flags, *overrides])
+        paths = sorted((scratch / "receipts").glob("*.json"), key=lambda path: int(path.stem))
+        receipts = [msgspec.json.decode(path.read_bytes(), type=Receipt) for path in paths]
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    if sharded:
+        merged = Path(receipts[0].folder).parent if receipts else Path("multirun", stamp)
+        failed = [receipt for receipt in receipts if receipt.failure]
+        return failed + [_merge(project, job, merged / f"merged-{index}") for index, job in enumerate(sharded)]
+    return receipts + _lost(planned, receipts, crash)
+
+
+def _lost(planned: Sequence[Planned], receipts: Sequence[Receipt], crash: str | None) -> list[Receipt]:
+    """A receipt for each job that left none, as when its worker was killed."""
+    done = [experiment_overrides(receipt.overrides) for receipt in receipts]
+    lost = [job.overrides for job in planned if experiment_overrides(job.overrides) not in done]
+    failure = Unreadable(
+        message=f"the job did not finish: {crash or 'its launcher gave no reason'}",
+        fix="run the same command again; only what is missing is done",
+    )
+    return [Receipt(overrides=job, folder="", failure=failure) for job in lost or ([[]] if crash else [])]
+
+
+def _merge(project: Project, job: Planned, unnamed: Path) -> Receipt:
+    folder = project.results / job.top.name if job.top.name else unnamed
+    receipt, generation_id = Receipt(overrides=job.overrides, folder=str(folder)), job.contract.generation.id
+    try:
+        whole = find_outputs(project, generation_id)
+        if whole is None or whole.record.errored:
+            join_shards(project, cached_shards(project, generation_id, job.top.shards))
+        generator = Generator(project, job.contract.runtime)
+        receipt.take_scores(carry_out(job.contract, experiment_overrides(job.overrides), folder, generator))
+    except InputError as error:
+        receipt.failure = Unreadable.of(error)
+    return receipt

@@ -1,0 +1,67 @@
+"""`lock`: resolves the registry into its locks and the DVC pipeline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from filelock import FileLock
+
+from evalrepro.contract.difference import Difference, differences
+from evalrepro.contract.spec import plain
+from evalrepro.contract.storing import write_stored
+from evalrepro.project.layout import Project
+from evalrepro.project.pipeline import write_pipeline
+from evalrepro.project.registry import Entry, Lock, entry_paths, read_entry, read_locks
+from evalrepro.project.resolve import Resolver, locked_revisions
+from evalrepro.tasks.requests import validate_task
+
+
+@dataclass
+class Locked:
+    """What locking changed."""
+
+    locks: dict[str, Lock]
+    added: list[str] = field(default_factory=list)
+    changed: dict[str, list[Difference]] = field(default_factory=dict)
+    removed: list[str] = field(default_factory=list)
+    unversioned: list[str] = field(default_factory=list)
+    """Changed under the same version, which `audit` refuses once the old contract is merged."""
+    pipeline_changed: bool = False
+
+
+def lock_differences(old: Lock, new: Lock) -> list[Difference]:
+    if old.contract and new.contract:
+        return list(differences(old.contract, new.contract))
+    return [] if old.ids == new.ids else [Difference("files", old.generation_id[:8], new.generation_id[:8])]
+
+
+def _resolve(resolver: Resolver, entry: Entry, old: Lock | None, update: bool) -> Lock:
+    absent: set[str] = set()
+    lock = resolver.lock(entry, None if update or old is None else old.contract, absent)
+    if lock.contract and not absent and (old is None or old.generation_id != lock.generation_id):
+        for name, task in lock.contract.generation.tasks.items():
+            validate_task(name, task, resolver.project.root)
+    return lock
+
+
+def lock_registry(project: Project, *, update: bool = False, revisions: dict[str, str] | None = None) -> Locked:
+    """Nothing is written unless every experiment resolves. With `update`, model revisions are resolved anew."""
+    with FileLock(project.scratch() / "registry.lock"):
+        old = read_locks(project)
+        known = {} if update else locked_revisions(old.values()) | (revisions or {})
+        resolver = Resolver(project, may_fetch=True, revisions=known)
+        entries = [read_entry(path) for path in entry_paths(project).values()]
+        outcome = Locked({entry.name: _resolve(resolver, entry, old.get(entry.name), update) for entry in entries})
+        for name, lock in outcome.locks.items():
+            if name not in old:
+                outcome.added.append(name)
+            elif old[name].ids != lock.ids:
+                outcome.changed[name] = lock_differences(old[name], lock)
+                outcome.unversioned += [name] * (old[name].version == lock.version)
+            if name not in old or plain(old[name]) != plain(lock):
+                write_stored(project.lock_path(name), lock)
+        outcome.removed = sorted(old.keys() - outcome.locks.keys())
+        for name in outcome.removed:
+            project.lock_path(name).unlink()
+        outcome.pipeline_changed = write_pipeline(project, outcome.locks)
+    return outcome

@@ -1,0 +1,136 @@
+"""Keeps the stages of `dvc.yaml` in step with the locks, and leaves the user's own stages alone."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from evalrepro.contract.spec import pinned_files
+from evalrepro.errors import InputError, at
+from evalrepro.files.atomic import write_atomic
+from evalrepro.files.text import read_text
+from evalrepro.files.typed import convert
+from evalrepro.files.yamlfile import locate_key, read_yaml
+from evalrepro.project.layout import Project
+from evalrepro.project.registry import Lock
+from evalrepro.runs.store import records
+
+Stage = dict[str, Any]
+
+_OURS = "Written by `evalrepro lock`"
+"""The description that marks a stage as ours to rewrite."""
+LOCK_STAGE = "lock-registry"
+
+
+class Storage(Struct, frozen=True, forbid_unknown_fields=True):
+    """`registry/storage.yaml`, which is optional."""
+
+    outputs: Literal["dvc", "git"] = "dvc"
+    """Where raw outputs and item scores are kept."""
+
+
+def keeps_outputs_in_dvc(project: Project) -> bool:
+    path = project.root / "registry" / "storage.yaml"
+    data = (read_yaml(path) if path.is_file() else None) or {}
+    return convert(data, Storage, "the file", lambda keys: locate_key(path, keys)).outputs == "dvc"
+
+
+def _out(path: str, cached: bool = False) -> dict[str, Any]:
+    # Without `persist` DVC would delete the file before the stage runs, or silently restore it after an edit.
+    return {path: {"persist": True} if cached else {"cache": False, "persist": True}}
+
+
+def _literal(path: str) -> str:
+    return path.replace("${", r"\${")
+
+
+def _experiment_stages(lock: Lock, cached: bool) -> Iterator[tuple[str, Stage]]:
+    name, folder = lock.name, f"results/{lock.name}"
+    verify = {"cmd": f"evalrepro verify {folder}", "deps": [f"{folder}/{records.SCORES}"], "always_changed": True}
+    if lock.contract is None:
+        allowing = f"{verify['cmd']} --allow consistent"
+        yield "verify", verify | {"cmd": allowing, "deps": [f"{folder}/{records.SOURCE}", *verify["deps"]]}
+        return
+
+    def stage(command: str, deps: list[str], watched: str, outs: list[dict[str, Any]]) -> Stage:
+        params = [{f"registry/locks/{name}.json": [watched]}]
+        return {"cmd": f"evalrepro {command}", "deps": list(map(_literal, deps)), "params": params, "outs": outs}
+
+    def files(part: str) -> list[str]:
+        return [f"{folder}/{part}{records.OUTPUTS}", f"{folder}/{part}{records.GENERATION}"]
+
+    def made(part: str) -> list[dict[str, Any]]:
+        return [_out(files(part)[0], cached), _out(files(part)[1])]
+
+    contract, evidence = lock.contract, files("")
+    yield "generate", stage(f"generate {name}", sorted(pinned_files(contract.generation)), "generation_id", made(""))
+    if judge := contract.scoring.judge:
+        baseline, judged = f"{records.BASELINE}/", f"{records.JUDGE}/"
+        inputs = sorted(pinned_files(contract.baseline))
+        yield "baseline", stage(f"generate {name} --baseline", inputs, "baseline_id", made(baseline))
+        evidence += files(baseline)
+        yield "judge", stage(f"judge {name}", [*evidence, *pinned_files(judge.model)], "judging_id", made(judged))
+        evidence += files(judged)
+    outs = [_out(f"{folder}/{records.ITEM_SCORES}", cached), _out(f"{folder}/{records.SCORING}")]
+    metrics = [_out(f"{folder}/{records.SCORES}")]
+    yield "score", stage(f"score {name}", evidence, "scoring_id", outs) | {"metrics": metrics}
+    yield "verify", verify
+
+
+def stages_for(project: Project, locks: Mapping[str, Lock]) -> dict[str, Stage]:
+    cached = keeps_outputs_in_dvc(project)
+    # DVC never composes configs. This stage does, on every `dvc repro`, so no edit to conf/ goes unseen.
+    relock: Stage = {"cmd": "evalrepro lock --in-pipeline", "always_changed": True}
+    if locks:
+        relock["outs"] = [_out(f"registry/locks/{name}.json") for name in locks]
+    stages = {LOCK_STAGE: relock}
+    for name, lock in locks.items():
+        stages |= {f"{kind}-{name}": stage for kind, stage in _experiment_stages(lock, cached)}
+    return {name: {"desc": _OURS, **stage} for name, stage in stages.items()}
+
+
+def _is_ours(stage: object) -> bool:
+    return isinstance(stage, dict) and stage.get("desc") == _OURS
+
+
+def _declared_stages(path: Path) -> dict[str, Any]:
+    document = (read_yaml(path) if path.is_file() else None) or {}
+    stages = (document.get("stages") or {}) if isinstance(document, dict) else None
+    if not isinstance(stages, dict):
+        raise InputError("this is not a DVC pipeline", at(path), "put its stages under `stages:`")
+    return stages
+
+
+def write_pipeline(project: Project, locks: Mapping[str, Lock]) -> bool:
+    """Says whether the stages changed."""
+    path, wanted = project.root / "dvc.yaml", stages_for(project, locks)
+    declared = _declared_stages(path)
+    if {name: stage for name, stage in declared.items() if _is_ours(stage)} == wanted:
+        return False
+    for name in wanted:
+        if name in declared and not _is_ours(declared[name]):
+            raise InputError(f"you have a stage `{name}` of your own", locate_key(path, ["stages", name]), "rename it")
+    _rewrite(path, wanted)
+    return True
+
+
+def _rewrite(path: Path, wanted: dict[str, Stage]) -> None:
+    from ruamel.yaml import YAML  # it keeps the user's comments and order
+
+    yaml = YAML()
+    yaml.width = 4096
+    yaml.indent(sequence=4, offset=2)
+    document = (yaml.load(read_text(path)) if path.is_file() else None) or {}
+    if not document.get("stages"):
+        document["stages"] = {}
+    stages = document["stages"]
+    for name in [name for name, stage in stages.items() if _is_ours(stage)]:
+        del stages[name]
+    stages.update(wanted)
+    text = io.BytesIO()
+    yaml.dump(document, text)
+    write_atomic(path, text.getvalue())

@@ -1,0 +1,129 @@
+"""From a composed config to a contract."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from evalrepro.contract.compose import Config, compose
+from evalrepro.contract.config_tree import ConfigTree
+from evalrepro.contract.contract import Contract, Generation, Scoring
+from evalrepro.contract.judge_config import resolve_judge
+from evalrepro.contract.model import Weights
+from evalrepro.contract.model_config import resolve_model
+from evalrepro.contract.resolving import Resolving
+from evalrepro.contract.runtime import Runtime
+from evalrepro.contract.spec import identity, parts_of, pinned_files
+from evalrepro.errors import InputError, at
+from evalrepro.files.stored import FORMAT, read_stored
+from evalrepro.files.typed import convert
+from evalrepro.project.layout import Project, check_name
+from evalrepro.project.registry import Entry, Lock
+from evalrepro.runs.derive import SourceRecord
+from evalrepro.runs.store.records import SOURCE_RECORD
+from evalrepro.tasks.resolve import resolve_tasks
+
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class RunConfig(Struct, kw_only=True, forbid_unknown_fields=True):
+    """The top level of `conf/config.yaml`. Each group checks its own keys."""
+
+    model: dict[str, Any]
+    task: dict[str, Any]
+    shots: dict[str, Any] | None = None
+    parser: dict[str, Any] | None = None
+    judge: dict[str, Any] | None = None
+    name: str | None = None
+    limit: Positive | None = None
+    seed: int = 0
+    batch_size: Positive = Runtime().batch_size
+    device: str = Runtime().device
+    fast: bool = Runtime().fast
+    shards: Positive = 1
+    shard: Annotated[int, Meta(ge=0)] | None = None
+
+
+def run_config(config: Config) -> RunConfig:
+    name = config.values.get("name")
+    values = config.values | {"name": str(name) if type(name) is int else name}
+    top = convert(values, RunConfig, "the config", config.locate)
+    if top.name is not None:
+        check_name(top.name, config.locate(["name"]))
+    if top.shard is not None and top.shard >= top.shards:
+        message = f"there is no shard {top.shard} of {top.shards}"
+        raise InputError(message, config.locate(["shard"]), "set `shards`, and count `shard` from 0")
+    return top
+
+
+def resolve_contract(config: Config, resolving: Resolving) -> Contract:
+    top = run_config(config)
+    tasks = resolve_tasks(config, resolving)
+    generation = Generation(resolve_model(config.section("model"), resolving), tasks.generation)
+    scoring = Scoring(tasks.scoring, tasks.averages)
+    if top.judge:
+        scoring = resolve_judge(config.section("judge"), generation, scoring, resolving)
+    for name, task in scoring.tasks.items():
+        if not task.measures:
+            fix = "list some under `metrics`, or add a judge, such as judge=local"
+            raise InputError(f"the task `{name}` has no metrics", config.locate(["task", "metrics"]), fix)
+    return Contract(generation, scoring, Runtime(top.batch_size, top.device, top.fast))
+
+
+def locked_revisions(sources: Iterable[object]) -> dict[str, str]:
+    """The commit that each `repository@branch` was resolved to. Later sources win."""
+    found = (weights for source in sources for weights in parts_of(source, Weights))
+    return {f"{w.repo}@{w.branch}": w.revision for w in found if w.branch and w.revision}
+
+
+@dataclass
+class Resolver:
+    """Resolves a project's experiments, reading each config and data file once."""
+
+    project: Project
+    may_fetch: bool = False
+    revisions: dict[str, str] = field(default_factory=dict)
+    """For a model that an experiment's own lock does not hold."""
+    cache: dict[object, object] = field(default_factory=dict)
+
+    @cached_property
+    def tree(self) -> ConfigTree:
+        return self.project.config_tree()
+
+    def contract(self, config: Config, previous: Contract | None = None, absent: set[str] | None = None) -> Contract:
+        """`previous` is the locked contract, whose revisions are kept. `absent` collects files that are not pulled."""
+        revisions = self.revisions | locked_revisions([previous])
+        resolving = Resolving(
+            self.project.root, self.may_fetch, pinned_files(previous), revisions, self.cache, _or_new(absent)
+        )
+        contract = resolve_contract(config, resolving)
+        self.revisions = locked_revisions([contract]) | self.revisions
+        return contract
+
+    def lock(self, entry: Entry, previous: Contract | None, absent: set[str] | None = None) -> Lock:
+        """What the entry's lock should hold."""
+        version = entry.experiment.version
+        if entry.experiment.imported:
+            files_id = _imported_id(self.project.results / entry.name)
+            return Lock(format=FORMAT, name=entry.name, version=version, generation_id=files_id, scoring_id=files_id)
+        try:
+            config = compose(self.tree, entry.experiment.overrides, at(entry.path))
+            return Lock.of(entry.name, version, self.contract(config, previous, absent))
+        except InputError as error:
+            place = entry.locate("overrides") if error.location in (None, at(entry.path)) else error.location
+            raise InputError(error.message, place, error.fix) from None
+
+
+def _or_new(absent: set[str] | None) -> set[str]:
+    return set() if absent is None else absent
+
+
+def _imported_id(folder: Path) -> str:
+    if not (folder / SOURCE_RECORD).is_file():
+        raise InputError("the imported run is not here", at(folder), "restore it, or run `evalrepro import` again")
+    return identity(read_stored(folder / SOURCE_RECORD, SourceRecord))

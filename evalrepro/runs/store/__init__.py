@@ -1,0 +1,1 @@
+"""Our own run folders: their files, and reading and writing them."""

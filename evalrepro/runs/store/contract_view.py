@@ -1,0 +1,119 @@
+"""A contract in the terms that every tool's runs share: set-ups, and the claims that it defines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import msgspec
+
+from evalrepro.contract.contract import Contract, Scoring
+from evalrepro.contract.model import Model
+from evalrepro.contract.spec import identity, plain
+from evalrepro.contract.task import TaskGeneration, TaskScoring
+from evalrepro.runs import setup
+from evalrepro.runs.run import Claim
+from evalrepro.scoring.averages import ScoreKey
+from evalrepro.scoring.components import ComponentSpec
+from evalrepro.scoring.metric import METRICS
+from evalrepro.scoring.parser import PARSERS
+from evalrepro.scoring.reducer import REDUCERS
+from evalrepro.scoring.scorer import Method
+
+_NO_PARSER = {"none": ComponentSpec("none@1")}
+_SHARED_PROMPT_FIELDS = {"text", "target", "choices", "description", "target_delimiter", "fewshot_delimiter"}
+
+
+def task_setup(contract: Contract, name: str, context_window: int | None) -> setup.Setup:
+    model, task = contract.generation.model, contract.generation.tasks[name]
+    scoring = contract.scoring.tasks.get(name)
+    pool = task.shots.pool or task.data
+    return setup.Setup(
+        output_type=task.output_type,
+        version=scoring.version if scoring else None,
+        model=_model_setup(model, context_window),
+        data=setup.DataSetup(task.data.file.path, task.data.file.digest, task.limit),
+        prompt=_prompt_setup(task),
+        shots=setup.ShotsSetup(
+            count=task.shots.count,
+            is_maximum=task.overflow == "drop_shots",
+            sampler=task.shots.sampler,
+            seed=task.shots.seed,
+            pool=pool.file.digest,
+        ),
+        chat=setup.ChatSetup(
+            used=model.chat is not None,
+            system_prompt=(model.chat and model.chat.system_prompt) or "",
+            multiturn=model.chat is not None and model.chat.multiturn,
+        ),
+        decoding=(
+            setup.DecodingSetup(**{key: getattr(task.decoding, key) for key in setup.DecodingSetup.__struct_fields__})
+            if task.output_type == "generate_until"
+            else setup.DecodingSetup(repeats=1)
+        ),
+        judge=_judge_setup(contract.scoring, scoring),
+    )
+
+
+def _model_setup(model: Model, context_window: int | None) -> setup.ModelSetup:
+    return setup.ModelSetup(
+        name=model.source,
+        revision=model.weights.pin if model.weights else None,
+        dtype=None if model.server else model.dtype,
+        adapter=f"{model.adapter}@{model.adapter.pin}" if model.adapter else "",
+        backend="api" if model.server else model.backend,
+        context_window=context_window,
+        soft_prompts=plain(model.soft_prompts, meaning_only=True),
+    )
+
+
+def _prompt_setup(task: TaskGeneration) -> setup.PromptSetup:
+    prompt = task.prompt
+    others = plain(prompt, meaning_only=True)
+    choices = prompt.choices or ""
+    return setup.PromptSetup(
+        template=prompt.text,
+        target=prompt.target or "",
+        choices=choices if isinstance(choices, str) else msgspec.json.encode(choices).decode(),
+        description=prompt.description,
+        target_delimiter=prompt.target_delimiter,
+        fewshot_delimiter=prompt.fewshot_delimiter,
+        layout={key: value for key, value in others.items() if key not in _SHARED_PROMPT_FIELDS},
+    )
+
+
+def _judge_setup(scoring: Scoring, task: TaskScoring | None) -> setup.JudgeSetup | None:
+    if scoring.judge is None or task is None:
+        return None
+    judge = scoring.judge
+    return setup.JudgeSetup(
+        model=f"{judge.model.source}#{identity([judge.model, judge.verdicts, judge.max_tokens])[:8]}",
+        prompt=judge.prompt,
+        baseline=f"{judge.baseline.source}#{identity(judge.baseline)[:8]}",
+        ties=next((str(spec.options.get("games", "unanimous")) for spec in task.parsers.values()), None),
+    )
+
+
+@lru_cache(maxsize=256)
+def _method(specs: bytes) -> Method:
+    """Cached, since a suite's thousands of tasks share a few methods."""
+    parser, metric, reducer = msgspec.json.decode(specs, type=tuple[ComponentSpec, ComponentSpec, ComponentSpec])
+    return Method(PARSERS.build(parser), METRICS.build(metric), REDUCERS.build(reducer))
+
+
+def method_of(parser: ComponentSpec, metric: ComponentSpec, reducer: ComponentSpec | None) -> Method:
+    return _method(msgspec.json.encode([parser, metric, reducer or ComponentSpec("mean@1")]))
+
+
+def task_claims(name: str, task: TaskScoring, split: str | None = None) -> Iterator[Claim]:
+    """Every score that a task defines, with no value yet."""
+    for parser_name, parser in (task.parsers or _NO_PARSER).items():
+        for measure_name, measure in task.measures.items():
+            method = method_of(parser, measure.metric, measure.reducer)
+            yield Claim(key=ScoreKey(name, measure_name, parser_name, split), value=None, method=method)
+
+
+def average_claims(scoring: Scoring) -> Iterator[Claim]:
+    for named in scoring.averages:
+        key = ScoreKey(named.name, named.metric, named.parser)
+        yield Claim(key=key, value=None, average=named.average, waiver=named.waiver)
