@@ -1,17 +1,25 @@
-"""Regexes from configs and logs, under a time limit."""
+"""Regexes from configs and logs, with the results of Python's `re` and under a time limit.
+
+`re` cannot be interrupted, so it gets only texts on which the pattern cannot take long. The rest go to the `regex`
+module, which has a time limit, as a translation that leaves the two nothing to disagree on.
+"""
 
 from __future__ import annotations
 
+import re
+import warnings
+from collections.abc import Callable
 from functools import lru_cache
-
-import regex
+from typing import Any, TypeVar
 
 from evalrepro.errors import InputError
+from evalrepro.sandbox.pattern_tree import MAX_UNROLLED, Translation, parse, safe_length, unrolled_size
 
 MAX_REGEX_SECONDS = 2.0
 """For one pattern on one text."""
 
-Match = regex.Match[str]
+Match = re.Match[str]
+T = TypeVar("T")
 
 
 class Pattern:
@@ -19,37 +27,48 @@ class Pattern:
 
     def __init__(self, source: str, ignore_case: bool = False) -> None:
         self.source = source
+        flags = re.IGNORECASE if ignore_case else 0
         try:
-            self._compiled = regex.compile(source, regex.IGNORECASE if ignore_case else 0)
-        except (regex.error, RecursionError, OverflowError) as error:
-            raise InputError(
-                f"the regex {source!r} does not compile: {error}",
-                fix="correct it, and write it in single quotes in YAML",
-            ) from None
+            with warnings.catch_warnings(action="ignore"):  # about sets whose meaning may change one day
+                self._plain, tree = re.compile(source, flags), parse(source, flags)
+            self._safe_length = safe_length(tree, len(source))
+            if unrolled_size(tree) > MAX_UNROLLED + len(source):
+                raise OverflowError(f"it asks for more than {MAX_UNROLLED:,} repetitions")
+        except (re.error, RecursionError, OverflowError, ValueError) as error:
+            raise self._does_not_compile(error) from None
+        self._translation = Translation(tree)
 
-    def _too_slow(self) -> InputError:
+    def _does_not_compile(self, error: Exception) -> InputError:
         return InputError(
-            f"the regex {self.source!r} ran over the limit of {MAX_REGEX_SECONDS:g} s on one text",
-            fix="remove nested repetition such as (a+)+",
+            f"the regex {self.source!r} does not compile: {error}",
+            fix="correct it, and write it in single quotes in YAML",
         )
 
-    def search(self, text: str) -> Match | None:
+    def _timed(self, text: str, run: Callable[[Any], T]) -> T:
         try:
-            return self._compiled.search(text, timeout=MAX_REGEX_SECONDS)
-        except TimeoutError:
-            raise self._too_slow() from None
+            return run(self._translation.compiled_for(text))
+        except RecursionError as error:
+            raise self._does_not_compile(error) from None
+        except (TimeoutError, MemoryError):
+            raise InputError(
+                f"the regex {self.source!r} ran over the limit of {MAX_REGEX_SECONDS:g} s on one text",
+                fix="remove nested repetition such as (a+)+",
+            ) from None
+
+    def search(self, text: str) -> Match | None:
+        if len(text) <= self._safe_length:
+            return self._plain.search(text)
+        return self._timed(text, lambda compiled: compiled.search(text, timeout=MAX_REGEX_SECONDS))
 
     def matches(self, text: str) -> list[Match]:
-        try:
-            return list(self._compiled.finditer(text, timeout=MAX_REGEX_SECONDS))
-        except TimeoutError:
-            raise self._too_slow() from None
+        if len(text) <= self._safe_length:
+            return list(self._plain.finditer(text))
+        return self._timed(text, lambda compiled: list(compiled.finditer(text, timeout=MAX_REGEX_SECONDS)))
 
     def delete(self, text: str) -> str:
-        try:
-            return self._compiled.sub("", text, timeout=MAX_REGEX_SECONDS)
-        except TimeoutError:
-            raise self._too_slow() from None
+        if len(text) <= self._safe_length:
+            return self._plain.sub("", text)
+        return self._timed(text, lambda compiled: compiled.sub("", text, timeout=MAX_REGEX_SECONDS))
 
 
 @lru_cache(maxsize=1024)
