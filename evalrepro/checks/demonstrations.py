@@ -20,6 +20,8 @@ from evalrepro.scoring.items import Item
 _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 _COMPUTED_LAYOUT = re.compile(r"\{%|\{#|\{\{-|-\}\}|\A\s*(?:def |lambda |<function )")
 _ITEMS_FOR_CUE = 20
+# Any other setting may give the demonstrations, or the whole prompt, a form that the template does not show.
+_HARMLESS_LAYOUT = {"gen_prefix", "fewshot.doc_to_target", "fewshot.doc_to_choice", "fewshot.fewshot_delimiter"}
 
 
 def row_texts(value: Any) -> Iterator[str]:
@@ -83,10 +85,11 @@ class PromptReader:
 
     def __init__(self, task: TaskRun) -> None:
         prompt, self._chat = task.setup.prompt, task.setup.chat
-        self._delimiter = prompt.fewshot_delimiter or ""
+        layout = prompt.layout or {}
+        self._delimiter: str = layout.get("fewshot.fewshot_delimiter", prompt.fewshot_delimiter) or ""
         self._instructions = [text.strip() for text in (self._chat.system_prompt, prompt.description) if text]
         self._written = (prompt.description or "") + (prompt.template or "")
-        pieces = None if prompt.layout and task.items and task.items[0].shots else _fixed_pieces(prompt.template)
+        pieces = _fixed_pieces(prompt.template) if layout.keys() <= _HARMLESS_LAYOUT else None
         self.knows_template = pieces is not None
         self._fixed = "\0".join(pieces if pieces is not None else self._common_cue(task))
         markers = {piece for piece in self._fixed.split("\0") if len(piece.strip()) > 1 and re.search(r"\w", piece)}
@@ -110,8 +113,10 @@ class PromptReader:
             instructions = self._instructions
         else:
             prefilled = turns[-1].role == "assistant" and bool(turns.pop().text)
-            ends = {"user": " ", "assistant": self._delimiter or "\n\n"}
-            text = "".join(turn.text + ends[turn.role] for turn in turns if turn.role in ends).rstrip()
+            # Each user turn starts an example, whether or not an answer came before it.
+            leads = {"user": self._delimiter or "\n\n", "assistant": " "}
+            text = "".join(leads[turn.role] + turn.text for turn in turns if turn.role in leads)
+            text = text.removeprefix(leads["user"])
             examples = Examples(text, bool(self._delimiter), not prefilled, prefilled)
             instructions = [part for part in self._instructions if part not in turns[0].text or turns[0].role == "user"]
         for part in instructions:

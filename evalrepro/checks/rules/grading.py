@@ -11,7 +11,7 @@ from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_of
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
-from evalrepro.checks.rules.parsing import CUSTOM_SCORER, graded_by_match
+from evalrepro.checks.rules.parsing import CUSTOM_SCORER, graded_by_match, votes
 from evalrepro.checks.wording import number, quoted
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item, Reply
@@ -19,6 +19,7 @@ from evalrepro.scoring.metric import Case, Family, Metric
 from evalrepro.scoring.numbers import Number, find_numbers, fold, number_value
 from evalrepro.scoring.parser import Answer, Parser
 from evalrepro.scoring.reasoning import reasoning_spans
+from evalrepro.scoring.reducer import Mean
 
 _SAMPLE = {"sample": 10_000}
 _CONTEXT = 24  # characters around an answer that can belong to its number, as in `-\frac{1}{2}`
@@ -50,11 +51,29 @@ def _reference_values(item: Item) -> set[Fraction]:
     return set() if None in values else {value for value in values if value is not None}
 
 
-def _misgraded(result: Result, task: TaskRun, parser: Parser, mark: float, judge: Judge, sample: float) -> Cases:
+def _misgraded(
+    scored: ScoredRun, mark: float, judge: Judge, sample: float, *, wrongly: str, fix: str
+) -> Iterator[Seen | Skipped]:
+    for graded in graded_by_match(scored):
+        if isinstance(graded, Skipped):
+            yield graded
+            continue
+        result, task, method = graded
+        if votes(method.parser) or (method.reducer != Mean() and (task.setup.decoding.repeats or 1) > 1):
+            continue
+        if cases := _with_mark(result, task, method.parser, mark, judge, sample):
+            worth = f"they are worth {number(len(cases) / cases.read * result.claim.scale)} of the score"
+            yield cases.seen(
+                f"{result.claim.key}: the answers of {cases} are marked {wrongly} the reference", fix, worth
+            )
+
+
+def _with_mark(result: Result, task: TaskRun, parser: Parser, mark: float, judge: Judge, sample: float) -> Cases:
     cases = Cases(task, sample)
     for item, value in zip(sample_of(task, sample), result.values or (), strict=False):
-        text = item.replies[0].text if len(item.replies) == 1 and item.targets else None
-        answer = parser.answers(item)[0] if text and value == mark else None
+        # Over repeats, a mean of 0 or 1 is every reply's mark. The first reply stands for them.
+        text = item.replies[0].text if value == mark and item.replies and item.targets else None
+        answer = parser.parse(text, item) if text else None
         if text and isinstance(answer, Answer) and (problem := judge(item, text, answer)):
             cases.add(item, problem)
     return cases
@@ -65,20 +84,11 @@ def equivalent_answer_rejected(scored: ScoredRun, thresholds: Thresholds) -> Out
     """An answer is marked wrong though it is equal in value, such as `18.00` for 18.
 
     The number is read where the parser found its answer, so a lost sign or a split `12 500` shows too. A text answer
-    counts if it differs from a reference only in outer spaces or in its Unicode form. The first `sample` items are
-    read, if they have one reply each.
+    counts if it differs from a reference only in outer spaces or in its Unicode form. The first reply of each of
+    the first `sample` items is read. Votes over repeats are not.
     """
-    for graded in graded_by_match(scored):
-        if isinstance(graded, Skipped):
-            yield graded
-            continue
-        result, task, method = graded
-        if cases := _misgraded(result, task, method.parser, 0, _equal_after_all, thresholds["sample"]):
-            yield cases.seen(
-                f"{result.claim.key}: the answers of {cases} are marked wrong though equal to the reference",
-                "score with a parser that compares values, such as `number`, or one that trims, such as `trim`",
-                f"they cost {number(len(cases) / cases.read * result.claim.scale)}",
-            )
+    fix = "score with a parser that compares values, such as `number`, or one that trims, such as `trim`"
+    return _misgraded(scored, 0, _equal_after_all, thresholds["sample"], wrongly="wrong though equal to", fix=fix)
 
 
 def _equal_after_all(item: Item, text: str, answer: Answer) -> str | None:
@@ -103,20 +113,11 @@ def _misread(item: Item, text: str, answer: Answer, found: Number) -> str:
 def spurious_match(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """An answer is marked right though it is unequal: a lost sign, `180` for 18, or a denominator.
 
-    For a numeric reference, the number is read with care where the parser found its answer. The first `sample` items
-    are read, if they have one reply each.
+    For a numeric reference, the number is read with care where the parser found its answer. The first reply of each
+    of the first `sample` items is read. Votes over repeats are not.
     """
-    for graded in graded_by_match(scored):
-        if isinstance(graded, Skipped):
-            yield graded
-            continue
-        result, task, method = graded
-        if cases := _misgraded(result, task, method.parser, 1, _unequal_after_all, thresholds["sample"]):
-            yield cases.seen(
-                f"{result.claim.key}: the answers of {cases} are marked right though unequal to the reference",
-                "score with a parser that compares values, such as `number`",
-                f"they add {number(len(cases) / cases.read * result.claim.scale)}",
-            )
+    fix = "score with a parser that compares values, such as `number`"
+    return _misgraded(scored, 1, _unequal_after_all, thresholds["sample"], wrongly="right though unequal to", fix=fix)
 
 
 def _unequal_after_all(item: Item, text: str, answer: Answer) -> str | None:

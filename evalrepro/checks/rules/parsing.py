@@ -15,13 +15,18 @@ from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import Case, Value
 from evalrepro.scoring.parser import Answer, NoAnswer, Parser
 from evalrepro.scoring.parsers.extract import Flexible, Strict
-from evalrepro.scoring.scorer import Extracted, Method, score_items
+from evalrepro.scoring.parsers.lm_eval import Pipeline
+from evalrepro.scoring.scorer import Extracted, Method, Tally, score_items
 
 CUSTOM_SCORER = Skipped("the scorer is custom code")
 
 
 def _one_for_each_parser(results: Sequence[Result]) -> list[Result]:
     return list({result.claim.key.parser: result for result in reversed(results)}.values())[::-1]
+
+
+def votes(parser: Parser) -> bool:
+    return isinstance(parser, Pipeline) and any(step.function == "majority_vote" for step in parser.steps)
 
 
 def graded_by_match(scored: ScoredRun) -> Iterator[tuple[Result, TaskRun, Method] | Skipped]:
@@ -48,25 +53,30 @@ def extraction_failure_rate(scored: ScoredRun, thresholds: Thresholds) -> Outcom
         parsed = [result for result in results if result.tally]
         if results and not parsed:
             yield CUSTOM_SCORER if task.items else no_items(task)
+        reported: list[list[str]] = []
         for result in _one_for_each_parser(parsed):
             assert result.tally
             if result.tally.unparsed and result.tally.unparsed >= thresholds["share"] * len(task.items):
-                yield from _unparsed(result, task, result.tally.answers)
+                cases = _unparsed(task, result.tally)
+                if cases and cases.ids not in reported:  # outputs that no parser can read are one cause
+                    reported.append(cases.ids)
+                    wanted = "verdict" if result.tally.method.metric.reads == "judgments" else "answer"
+                    yield cases.seen(
+                        f"{result.claim.key}: no {wanted} could be parsed for {cases}",
+                        "ask for the format that the parser expects, or use a parser that reads these outputs",
+                    )
 
 
-def _unparsed(result: Result, task: TaskRun, answers: Sequence[Extracted]) -> Iterator[Seen]:
-    judged = result.metric is not None and result.metric.reads == "judgments"
+def _unparsed(task: TaskRun, tally: Tally) -> Cases:
     cases = Cases(task)
-    for item, extracted in zip(task.items, answers, strict=True):
+    for item, extracted in zip(task.items, tally.answers, strict=True):
         pairs = zip(item.replies, extracted, strict=False)
         if reply := next((reply for reply, answer in pairs if answer is None and reply.error is None), None):
-            text = reply.judgments[0].text if judged and reply.judgments else reply.text
+            text = (
+                reply.judgments[0].text if tally.method.metric.reads == "judgments" and reply.judgments else reply.text
+            )
             cases.add(item, "" if cases else quoted(text, 120))
-    if cases:
-        yield cases.seen(
-            f"{result.claim.key}: no {'verdict' if judged else 'answer'} could be parsed for {cases}",
-            "ask for the format that the parser expects, or use a parser that reads these outputs",
-        )
+    return cases
 
 
 @dataclass(frozen=True)
@@ -89,13 +99,11 @@ def parser_sensitive(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     `strict` is left out if no output has its marker. Votes over repeats are not compared.
     """
     for task in generating_tasks(scored):
-        if (task.setup.decoding.repeats or 1) > 1 and len({r.claim.key.parser for r in scored.results_of(task)}) > 1:
-            by_name = [r for r in scored.results_of(task) if r.tally and _counterpart(r.tally.method.parser)]
-        else:
-            by_name = scored.results_of(task)
         by_metric: dict[str, list[Result]] = {}
-        for result in by_name:
-            by_metric.setdefault(result.claim.key.metric, []).append(result)
+        for result in scored.results_of(task):
+            method = result.claim.method
+            if (task.setup.decoding.repeats or 1) == 1 or (method and not votes(method.parser)):
+                by_metric.setdefault(result.claim.key.metric, []).append(result)
         for metric, results in by_metric.items():
             readings = _stored(results) if len(results) > 1 else _rescored(results[0], task, thresholds["sample"])
             readings.sort(key=lambda reading: reading.total)
@@ -127,9 +135,10 @@ def _rescored(result: Result, task: TaskRun, sample: float) -> list[_Reading]:
     count = len(tally.values)
     if tally.unparsed == count:
         return []
+    names = ("strict", "flexible") if isinstance(other, Flexible) else ("flexible", "strict")
     return [
         _Reading(name, sum(v for v in each.values[:count] if isinstance(v, float)) / count, each.values, each.answers)
-        for name, each in ((str(result.claim.key.parser), own), (other.id.partition("@")[0], tally))
+        for name, each in zip(names, (own, tally), strict=True)
     ]
 
 
