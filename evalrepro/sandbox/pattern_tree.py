@@ -42,7 +42,7 @@ def _branches(name: str, argument: Any) -> list[Tree]:
 
 def unrolled_size(tree: Tree) -> int:
     return sum(
-        max(sum(map(unrolled_size, _branches(op.name, argument))), 1) * (op.name in _REPEATS and argument[0] or 1)
+        max(sum(map(unrolled_size, _branches(op.name, argument))), 1) * ((op.name in _REPEATS and argument[0]) or 1)
         for op, argument in tree
     )
 

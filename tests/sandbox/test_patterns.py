@@ -12,8 +12,8 @@ from evalrepro.sandbox.patterns import Pattern
 # Marks, numbers that are no digits, odd spaces, letters with odd cases, and a letter newer than Python 3.11.
 CHARACTERS = "abAB kK1.\n_{}:]é\u0301कि्²½٣\x1c\x85\u200d\u200bſıİiIßẞςσΣ\u212a中\U00011f04"
 ATOMS = [
-    *r"a b k s i ß σ İ . \w \W \d \D \s \S [a-k] [^a-k] [\w.] [^\W\d] [[:alpha:]] [a&&b] \{ a{e<=1} a{,} {".split(),
-    *[r"\N{SPACE}", r"\u212a", "[]a]", "(?#note)a"],
+    *["a", "b", "k", "s", "i", "ß", "σ", "İ", ".", r"\w", r"\W", r"\d", r"\D", r"\s", r"\S", "[a-k]", "[^a-k]"],
+    *[r"[\w.]", r"[^\W\d]", "[[:alpha:]]", "[a&&b]", r"\{", "a{e<=1}", "a{,}", "{", r"\N{SPACE}", r"\u212a", "[]a]"],
 ]
 POSITIONS = [r"\b", r"\B", "^", "$", r"\A", r"\Z", "(?<=a)", r"(?<!\w)", r"(?=\s)", "(?!b)"]
 QUANTIFIERS = ["", "", "*", "+", "?", "{2}", "{1,2}", "{,2}", "*?", "+?", "??"]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import asdict, dataclass
+from functools import cache, partial
 from typing import Any, cast
 
 from evalrepro.runs.readers.lm_eval.results import as_number
@@ -25,6 +25,13 @@ class StoredMean(Metric):
 
     def score(self, case: Case) -> None:
         return None
+
+
+@dataclass(frozen=True)
+class StoredMeanCost(StoredMean):
+    """The same, where lower is better."""
+
+    higher_is_better = False
 
 
 @dataclass(frozen=True)
@@ -110,3 +117,14 @@ AGGREGATIONS = {
     "ter": _corpus(Ter()),
     MEAN_OF_LISTS: Aggregation(StoredRatio(), _sum_and_count),
 }
+
+
+@cache
+def retotalled(metric: Metric, usual: str, aggregation: str) -> Metric | None:
+    """`metric` under another aggregation than its `usual` one, such as a median accuracy. Both must take numbers."""
+    if not all(name in AGGREGATIONS and AGGREGATIONS[name].decode is as_number for name in (usual, aggregation)):
+        return None
+    combiner = AGGREGATIONS[aggregation].combiner
+    traits = {name: getattr(combiner, name) for name in ("combine", "is_mean", "bounds", "binary")}
+    kind = type("Retotalled", (type(metric),), {**traits, "id": f"{aggregation}_of_{metric.id}"})
+    return cast("Metric", kind(**asdict(metric)))

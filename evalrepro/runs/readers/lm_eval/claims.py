@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from evalrepro.runs.readers.lm_eval.aggregations import AGGREGATIONS
+from evalrepro.runs.readers.lm_eval.aggregations import AGGREGATIONS, StoredMean, StoredMeanCost
 from evalrepro.runs.readers.lm_eval.config import TaskConfig, is_code
+from evalrepro.runs.readers.lm_eval.ifeval import settle_doubts
 from evalrepro.runs.readers.lm_eval.measures import Measure, measure_of
 from evalrepro.runs.readers.lm_eval.pipelines import (
     UnknownFilterError,
@@ -20,6 +21,7 @@ from evalrepro.runs.readers.lm_eval.results import Release, Reported, as_number
 from evalrepro.runs.readers.lm_eval.samples import Samples, Stored
 from evalrepro.runs.run import Claim
 from evalrepro.scoring.metric import Value
+from evalrepro.scoring.metrics.ifeval import FormatCompliance
 from evalrepro.scoring.parser import Answer
 from evalrepro.scoring.parsers.extract import Normalizing, Regex, WholeReply
 from evalrepro.scoring.scorer import Extracted, Method
@@ -54,17 +56,16 @@ class ClaimBuilder:
         claim.stderr = reported.stderr if measure.aggregation == "mean" else None
         values = {position: aggregation.decode(score) for position, score in logged.items()}
         if values and None not in values.values():
-            claim.combiner = aggregation.combiner
+            is_cost = measure.lower_is_better and aggregation.combiner == StoredMean()
+            claim.combiner = StoredMeanCost() if is_cost else aggregation.combiner
             claim.stored = _in_order(values, self._count, skip_nan=measure.aggregation == "nanmean")
         try:
-            claim.reason = measure.reason or self._lacks(measure, name) or self._add_method(claim, measure, stored)
+            claim.reason = measure.reason or self._lacks(name) or self._add_method(claim, measure, stored)
         except UnknownFilterError as error:
             claim.reason = str(error)
         return claim
 
-    def _lacks(self, measure: Measure, name: str) -> str | None:
-        if not measure.is_usual:
-            return f"`{name}` is totalled by `{measure.aggregation}`, which is not its own aggregation"
+    def _lacks(self, name: str) -> str | None:
         if self._samples is None:
             return None
         builder = self._samples.builder
@@ -87,7 +88,11 @@ class ClaimBuilder:
         if "regex_pos" in functions:
             return "its filters give lists of tags, which only custom code scores"
         parser, claim.stored_answers = self._parser(pipeline, stored, measure.options)
-        claim.method = Method(parser, measure.metric)
+        method = Method(parser, measure.metric)
+        is_ifeval = isinstance(method.metric, FormatCompliance)
+        if is_ifeval and self._samples and (doubts := settle_doubts(claim, method, self._samples.items)):
+            return doubts
+        claim.method = method
         self._checked_pipelines.add(pipeline)
         return None
 

@@ -18,6 +18,7 @@ Doc = dict[str, Any]
 
 _CODE = re.compile(r"\s*(?:@[^\n]*\n\s*)*def \w+\(|<(?:function|class|bound method|built-in) |functools\.partial\(")
 _LAMBDA = re.compile(r"\blambda [\w, *]+:")
+_CHANGES_DOC = re.compile(r"\bdoc\[[^\n=]*\] *\+?=(?!=)|\bdoc\S*\.(?:pop|update|append|sort)\(|(?:del |shuffle\()doc")
 _FIELD = re.compile(r"\{\{ *(?!(?:[Tt]rue|[Ff]alse|[Nn]one)\b)([A-Za-z_]\w*) *\}\}", re.ASCII)
 
 
@@ -27,6 +28,7 @@ class Known(Enum):
     TRUTHFULQA_GEN = auto()
     TRUTHFULQA_MC2 = auto()
     IFEVAL = auto()
+    IFEVAL_AFTER_THINKING = auto()
     MEAN_OF_LISTS = auto()
     WIKITEXT = auto()
     WINOGRAD_ANSWER = auto()
@@ -39,6 +41,7 @@ _FINGERPRINTS = {  # of each wording in the releases from 0.4.0 to 0.4.13
     "e8fc6668259257d9": Known.TRUTHFULQA_MC2,
     "5fc6aa6e147814ac": Known.IFEVAL,
     "c55e46b0887b826d": Known.IFEVAL,
+    "2a89ab331bc49b24": Known.IFEVAL_AFTER_THINKING,
     "e35175a31ba3c8f1": Known.MEAN_OF_LISTS,
     "03df1f2f23923939": Known.WIKITEXT,
     "c02e52addb70ec0f": Known.WINOGRAD_ANSWER,
@@ -168,9 +171,13 @@ class TaskConfig:
         return None
 
     @cached_property
-    def may_change_docs(self) -> bool:
-        """Code may have changed a document, or an image in it been replaced, between hashing and logging."""
-        in_pipelines = "<function " in str(self.pipelines) or "<class " in str(self.pipelines)
+    def changes_docs(self) -> bool:
+        """Its code visibly changes a document, or an image in it is replaced, between hashing and logging."""
+        sources = [self.settings.get("process_results"), self.text.setting, self.target.setting, self.choices.setting]
         has_media = self.settings.get("doc_to_image") or self.settings.get("doc_to_audio")
-        in_lookups = any(lookup.is_code for lookup in (self.text, self.target, self.choices))
-        return bool(self.custom_scorer or in_pipelines or has_media or in_lookups)
+        return bool(has_media) or any(is_code(source) and _CHANGES_DOC.search(str(source)) for source in sources)
+
+    @cached_property
+    def may_change_docs(self) -> bool:
+        """Code that is not all logged was given the documents."""
+        return self.changes_docs or bool(self.custom_scorer or re.search("<(function|class) ", str(self.pipelines)))

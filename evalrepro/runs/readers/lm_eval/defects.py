@@ -32,21 +32,22 @@ def hash_matches(samples: Samples, recorded: str) -> bool:
 
 
 def find_defects(samples: Samples, declared: int | None, recorded_hash: str | None) -> Iterator[Defect]:
-    task, count = samples.builder.config.name, len(samples.items)
+    config, count = samples.builder.config, len(samples.items)
+    task = config.name
 
     def defect(rule: str, message: str, lines: dict[str, int | None], fix: str = COPY_AGAIN) -> Defect:
         place = at(samples.path, next(iter(lines.values()), None))
         return Defect(rule=rule, message=f"{task}: {message}", fix=fix, location=place, task=task, items=tuple(lines))
 
     for fault, lines in samples.faults.items():
-        if fault == "doc" and samples.builder.config.may_change_docs and len(lines) == count:
-            continue  # the task's own code changed every document after it was hashed
+        if fault == "doc" and (config.changes_docs or (config.may_change_docs and len(lines) == count)):
+            continue  # the task's own code changed the documents after they were hashed
         rule, problem = _FAULTS[fault]
         yield defect(rule, f"in {len(lines):,} of {count:,} items, {problem}", lines)
     if count < (declared or 0):
         return  # that is a finding of its own, and it explains the rest
     short = {name: stored for name, stored in samples.stored.items() if len(stored.answers) < count}
-    if samples.builder.config.is_class:
+    if config.is_class:
         short = {name: stored for name, stored in short.items() if stored.answers}
     for name, stored in short.items():
         lacking = [item for position, item in enumerate(samples.items.ids) if position not in stored.answers]

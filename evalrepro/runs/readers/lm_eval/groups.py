@@ -90,6 +90,10 @@ def group_claims(results: Results, task_claims: Sequence[Claim]) -> Iterator[Cla
             yield _group_claim(results, group, keys, [by_key[key] for key in keys if key in by_key])
 
 
+def _skips_items(member: Claim) -> bool:
+    return member.method is None and None in (member.stored or ())
+
+
 def _group_claim(results: Results, group: Reported, keys: list[ScoreKey], members: list[Claim]) -> Claim:
     claim = Claim(key=group.key, value=math.nan if group.value is None else group.value, location=group.location)
     if not members:
@@ -97,6 +101,9 @@ def _group_claim(results: Results, group: Reported, keys: list[ScoreKey], member
         return claim
     sizes = [member.n or 0 for member in members]
     weighting = _weighting(results, group, members, sizes)
+    if weighting == "size" and any(map(_skips_items, members)) and len(members) > 1:
+        claim.reason = "a member does not score all of its items, so the weights that lm-eval used are not known"
+        return claim
     claim.average = Average(tuple(Member(*key) for key in keys), weighting)
     pooled, unweighted = _stderrs(members, sizes)
     if pooled is not None and results.release >= (0, 4, 2):  # earlier releases have a formula that lm-eval withdrew

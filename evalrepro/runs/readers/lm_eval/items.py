@@ -121,7 +121,7 @@ class ItemBuilder:
         if self.config.scorer is Known.TRUTHFULQA_GEN:
             item.targets = tuple(map(str, (row.doc or {}).get("correct_answers") or ()))
             return
-        if self.config.scorer is Known.IFEVAL or "target" not in row.fields:
+        if self.config.scorer in (Known.IFEVAL, Known.IFEVAL_AFTER_THINKING) or "target" not in row.fields:
             return
         target = self._typed_target(row)
         if "doc_to_choice" in self.config.settings:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from evalrepro.runs.readers.lm_eval.aggregations import MEAN_OF_LISTS
+from evalrepro.runs.readers.lm_eval.aggregations import MEAN_OF_LISTS, retotalled
 from evalrepro.runs.readers.lm_eval.config import Known, TaskConfig, is_code, recognize
 from evalrepro.runs.readers.lm_eval.results import mapping
 from evalrepro.scoring.metric import METRICS, Metric
@@ -30,6 +30,9 @@ _USUAL_AGGREGATIONS = {
 }
 _NOT_OPTIONS = {"metric", "aggregation", "higher_is_better", "hf_evaluate"}
 _TRUTHFULQA = re.compile("(bleu|rouge1|rouge2|rougeL)_(max|acc|diff)")
+_IFEVAL = re.compile("(prompt|inst)_level_(strict|loose)_acc")
+_THINKING = (r"(?s)\A.*</think>(\\n)*", r"\A\s+|(?<!\s)\s+\Z")
+"""What one wording of IFEval's scorer takes from a reply before it checks the instructions."""
 _FUNCTION_NAME = re.compile(r"(?:def|<function) (\w+)")
 
 
@@ -48,10 +51,9 @@ class Measure:
     """What scores an item from its raw output."""
     reason: str | None = None
     """Why there is no metric."""
+    lower_is_better: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     """The normalisation that `exact_match` asks of the parser."""
-    is_usual: bool = True
-    """The aggregation is the metric's own."""
 
 
 def _name(entry: dict[str, Any]) -> str:
@@ -77,6 +79,8 @@ def _known_metric(config: TaskConfig, name: str) -> Metric | None:
         return METRICS.create(f"truthfulqa_{parts[2]}", {"similarity": parts[1]})
     if config.scorer is Known.TRUTHFULQA_MC2 and name == "acc":
         return METRICS.create("truthfulqa_mc2")
+    if config.scorer in (Known.IFEVAL, Known.IFEVAL_AFTER_THINKING) and _IFEVAL.fullmatch(name):
+        return METRICS.create(name)
     if config.scorer is Known.WIKITEXT and name in _BUILT_IN["loglikelihood_rolling"]:
         return METRICS.create(name)
     return None
@@ -87,14 +91,18 @@ def measure_of(config: TaskConfig, name: str) -> Measure:
     entries = list(map(mapping, listed)) if isinstance(listed, list) else []
     entry = next((entry for entry in reversed(entries) if _name(entry) == name), {})
     measure = Measure(_aggregation(config, entries, entry, name), reason=config.custom_scorer)
+    measure.lower_is_better = entry.get("higher_is_better") is False
     if config.scorer:
         measure.metric = _known_metric(config, name)
+        measure.options = {"regexes_to_ignore": _THINKING} if config.scorer is Known.IFEVAL_AFTER_THINKING else {}
     elif not measure.reason and (entry or not entries):
         _add_built_in(measure, config, entry, name)
     if measure.metric is None:
         measure.reason = measure.reason or f"the metric `{name}` is custom code, which is not run"
     usual = _USUAL_AGGREGATIONS.get(name, MEAN_OF_LISTS if name.startswith("inst_level") else "mean")
-    measure.is_usual = measure.aggregation == usual or (usual, measure.aggregation) == ("mean", "nanmean")
+    if measure.metric and measure.aggregation != usual and (usual, measure.aggregation) != ("mean", "nanmean"):
+        measure.metric = retotalled(measure.metric, usual, str(measure.aggregation))
+        measure.reason = None if measure.metric else f"`{name}` is not totalled by its own aggregation"
     return measure
 
 
