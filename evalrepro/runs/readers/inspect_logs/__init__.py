@@ -1,0 +1,61 @@
+"""Inspect's logs, `.eval` and `.json`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from evalrepro.errors import at, shown_path
+from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
+from evalrepro.runs.readers.inspect_logs.claims import LogClaims
+from evalrepro.runs.readers.inspect_logs.log import ZIP_MARK, Log, read_log
+from evalrepro.runs.readers.inspect_logs.task import task_of
+from evalrepro.runs.run import Defect, Run
+
+_JSON_START = re.compile(rb'\s*\{\s*"(?:version|status|eval|error|config_updates)"\s*:')
+_MEMBERS = (b"_journal/start.json", b"header.json")
+
+
+@register_reader
+class InspectReader(Reader):
+    tool = "inspect"
+
+    def recognize(self, candidate: Candidate, options: ReadOptions) -> Path | None:
+        head = candidate.head
+        if candidate.path.suffix == ".eval" and (not head or head.startswith(ZIP_MARK)):
+            return candidate.path
+        is_archive = head.startswith(ZIP_MARK) and head[30:].startswith(_MEMBERS)
+        is_json = _JSON_START.match(head) and candidate.has_keys("eval", "task", "dataset")
+        return candidate.path if is_archive or is_json else None
+
+    def read(self, path: Path, options: ReadOptions) -> Run:
+        log = read_log(path)
+        task = task_of(log)
+        claims = LogClaims(log, task)
+        packages = log.spec.get("packages") or {}
+        return Run(
+            name=shown_path(path),
+            path=path,
+            tool=self.tool,
+            tool_version=log.version,
+            tasks=[task, *claims.slices.values()],
+            claims=claims.claims,
+            files=[path],
+            runtime={str(name): str(version) for name, version in packages.items()},
+            defects=[*_unfinished(log), *claims.defects],
+        )
+
+
+def _unfinished(log: Log) -> list[Defect]:
+    status = log.header.get("status", "started")
+    if status == "success" and not log.header.get("invalidated"):
+        return []
+    problem = "some samples are marked as invalid" if status == "success" else f"the log's status is `{status}`"
+    return [
+        Defect(
+            rule="items-missing",
+            message=f"{log.spec['task']}: the run did not finish: {problem}",
+            fix="finish it with `inspect eval-retry`",
+            location=at(log.path),
+        )
+    ]
