@@ -7,19 +7,8 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from evalrepro.contract.task import Decoding
+from evalrepro.contract.task import Decoding, Side, Tokenization
 from evalrepro.scoring.items import Item, Reply
-
-Tokenization = Literal["joint", "pieces", "t0"]
-"""How a likelihood request becomes tokens.
-
-joint   lm-eval's way. The context's trailing whitespace moves to the continuation. Causal models encode the two
-        together; encoder-decoder models encode them apart, the continuation without special tokens.
-pieces  llm-foundry's way. The preamble, the rest of the context and the continuation are encoded apart, and only
-        the preamble gets special tokens, less a trailing EOS. A continuation gains a leading space if it lacks
-        one and the tokenizer encodes ` a` as one token. Generation requests follow it too.
-t0      T0's way. The context has no special tokens, and the continuation has them, so T5's EOS is scored.
-"""
 
 
 class Message(Struct, frozen=True):
@@ -42,7 +31,7 @@ class Request(Struct, kw_only=True):
     tokenization: Tokenization = "joint"
     preamble_length: int = 0
     """For `pieces`: how many of the context's characters are the preamble."""
-    truncate: Literal["left", "right"] | None = None
+    truncate: Side | None = None
     """The side from which an overlong context loses tokens. If None, the request must fit."""
     bare_prompt: str | None = None
     """The task's template with no instance filled in, where the task can give one."""

@@ -11,6 +11,31 @@ from evalrepro.scoring.components import ComponentSpec
 OutputType = Literal["generate_until", "multiple_choice", "loglikelihood"]
 Overflow = Literal["refuse", "drop_shots", "truncate"]
 Sampler = Literal["per_item", "per_task", "first_n", "lm_eval", "gauntlet"]
+Side = Literal["left", "right"]
+Level = Literal["held_out_category", "held_out_task", "supervised"]
+DataFormat = Literal[
+    "table",
+    "arc",
+    "bigbench",
+    "bigbench_shuffled",
+    "gauntlet",
+    "hellaswag",
+    "mmlu",
+    "story_cloze",
+    "superglue",
+    "superni",
+    "superni_examples",
+]
+Tokenization = Literal["joint", "pieces", "t0"]
+"""How a likelihood request becomes tokens.
+
+joint   lm-eval's way. The context's trailing whitespace moves to the continuation. Causal models encode the two
+        together; encoder-decoder models encode them apart, the continuation without special tokens.
+pieces  llm-foundry's way. The preamble, the rest of the context and the continuation are encoded apart, and only
+        the preamble gets special tokens, less a trailing EOS. A continuation gains a leading space if it lacks
+        one and the tokenizer encodes ` a` as one token. Generation requests follow it too.
+t0      T0's way. The context has no special tokens, and the continuation has them, so T5's EOS is scored.
+"""
 
 
 class DataSource(Spec, frozen=True):
@@ -19,6 +44,9 @@ class DataSource(Spec, frozen=True):
     id_column: str | None = "id"
     """Where rows lack the default column, or it is None, an item's id is its row's index."""
     cluster_column: str | None = None
+    format: DataFormat = "table"
+    where: dict[str, str] = {}
+    """Only the rows whose columns read so."""
 
 
 class Prompt(Spec, frozen=True):
@@ -28,6 +56,18 @@ class Prompt(Spec, frozen=True):
     description: str = ""
     target_delimiter: str = " "
     fewshot_delimiter: str = "\n\n"
+    shot_target: str | None = None
+    """The answer that a demonstration shows, where that is not its target."""
+    dialect: Literal["lm_eval", "promptsource"] = "lm_eval"
+    """In PromptSource's, `text` gives input and target, and `|||` parts them and the choices."""
+    layout: Literal["lm_eval", "gauntlet", "tk_instruct"] = "lm_eval"
+    prelimiter: str = ""
+    """What the Gauntlet's layout puts before each question."""
+    answer_cues: tuple[str, ...] = ()
+    """One is drawn for each row and follows its text, unless that ends in a colon."""
+    seed: int = 0
+    """For cues, and for PromptSource's `choice`."""
+    tokenization: Tokenization = "joint"
 
 
 class Shots(Spec, frozen=True):
@@ -50,6 +90,8 @@ class Decoding(Spec, frozen=True):
     top_k: int = 0
     repeats: int = 1
     seed: int = 0
+    plus_longest_answer: bool = False
+    """The budget is `max_tokens` more than the tokens of the data's longest answer."""
 
 
 class TaskGeneration(Spec, frozen=True):
@@ -60,12 +102,31 @@ class TaskGeneration(Spec, frozen=True):
     decoding: Decoding = Decoding()
     limit: int | None = None
     overflow: Overflow = "refuse"
+    truncate: Side | None = None
+    """Under `truncate`, the left unless given. Under `drop_shots`, the side to cut once no demonstration is left."""
 
 
 class Measure(Spec, frozen=True):
     metric: ComponentSpec
     reducer: ComponentSpec | None = None
     """Over repeats; the mean if None."""
+
+
+class Placement(Spec, frozen=True):
+    """Where a task stands among a benchmark's categories and in its split."""
+
+    source: str
+    """The data set behind the task, which its templates and subjects share."""
+    category: str | None = None
+    level: Level | None = None
+
+
+class Training(Spec, frozen=True):
+    """What a suite declares that its models were trained on."""
+
+    tasks: dict[str, str | None] = {}
+    """Each with its category, where that is known."""
+    categories: tuple[str, ...] = ()
 
 
 class TaskScoring(Spec, frozen=True):
@@ -76,6 +137,7 @@ class TaskScoring(Spec, frozen=True):
     version: str = "1"
     slices: tuple[str, ...] = ()
     """Columns of the source rows. Each of their values gets scores of its own, as the split `column=value`."""
+    placement: Placement | None = None
 
 
 class NamedAverage(Spec, frozen=True):

@@ -1,26 +1,37 @@
-"""A task's rows: pinning their file, reading them, and naming each."""
+"""A task's rows: reading them, and naming each."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evalrepro.contract.task import DataSource
 from evalrepro.errors import InputError, at, suggest
-from evalrepro.files.digests import digest_of_values
-from evalrepro.files.tabular import Row, iter_rows
+from evalrepro.files.tabular import Row
+from evalrepro.tasks.formats import FORMATS
 
 
-def digest_of_rows(path: Path) -> str:
-    return digest_of_values(row.values for row in iter_rows(path))
+def iter_source(source: DataSource, root: Path) -> Iterator[Row]:
+    path, form = root / source.file.path, FORMATS[source.format]
+    for line, values in form.read(path):
+        try:
+            row = Row(line, form.convert(values))
+            if all(str(row.values[column]) == text for column, text in source.where.items()):
+                yield row
+        except KeyError as error:
+            message = f"the row has no field `{error.args[0]}`"
+            raise InputError(message, at(path, line), suggest(str(error.args[0]), values)) from None
+        except (TypeError, ValueError, AttributeError) as error:
+            message = f"the row is not in the format `{source.format}`: {error}"
+            raise InputError(message, at(path, line), "correct the row, or set `data.format`") from None
 
 
 def read_rows(source: DataSource, root: Path) -> list[Row]:
     """The rows as `Item.row` holds them."""
-    path = root / source.file.path
-    rows = list(iter_rows(path))
+    rows = list(iter_source(source, root))
     if not rows:
-        raise InputError("the data has no rows", at(path), "add rows, or name another file")
+        wanted = "".join(f" whose `{column}` is `{text}`" for column, text in source.where.items())
+        raise InputError(f"the data has no rows{wanted}", at(root / source.file.path), "add rows, or name another file")
     return rows
 
 

@@ -38,6 +38,11 @@ def field_value(source: str, row: dict[str, Any]) -> Any:
     return render(source, row)
 
 
+def literal(text: str) -> str:
+    """A template that gives `text`, whatever it holds."""
+    return f"{{{{ {json.dumps(text, ensure_ascii=False)} }}}}" if re.search("[{\r]", text) else text
+
+
 def _as_list(value: Any) -> list[Any] | None:
     """A list, or one written out as text, as templates and CSV cells give it."""
     if isinstance(value, str) and value.strip().startswith("[") and value.strip().endswith("]"):
@@ -150,12 +155,6 @@ def for_each_row(make: Callable[[int], T], rows: Sequence[Row], path: Path) -> l
 def fill_examples(prompt: Prompt, output_type: OutputType, rows: Sequence[Row], path: Path) -> list[Example]:
     filled = for_each_row(lambda index: _fill(prompt, output_type, rows[index]), rows, path)
     if output_type == "multiple_choice" and all(_as_index(one.text, len(one.choices)) is not None for one in filled):
-        examples = [_context_example(one) for one in filled]
-    else:
-        digits_are_indices = bool(prompt.choices) and _digits_are_indices(filled, path)
-        examples = for_each_row(lambda index: _example(filled[index], digits_are_indices), rows, path)
-    if source := prompt.description:
-        texts = for_each_row(lambda i: rows[i].values.get(source) or render(source, rows[i].values), rows, path)
-        for example, text in zip(examples, texts, strict=True):
-            example.description = str(text)
-    return examples
+        return [_context_example(one) for one in filled]
+    digits_are_indices = bool(prompt.choices) and _digits_are_indices(filled, path)
+    return for_each_row(lambda index: _example(filled[index], digits_are_indices), rows, path)

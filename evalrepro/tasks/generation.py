@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from itertools import islice
 
+from msgspec.structs import replace
+
 from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.task import DataSource, Decoding, Prompt, Shots, TaskGeneration
+from evalrepro.contract.task import DataSource, Decoding, Overflow, Prompt, Shots, Side, TaskGeneration
 from evalrepro.errors import InputError, suggest
-from evalrepro.files.tabular import Row, iter_rows
+from evalrepro.files.tabular import Row
 from evalrepro.sandbox.templates import compile_template
-from evalrepro.tasks.data import digest_of_rows
+from evalrepro.tasks.data import iter_source
 from evalrepro.tasks.fields import field_value
+from evalrepro.tasks.promptsource_fields import apply_template
 from evalrepro.tasks.schema import Draft, Positive, Section, ShotsGroup, TaskFile
+from evalrepro.tasks.sources import resolve_source
 
 _PLAIN_FIELD = re.compile(r"\{\{\s*([\w.]+)\s*\}\}")
 
@@ -31,21 +35,35 @@ def _template(source: object) -> str:
     return text if re.search(r"\{[{%#]", _PLAIN_FIELD.sub("", text)) else _PLAIN_FIELD.sub(r"{{ \1 }}", text)
 
 
-def _prompt(draft: Draft, file: TaskFile, shot_count: int) -> Prompt:
+def _check_keys(draft: Draft, file: TaskFile, shot_count: int) -> None:
     if file.output_type == "multiple_choice" and not file.doc_to_choice:
         raise draft.error("is multiple choice but has no choices", ["output_type"], "add `doc_to_choice`")
-    if file.doc_to_target is None and (shot_count or file.output_type != "generate_until"):
+    if not file.has_target and (shot_count or file.output_type != "generate_until"):
         needed_for = "its demonstrations" if shot_count else "likelihoods"
         raise draft.error(f"has no target, which {needed_for} need", [], "add `doc_to_target`")
-    choices = file.doc_to_choice
-    delimits_targets = shot_count or file.output_type == "multiple_choice"
+    if not file.generation_kwargs.max_gen_toks and not file.generation_kwargs.plus_longest_answer:
+        raise draft.error("may generate no tokens", ["generation_kwargs", "max_gen_toks"], "give at least 1")
+
+
+def _prompt(file: TaskFile, has_shots: bool) -> Prompt:
+    choices, shown = file.doc_to_choice, file.fewshot_config.doc_to_target
+    layout = file.style if file.style in ("gauntlet", "tk_instruct") else "lm_eval"
+    delimits_targets = has_shots or file.output_type == "multiple_choice" or layout == "gauntlet"
+    shows_answers = has_shots or file.generation_kwargs.plus_longest_answer
     return Prompt(
         text=_template(file.doc_to_text),
         target=None if file.doc_to_target is None else _template(file.doc_to_target),
         choices=tuple(choices) if isinstance(choices, list) else choices and _template(choices),
         description=_template(file.description),
         target_delimiter=file.target_delimiter if delimits_targets else " ",
-        fewshot_delimiter=file.fewshot_delimiter if shot_count or file.description else "\n\n",
+        fewshot_delimiter=file.fewshot_delimiter if has_shots or file.description else "\n\n",
+        shot_target=_template(shown) if shown is not None and shows_answers else None,
+        dialect=file.dialect,
+        layout=layout,  # type: ignore[arg-type]
+        prelimiter=file.prelimiter if layout == "gauntlet" else "",
+        answer_cues=tuple(file.answer_cues),
+        seed=file.prompt_seed if len(file.answer_cues) > 1 or file.dialect == "promptsource" else 0,
+        tokenization=file.tokenization,
     )
 
 
@@ -55,20 +73,17 @@ def _decoding(file: TaskFile, seed: int) -> Decoding:
     given = file.generation_kwargs
     until = given.until
     if until is None:  # as in lm-eval, except that an open prompt has no next demonstration to stop at
-        until = [] if file.doc_to_target is None else [file.fewshot_delimiter]
+        until = [file.fewshot_delimiter] if file.has_target else []
     stops = tuple(sorted({until} - {""} if isinstance(until, str) else set(until) - {""}))
+    greedy = Decoding(given.max_gen_toks, stops, repeats=file.repeats, plus_longest_answer=given.plus_longest_answer)
     temperature = float(bool(given.do_sample)) if given.temperature is None else given.temperature
     if given.do_sample is False or not temperature:
-        return Decoding(given.max_gen_toks, stops, repeats=file.repeats)
-    return Decoding(given.max_gen_toks, stops, temperature, given.top_p, given.top_k, file.repeats, seed)
+        return greedy
+    return replace(greedy, temperature=temperature, top_p=given.top_p, top_k=given.top_k, seed=seed)
 
 
-def _source(draft: Draft, file: TaskFile, key: str, resolving: Resolving) -> DataSource:
-    try:
-        pinned = resolving.pin(getattr(file.data, key), digest_of_rows, None)
-    except InputError as error:
-        raise error.placed(draft.locate(["data", key])) from None
-    return DataSource(pinned, file.data.id_column, file.data.cluster_column if key == "test" else None)
+def _same_rows(a: DataSource, b: DataSource) -> bool:
+    return (a.file.digest, a.format) == (b.file.digest, b.format)
 
 
 def _shots(draft: Draft, file: TaskFile, group: ShotsGroup, data: DataSource, resolving: Resolving) -> Shots:
@@ -77,22 +92,40 @@ def _shots(draft: Draft, file: TaskFile, group: ShotsGroup, data: DataSource, re
         return Shots()
     sampler = group.sampler or file.fewshot_config.sampler or Shots().sampler
     seeds = () if sampler == "first_n" else (group.seed, file.fewshot_config.seed)
-    pool = _source(draft, file, "shots", resolving) if file.data.shots else None
+    pool = resolve_source(draft, file.data, "shots", resolving) if file.data.shots else None
     return Shots(
         count,
         "lm_eval" if sampler == "default" else sampler,
         next((seed for seed in seeds if seed is not None), Shots().seed),
-        None if pool and pool.file.digest == data.file.digest else pool,
+        None if pool and _same_rows(pool, data) else pool,
     )
 
 
+def _overflow(file: TaskFile, has_shots: bool) -> tuple[Overflow, Side | None]:
+    if file.overflow == "drop_shots" and has_shots:
+        return "drop_shots", file.truncate
+    if file.overflow == "truncate" or (file.overflow == "drop_shots" and file.truncate):
+        return "truncate", "right" if file.truncate == "right" else None
+    return "refuse", None
+
+
 def _first_row(source: DataSource, resolving: Resolving) -> Row | None:
-    """None where the file is empty, or known only from its lock."""
-    key, path = ("first row", source.file.path), resolving.root / source.file.path
+    """None where there is none, or the file is known only from its lock."""
+    key = ("first row", source.file.path, source.format, *source.where.items())
     if key not in resolving.cache:
-        resolving.cache[key] = list(islice(iter_rows(path), 1)) if path.exists() else []
+        exists = (resolving.root / source.file.path).exists()
+        resolving.cache[key] = list(islice(iter_source(source, resolving.root), 1)) if exists else []
     rows = resolving.cache[key]
     return rows[0] if isinstance(rows, list) and rows else None
+
+
+def _try_field(prompt: Prompt, key: str, source: str, row: Row | None) -> None:
+    if "{" in source:
+        compile_template(source)
+    if row and prompt.dialect == "promptsource" and key != "description":
+        apply_template(prompt, row.values)
+    elif row and (key != "description" or "{" in source):
+        field_value(source, row.values)
 
 
 def _try_fields(draft: Draft, file: TaskFile, task: TaskGeneration, resolving: Resolving) -> None:
@@ -101,10 +134,8 @@ def _try_fields(draft: Draft, file: TaskFile, task: TaskGeneration, resolving: R
     fields = {"doc_to_text": prompt.text, "doc_to_target": prompt.target, "doc_to_choice": prompt.choices}
     for key, source in (fields | {"description": prompt.description}).items():
         try:
-            if isinstance(source, str) and "{" in source:
-                compile_template(source)
-            if isinstance(source, str) and row and (key in fields or "{" in source):
-                field_value(source, row.values)
+            if isinstance(source, str):
+                _try_field(prompt, key, source, row)
         except InputError as error:
             where = f" on {task.data.file.path}:{row.line}" if row else ""
             raise draft.error(f"cannot fill `{key}`{where}: {error.message}", [key], error.fix or "") from None
@@ -114,16 +145,17 @@ def _try_fields(draft: Draft, file: TaskFile, task: TaskGeneration, resolving: R
 
 
 def resolve_generation(draft: Draft, file: TaskFile, settings: Settings, resolving: Resolving) -> TaskGeneration:
-    data = _source(draft, file, "test", resolving)
+    data = resolve_source(draft, file.data, "test", resolving)
     shots = _shots(draft, file, settings.shots, data, resolving)
+    _check_keys(draft, file, shots.count)
     task = TaskGeneration(
         file.output_type,
         data,
-        _prompt(draft, file, shots.count),
+        _prompt(file, shots.count > 0),
         shots,
         _decoding(file, settings.seed),
         settings.limit or file.limit,
-        "refuse" if file.overflow == "drop_shots" and not shots.count else file.overflow,
+        *_overflow(file, shots.count > 0),
     )
     _try_fields(draft, file, task, resolving)
     return task

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,57 +13,62 @@ from msgspec.structs import replace
 
 from evalrepro.contract.model import Chat
 from evalrepro.contract.requests import Request, Tokenizing
-from evalrepro.contract.task import DataSource, TaskGeneration
+from evalrepro.contract.task import Decoding, TaskGeneration
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import canonical_json
 from evalrepro.scoring.items import Item
-from evalrepro.tasks.data import column_texts, read_rows, row_ids
 from evalrepro.tasks.example import Example
-from evalrepro.tasks.fields import fill_examples
+from evalrepro.tasks.filling import bare_prompt, read_examples
 from evalrepro.tasks.layout import as_chat, as_text, lay_out
 from evalrepro.tasks.shots import draw_shots
 
-POOL_PREFIX = "shots/"
+_POOL_PREFIX = "shots/"
 """Starts the ids of demonstrations from a file of their own, which must not read as ids of items."""
 
 
-def _examples(task: TaskGeneration, source: DataSource, root: Path, id_prefix: str = "") -> list[Example]:
-    path, rows = root / source.file.path, read_rows(source, root)
-    examples = fill_examples(task.prompt, task.output_type, rows, path)
-    for example, name in zip(examples, row_ids(source, rows, path), strict=True):
-        example.id = id_prefix + name
-    if source.cluster_column:
-        for example, cluster in zip(examples, column_texts(rows, source.cluster_column, path), strict=True):
-            example.cluster = cluster
-    return examples
+@contextmanager
+def _naming_task(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"task `{name}`: {error.message}", error.location, error.fix) from None
 
 
-def _items_with_shots(task: TaskGeneration, root: Path) -> Iterator[tuple[Example, list[Example]]]:
-    examples = _examples(task, task.data, root)
-    pool = _examples(task, task.shots.pool, root, POOL_PREFIX) if task.shots.pool else examples
+def _with_shots(task: TaskGeneration, examples: list[Example], root: Path) -> list[tuple[Example, list[Example]]]:
+    pool = read_examples(task, task.shots.pool, root, _POOL_PREFIX) if task.shots.pool else examples
     items = examples[: task.limit]
     try:
-        yield from zip(items, draw_shots(task.shots, items, pool), strict=True)
+        return list(zip(items, draw_shots(task.shots, items, pool, task.overflow == "drop_shots"), strict=True))
     except InputError as error:
         raise error.placed(at(root / (task.shots.pool or task.data).file.path)) from None
 
 
-def _in_task(name: str, error: InputError) -> InputError:
-    return InputError(f"task `{name}`: {error.message}", error.location, error.fix)
-
-
 def validate_task(name: str, task: TaskGeneration, root: Path) -> None:
     """Refuse rows that cannot be made into prompts. Needs no tokenizer."""
-    try:
-        for _ in _items_with_shots(task, root):
-            pass
-    except InputError as error:
-        raise _in_task(name, error) from None
+    with _naming_task(name):
+        _with_shots(task, read_examples(task, task.data, root), root)
 
 
-def request_seed(seed: int, task: str, item_id: str, repeat: int) -> int:
+def _request_seed(seed: int, task: str, item_id: str, repeat: int) -> int:
     """31 bits, which every back end and API accepts."""
     return int.from_bytes(hashlib.sha256(canonical_json([seed, task, item_id, repeat])).digest()[:4]) >> 1
+
+
+def _decoding(task: TaskGeneration, examples: Sequence[Example], tokenizing: Tokenizing) -> Decoding | None:
+    if not task.decoding.plus_longest_answer:
+        return task.decoding if task.output_type == "generate_until" else None
+    counts = [
+        tokenizing.count_tokens((example.shown_answer or "").removesuffix(example.answer) + target)
+        for example in examples
+        for target in example.targets
+    ]
+    if None in counts:
+        raise InputError(
+            "its token budget follows from the longest answer, and this model's tokenizer is not at hand",
+            fix="set task.generation_kwargs.plus_longest_answer=false and task.generation_kwargs.max_gen_toks=N",
+        )
+    budget = task.decoding.max_tokens + max(filter(None, counts), default=1)
+    return replace(task.decoding, max_tokens=budget, plus_longest_answer=False)
 
 
 @dataclass(frozen=True)
@@ -71,11 +77,14 @@ class _Builder:
     task: TaskGeneration
     chat: Chat | None
     tokenizing: Tokenizing
+    decoding: Decoding | None
+    bare_prompt: str | None
 
     def continuations(self, example: Example) -> tuple[str, ...]:
         if self.task.output_type != "multiple_choice":
             return (example.answer,) if self.task.output_type == "loglikelihood" else ()
-        delimiter = "" if self.chat else self.task.prompt.target_delimiter
+        prompt = self.task.prompt
+        delimiter = prompt.target_delimiter if prompt.layout == "lm_eval" and not self.chat else ""
         return tuple(delimiter + (example.answer if example.choices_are_contexts else c) for c in example.choices)
 
     def request(self, example: Example, shots: Sequence[Example]) -> Request:
@@ -100,8 +109,13 @@ class _Builder:
             cluster=example.cluster,
             line=example.row.line,
         )
-        decoding = self.task.decoding if self.task.output_type == "generate_until" else None
-        return Request(task=self.name, item=item, decoding=decoding, messages=chats[0] if chats else None)
+        request = Request(task=self.name, item=item, decoding=self.decoding, bare_prompt=self.bare_prompt)
+        if chats:
+            request.messages = chats[0]
+        else:
+            request.tokenization = prompt.tokenization
+            request.preamble_length = len(as_text(layouts[0][:-1])) if prompt.tokenization == "pieces" else 0
+        return request
 
     def fitted(self, example: Example, shots: Sequence[Example]) -> Request:
         """The request with the task's overflow policy applied."""
@@ -116,37 +130,39 @@ class _Builder:
             excess = self.tokenizing.excess_tokens(request)
         if not excess:
             return request
-        if self.task.overflow != "truncate":
-            raise self.overflow_error(request, excess)
-        request.item.truncated_tokens, request.truncate = excess, "left"
+        if self.task.overflow != "truncate" and not self.task.truncate:
+            raise _overflow_error(request, excess)
+        request.item.truncated_tokens, request.truncate = excess, self.task.truncate or "left"
         return request
 
-    def overflow_error(self, request: Request, excess: int) -> InputError:
-        count = len(request.item.shots or ())
-        fixes = ["ask for fewer shots", "set task.overflow=drop_shots"] if count else []
-        fixes += ["lower task.generation_kwargs.max_gen_toks"] if request.decoding else []
-        return InputError(
-            f"item {request.item.id} with {count} shots overflows the model's context window by {excess} tokens",
-            fix=", or ".join([*fixes, "set task.overflow=truncate"]),
-        )
+
+def _overflow_error(request: Request, excess: int) -> InputError:
+    count = len(request.item.shots or ())
+    fixes = ["ask for fewer shots", "set task.overflow=drop_shots"] if count else []
+    fixes += ["lower task.generation_kwargs.max_gen_toks"] if request.decoding else []
+    return InputError(
+        f"item {request.item.id} with {count} shots overflows the model's context window by {excess} tokens",
+        fix=", or ".join([*fixes, "set task.overflow=truncate"]),
+    )
 
 
 def build_requests(
     name: str, task: TaskGeneration, chat: Chat | None, root: Path, tokenizing: Tokenizing
 ) -> list[Request]:
     """In item order, then repeat order. An item's repeats share one `Item`."""
-    builder = _Builder(name, task, chat, tokenizing)
-    requests = []
-    try:
-        for example, shots in _items_with_shots(task, root):
+    with _naming_task(name):
+        examples = read_examples(task, task.data, root)
+        has_bare = bool(examples[0].choices) and not examples[0].choices_are_contexts
+        bare = bare_prompt(task.prompt, examples[0].row.values) if has_bare else None
+        builder = _Builder(name, task, chat, tokenizing, _decoding(task, examples, tokenizing), bare)
+        requests = []
+        for example, shots in _with_shots(task, examples, root):
             try:
                 request = builder.fitted(example, shots)
             except InputError as error:
                 raise error.placed(at(root / task.data.file.path, example.row.line)) from None
             requests += [
-                replace(request, repeat=repeat, seed=request_seed(task.decoding.seed, name, example.id, repeat))
+                replace(request, repeat=repeat, seed=_request_seed(task.decoding.seed, name, example.id, repeat))
                 for repeat in range(task.decoding.repeats)
             ]
-    except InputError as error:
-        raise _in_task(name, error) from None
     return requests

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from evalrepro.contract.compose import Config
 from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.task import NamedAverage, TaskGeneration, TaskScoring
+from evalrepro.contract.task import NamedAverage, TaskGeneration, TaskScoring, Training
 from evalrepro.files.typed import convert
 from evalrepro.tasks.averages import AverageTree, in_canonical_order
 from evalrepro.tasks.generation import Settings, resolve_generation
-from evalrepro.tasks.schema import TaskFile
+from evalrepro.tasks.protocols.base import Context
+from evalrepro.tasks.schema import Section
 from evalrepro.tasks.scoring import Parsers, resolve_scoring
+from evalrepro.tasks.styles import read_task_file
 from evalrepro.tasks.suites import Suite, draft_of
+from evalrepro.tasks.training import TrainingEntry, resolve_training
 
 
 @dataclass(frozen=True)
@@ -21,19 +24,29 @@ class ResolvedTasks:
     scoring: dict[str, TaskScoring]
     averages: tuple[NamedAverage, ...]
     """Members come before the averages that take them in."""
+    training: Training | None
+
+
+class _Declarations(Section, frozen=True):
+    """Keys that hold for the whole experiment, so only its own task or suite may have them."""
+
+    training: TrainingEntry | None = None
 
 
 def resolve_tasks(config: Config, resolving: Resolving) -> ResolvedTasks:
     given = {key: config.values[key] for key in Settings.__struct_fields__ if config.values.get(key) is not None}
     settings = convert(given, Settings, "the config", config.locate)
-    suite, parsers = Suite(config), Parsers(config)
-    suite.add(draft_of(config.section("task")))
+    declared, top = draft_of(config.section("task")).split(_Declarations)
+    suite, parsers = Suite(config, Context(resolving, settings.shots.count)), Parsers(config)
+    if not suite.add(top):
+        raise top.error("has nothing to run", [], "list some `tasks`; OPT-IML's summarisation runs only at 0 shots")
     generation, scoring = {}, {}
     for name, draft in suite.tasks.items():
-        file = draft.read(TaskFile)
+        file = read_task_file(draft)
         scoring[name] = resolve_scoring(draft, file, parsers)
         generation[name] = resolve_generation(draft, file, settings, resolving)
     tree = AverageTree(scoring)
     for entry, locate in suite.averages:
         tree.add(entry, locate)
-    return ResolvedTasks(generation, scoring, in_canonical_order(tree.averages))
+    training = resolve_training(top, declared.training, resolving) if declared.training else None
+    return ResolvedTasks(generation, scoring, in_canonical_order(tree.averages), training)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from evalrepro.contract.task import OutputType, Overflow, Sampler
-from evalrepro.errors import InputError
+from evalrepro.contract.task import DataFormat, Level, OutputType, Overflow, Sampler, Side, Tokenization
+from evalrepro.errors import InputError, Location
 from evalrepro.files.typed import Keys, Locate, convert
 
 T = TypeVar("T")
+S = TypeVar("S", bound="Section")
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
+Style = Literal["lm_eval", "t0", "opt_iml", "tk_instruct", "gauntlet"]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -23,18 +25,31 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 class Data(Section, frozen=True):
     test: str
+    """A file; or with `hub` or `folder`, a split."""
     shots: str | None = None
+    hub: str | None = None
+    config: str | None = None
+    revision: str = "main"
+    folder: str | None = None
+    """A local copy in the published layout, which is read in place of the hub's."""
+    format: DataFormat = "table"
+    shots_format: DataFormat | None = None
+    where: dict[str, str | int] = {}
     id_column: str | None = "id"
     cluster_column: str | None = None
 
 
-class FewshotConfig(Section, frozen=True):
+class Sampling(Section, frozen=True):
     sampler: Sampler | Literal["default"] | None = None
     """`default` is lm-eval's name for its own."""
     seed: int | None = None
 
 
-class ShotsGroup(FewshotConfig, frozen=True):
+class FewshotConfig(Sampling, frozen=True):
+    doc_to_target: str | None = None
+
+
+class ShotsGroup(Sampling, frozen=True):
     """The config group `shots`. What it leaves out is the task's own."""
 
     count: Count | None = None
@@ -42,7 +57,8 @@ class ShotsGroup(FewshotConfig, frozen=True):
 
 class GenerationKwargs(Section, frozen=True):
     until: str | list[str] | None = None
-    max_gen_toks: Positive = 256
+    max_gen_toks: Count = 256
+    plus_longest_answer: bool = False
     do_sample: bool | None = None
     temperature: Annotated[float, Meta(ge=0)] | None = None
     top_p: Annotated[float, Meta(gt=0, le=1)] = 1.0
@@ -68,6 +84,20 @@ class TaskFile(Section, frozen=True):
     slices: list[str] = []
     limit: Positive | None = None
     overflow: Overflow = "refuse"
+    truncate: Side | None = None
+    style: Style = "lm_eval"
+    dialect: Literal["lm_eval", "promptsource"] = "lm_eval"
+    tokenization: Tokenization = "joint"
+    prelimiter: str = ""
+    answer_cues: list[str] = []
+    prompt_seed: int = 0
+    source: str | None = None
+    category: str | None = None
+    level: Level | None = None
+
+    @property
+    def has_target(self) -> bool:
+        return self.doc_to_target is not None or self.dialect == "promptsource"
 
 
 def _merged(base: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,10 +125,19 @@ class Draft:
     def under(self, *prefix: str | int) -> Locate:
         return lambda keys: self.locate([*prefix, *keys])
 
+    def split(self, kind: type[S]) -> tuple[S, Draft]:
+        """The keys that `kind` has, read, and a draft of the rest."""
+        own = {key: value for key, value in self.values.items() if key in kind.__struct_fields__}
+        rest = {key: value for key, value in self.values.items() if key not in own}
+        return replace(self, values=own).read(kind), replace(self, values=rest)
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Draft:
+        return replace(self, values=_merged(defaults, self.values))
+
     def overlaid(self, values: Mapping[str, Any], locate: Locate) -> Draft:
         """This draft with `values`, which were written at `locate`, laid over its own."""
 
-        def locate_either(keys: Keys) -> Any:
+        def locate_either(keys: Keys) -> Location | None:
             above: Any = values
             for key in keys[:2]:
                 if isinstance(above, Mapping):

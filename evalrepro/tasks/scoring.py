@@ -8,7 +8,7 @@ from typing import Any
 
 from evalrepro.contract.compose import Config
 from evalrepro.contract.parser_config import parser_from_config
-from evalrepro.contract.task import Measure, TaskScoring
+from evalrepro.contract.task import Measure, Placement, TaskScoring
 from evalrepro.errors import InputError
 from evalrepro.files.typed import Locate
 from evalrepro.scoring.components import ComponentSpec
@@ -86,7 +86,7 @@ def _misfit(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
         return "compares choices", "use `acc` or `perplexity`, or set `output_type: multiple_choice`"
     if file.output_type == "multiple_choice" and metric.id.startswith("perplexity@"):
         return "reads one continuation", "use `acc`, or set `output_type: loglikelihood`"
-    if file.doc_to_target is None and metric.id.startswith(_NEED_TARGETS):
+    if not file.has_target and metric.id.startswith(_NEED_TARGETS):
         return "needs a target", "add `doc_to_target`, or write `metrics: []` for open prompts"
     return None
 
@@ -111,4 +111,5 @@ def resolve_scoring(draft: Draft, file: TaskFile, parsers: Parsers) -> TaskScori
     if len(measures) < len(entries):
         raise draft.error("has two metrics of one name", ["metrics"], "give each its own `name`")
     version = str(file.version).removesuffix(".0")
-    return TaskScoring(measures, parsers.of(draft, file), version, tuple(sorted(set(file.slices))))
+    placement = Placement(file.source or draft.name, file.category, file.level) if file.category or file.level else None
+    return TaskScoring(measures, parsers.of(draft, file), version, tuple(sorted(set(file.slices))), placement)

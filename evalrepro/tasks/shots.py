@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from random import Random
 
 from evalrepro.contract.task import Shots
@@ -49,14 +49,16 @@ def _candidates(shots: Shots, items: Sequence[Example], size: int) -> Iterator[I
             else:
                 drawn = _as_llm_foundry(shared, size, shots.count, -1 if shots.pool else position)
             # Stand-ins for a draw that gives the item away must not disturb the shared generator.
-            yield chain(drawn, filter(lambda index, taken=drawn: index not in taken, own_order))  # type: ignore[misc]
+            yield chain(drawn, filterfalse(drawn.__contains__, own_order))
 
 
-def draw_shots(shots: Shots, items: Sequence[Example], pool: Sequence[Example]) -> Iterator[list[Example]]:
-    """The demonstrations of each item. `items` start at the task's first."""
+def draw_shots(
+    shots: Shots, items: Sequence[Example], pool: Sequence[Example], at_most: bool
+) -> Iterator[list[Example]]:
+    """The demonstrations of each item. `items` start at the task's first. With `at_most`, a small pool gives fewer."""
     for item, indices in zip(items, _candidates(shots, items, len(pool)), strict=True):
         chosen = list(islice((pool[index] for index in indices if not pool[index].gives_away(item)), shots.count))
-        if len(chosen) < shots.count:
+        if len(chosen) < shots.count and not at_most:
             raise InputError(
                 f"{shots.count} shots are asked for, but only {len(chosen)} rows can be shown with item {item.id}",
                 fix="ask for fewer shots, or name a larger file as `data.shots`",

@@ -1,44 +1,77 @@
-"""Expands a suite into its tasks and its averages, as they were written."""
+"""Expands a suite, or a protocol's own files, into tasks and averages as a user would have written them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Annotated, Any
-
-from msgspec import Meta
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from evalrepro.contract.compose import Config
+from evalrepro.errors import suggest
 from evalrepro.files.typed import Locate
+from evalrepro.tasks.categories import Unit, category_averages, is_zero_shot_only
+from evalrepro.tasks.protocols import PROTOCOLS
+from evalrepro.tasks.protocols.base import Context
 from evalrepro.tasks.schema import Draft, Section
 
 
 class SuiteFile(Section, frozen=True):
     """Any other key of a suite is laid over each of its tasks."""
 
-    tasks: Annotated[list[str | dict[str, Any]], Meta(min_length=1)]
+    tasks: list[str | dict[str, Any]] = []
+    protocol: str | None = None
     averages: list[dict[str, Any]] = []
-    version: int | float | str = 1
+    by_category: bool = False
+    mixed_average: bool = False
 
 
 @dataclass
 class Suite:
     config: Config
+    context: Context
     tasks: dict[str, Draft] = field(default_factory=dict)
     averages: list[tuple[dict[str, Any], Locate]] = field(default_factory=list)
 
-    def add(self, draft: Draft, within: tuple[str, ...] = ()) -> None:
-        """Add a task, or all that a suite holds. `within` names the files that led here."""
-        if "tasks" not in draft.values:
-            if self.tasks.setdefault(draft.name, draft).values != draft.values:
-                raise draft.error("is in the suite twice", [], "give each its own `name`")
-            return
-        own = {key: value for key, value in draft.values.items() if key in SuiteFile.__struct_fields__}
-        shared = {key: value for key, value in draft.values.items() if key not in own}
-        file = Draft(draft.name, own, draft.locate).read(SuiteFile)
-        for index, entry in enumerate(file.tasks):
-            member, source = self._member(draft, index, entry, within)
-            self.add(member.overlaid(shared, draft.locate), (*within, source))
-        self.averages += [(entry, draft.under("averages", index)) for index, entry in enumerate(file.averages)]
+    def add(self, draft: Draft, within: tuple[str, ...] = ()) -> list[Unit]:
+        """Add a task, or all that a suite holds. `within` names the configs that led here."""
+        if is_zero_shot_only(draft) and self._shot_count(draft):
+            return []
+        if "tasks" in draft.values or "protocol" in draft.values:
+            return self._add_suite(draft, within)
+        if self.tasks.setdefault(draft.name, draft).values != draft.values:
+            raise draft.error("is in the suite twice", [], "give each its own `name`")
+        return [Unit(draft.name, draft)]
+
+    def _shot_count(self, draft: Draft) -> object:
+        return draft.values.get("num_fewshot") if self.context.shots is None else self.context.shots
+
+    def _add_suite(self, draft: Draft, within: tuple[str, ...]) -> list[Unit]:
+        file, shared = draft.split(SuiteFile)
+        members = [self._member(draft, index, entry, within) for index, entry in enumerate(file.tasks)]
+        averages = [(entry, draft.under("averages", index)) for index, entry in enumerate(file.averages)]
+        if file.protocol is None:
+            shared.values.pop("version", None)  # each member keeps its own
+        elif file.protocol in PROTOCOLS:
+            protocol, shared = shared.split(PROTOCOLS[file.protocol])
+            expansion = protocol.expand(draft, self.context)
+            members += [(task, "") for task in expansion.tasks]
+            averages[:0] = [(entry, draft.under("protocol")) for entry in expansion.averages]
+        else:
+            raise draft.error("has an unknown protocol", ["protocol"], suggest(file.protocol, PROTOCOLS))
+        units = [
+            unit
+            for member, source in members
+            for unit in self.add(member.overlaid(shared.values, draft.locate), (*within, source))
+        ]
+        if file.by_category and units:
+            for mixed in (False, True) if file.mixed_average else (False,):
+                averages += [
+                    (entry, draft.under("by_category")) for entry in category_averages(draft.name, units, mixed)
+                ]
+        elif file.mixed_average and units:
+            raise draft.error("has no categories to mix", ["mixed_average"], "add `by_category: true`")
+        self.averages += averages
+        stands_as_one = averages and "category" in draft.values
+        return [Unit(str(averages[-1][0].get("name")), draft)] if stands_as_one else units
 
     def _member(self, suite: Draft, index: int, entry: Any, within: tuple[str, ...]) -> tuple[Draft, str]:
         """A member, and the name of the config that it starts from."""
@@ -51,9 +84,9 @@ class Suite:
             return Draft(str(name), values, locate), source
         if source in within:
             raise suite.error(f"holds `{source}`, which holds it", ["tasks", index], "remove the circular entry")
-        known = f"task/{source}" in self.config.tree
+        known = f"task/{source}" in self.config.tree  # finding the line is slow, so only for the error
         base = draft_of(self.config.option("task", source, None if known else locate([])))
-        return Draft(str(name or base.name), base.values, base.locate).overlaid(values, locate), source
+        return replace(base, name=str(name or base.name)).overlaid(values, locate), source
 
 
 def draft_of(section: Config) -> Draft:

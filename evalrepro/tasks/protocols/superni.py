@@ -1,0 +1,86 @@
+"""Super-NaturalInstructions: a task for each file, in Tk-Instruct's layout or in OPT-IML's."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from evalrepro.contract.resolving import Resolving
+from evalrepro.files.text import iter_text_lines
+from evalrepro.tasks.documents import read_superni
+from evalrepro.tasks.fields import literal
+from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing
+from evalrepro.tasks.schema import Draft
+
+
+class _Heading(NamedTuple):
+    definition: str
+    category: str
+
+
+def _heading(path: Path, resolving: Resolving) -> _Heading:
+    if not isinstance(heading := resolving.cache.get(("heading", path)), _Heading):
+        task = read_superni(path)
+        definition = task.definition if isinstance(task.definition, str) else task.definition[0]
+        heading = resolving.cache["heading", path] = _Heading(definition.strip(), task.categories[0])
+    return heading
+
+
+def category_of(path: Path, resolving: Resolving) -> str:
+    return _heading(path, resolving).category
+
+
+class SuperNi(Protocol, frozen=True):
+    folder: str
+    only: str | list[str] | None = None
+    """Names of tasks, or a file of them such as `test_tasks.txt`."""
+    style: Literal["tk_instruct", "opt_iml"] = "tk_instruct"
+    demonstrations: Literal["examples", "instances"] | None = None
+    """A file's few positive examples, or its other instances. By default, Tk-Instruct takes the first."""
+    held_out_categories: list[str] | None = None
+    """Tasks of other categories are held-out tasks. By default, every category is held out."""
+
+    def expand(self, suite: Draft, context: Context) -> Expansion:
+        folder = existing(self.folder, suite.under("folder"), context.resolving)
+        folder = folder / "tasks" if (folder / "tasks").is_dir() else folder
+        files = {path.stem: path for path in sorted(folder.glob("*.json"))}
+        only = self.only
+        if isinstance(only, str):
+            lines = iter_text_lines(existing(only, suite.under("only"), context.resolving))
+            only = [line.strip() for line in lines if line.strip()]
+        check_only(suite, only, files)
+        if not files:
+            raise suite.error("finds no task files", ["folder"], "name the folder that holds task*.json")
+        tasks = [
+            Draft(name, self._values(files[name], context.resolving), suite.locate)
+            for name in dict.fromkeys(files if only is None else only)
+        ]
+        return Expansion(tasks, _instance_means(suite.name, tasks) if self.style == "tk_instruct" else [])
+
+    def _values(self, path: Path, resolving: Resolving) -> dict[str, Any]:
+        definition, category = _heading(path, resolving)
+        official = self.style == "tk_instruct"
+        data = {"test": str(path), "format": "superni"}
+        if self.demonstrations == "examples" or (official and self.demonstrations is None):
+            data |= {"shots": str(path), "shots_format": "superni_examples"}
+        unseen = self.held_out_categories is None or category in self.held_out_categories
+        return {
+            "style": self.style,
+            "data": data,
+            "description": literal(definition if official else f"{definition}\n\n"),
+            "doc_to_text": "input",
+            "doc_to_target": "output",
+            "limit": 100,
+            "metrics": ["rouge_l", "normalized_match"] if official else ["rouge_l"],
+            "category": category,
+            "level": "held_out_category" if unseen else "held_out_task",
+        }
+
+
+def _instance_means(name: str, tasks: list[Draft]) -> list[dict[str, Any]]:
+    """The official scores are means over instances, for each category and for all."""
+    categories: dict[str, list[str]] = {}
+    for task in tasks:
+        categories.setdefault(f"{name}/{task.values['category']}", []).append(task.name)
+    groups = {**categories, name: list(categories)}
+    return [{"name": title, "of": members, "weighting": "size"} for title, members in groups.items()]

@@ -1,0 +1,79 @@
+"""Finds the file behind a task's `data`: named outright, in a published folder, or on the hub."""
+
+from __future__ import annotations
+
+import re
+from pathlib import PurePosixPath
+from typing import Literal
+
+from evalrepro.contract.resolving import Resolving
+from evalrepro.contract.task import DataSource
+from evalrepro.errors import InputError
+from evalrepro.tasks.formats import FORMATS
+from evalrepro.tasks.hub import saved_split
+from evalrepro.tasks.schema import Data, Draft
+
+_DATA_SUFFIXES = (".jsonl", ".parquet", ".json", ".csv", ".tsv")
+"""In order of preference, where a folder has a split in several."""
+_SPLIT_WORDS = {"validation": ("validation", "valid", "val", "dev"), "train": ("train", "input_data")}
+"""What publishers call a split. IFEval's only one is `input_data.jsonl`, and `train` on the hub."""
+
+
+def is_file_name(name: str) -> bool:
+    return "/" in name or name.lower().endswith(_DATA_SUFFIXES)
+
+
+def files_in(folder: str, resolving: Resolving) -> list[PurePosixPath]:
+    """The data files under a folder, relative to it, with those that only the lock knows."""
+    prefix = resolving.relative(folder)
+    if ("files in", prefix) not in resolving.cache:
+        base = resolving.root / prefix
+        resolving.cache["files in", prefix] = [PurePosixPath(p.relative_to(base).as_posix()) for p in base.rglob("*")]
+    found = resolving.cache["files in", prefix]
+    assert isinstance(found, list)
+    locked = [PurePosixPath(path) for path in resolving.locked_digests if path.startswith(f"{prefix}/")]
+    paths = {*found, *(path.relative_to(prefix) for path in locked)}
+    return sorted(p for p in paths if p.suffix.lower() in _DATA_SUFFIXES and "/." not in f"/{p}")
+
+
+def _words(name: object) -> str:
+    return f"_{re.sub(r'[^a-z0-9]+', '_', str(name).lower())}_"
+
+
+def find_split(folder: str, split: str, config: str | None, resolving: Resolving, *, own: bool = False) -> str | None:
+    """The file whose path names the split and the config. Unless `own`, one that starts with the split will do."""
+    files = files_in(folder, resolving)
+    for word in map(_words, _SPLIT_WORDS.get(split, (split,))):
+        found = [path for path in files if word in _words(path) and (not config or _words(config) in _words(path))]
+        if not found and not own:
+            found = [path for path in files if len(path.parts) == 1 and _words(path).startswith(word)]
+        ranks = {path: (_words(path).count("_"), _DATA_SUFFIXES.index(path.suffix.lower())) for path in found}
+        best = [path for path in found if ranks[path] == min(ranks.values())]
+        if len(best) > 1:
+            message = f"both `{best[0]}` and `{best[1]}` in `{folder}` could be the split `{split}`"
+            raise InputError(message, fix="name the file in place of the split, joining any shards first")
+        if best:
+            return f"{folder}/{best[0]}"
+    return None
+
+
+def _path(data: Data, name: str, resolving: Resolving) -> str:
+    if is_file_name(name) or not (data.folder or data.hub):
+        return str(PurePosixPath(data.folder or "", name))
+    if data.hub and not data.folder:
+        return saved_split(data, data.hub, name, resolving)
+    if found := find_split(data.folder or "", name, data.config, resolving):
+        return found
+    of_config = f" of `{data.config}`" if data.config else ""
+    fix = "give a folder relative to the project, or name the file in place of the split"
+    raise InputError(f"`{data.folder}` holds no file for the split `{name}`{of_config}", fix=fix)
+
+
+def resolve_source(draft: Draft, data: Data, key: Literal["test", "shots"], resolving: Resolving) -> DataSource:
+    form = data.format if key == "test" else data.shots_format or data.format
+    try:
+        pinned = resolving.pin(_path(data, getattr(data, key), resolving), FORMATS[form].digest, None)
+    except InputError as error:
+        raise error.placed(draft.locate(["data", key])) from None
+    where = {column: str(value) for column, value in data.where.items()}
+    return DataSource(pinned, data.id_column, data.cluster_column if key == "test" else None, form, where)
