@@ -1,0 +1,87 @@
+"""HELM's run folders."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from evalrepro.errors import InputError, at, shown_path
+from evalrepro.files.jsonfile import read_json
+from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
+from evalrepro.runs.readers.helm.claims import RunClaims
+from evalrepro.runs.readers.helm.instances import ITEM_STATS, SPEC, STATE, STATS, read_instances
+from evalrepro.runs.run import Run
+from evalrepro.runs.setup import DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
+
+_KEYS = {
+    SPEC: ("scenario_spec", "adapter_spec"),
+    STATE: ("adapter_spec", "request_states"),
+    STATS: ("name", "count", "sum_squared"),
+    ITEM_STATS: ("instance_id", "train_trial_index", "stats"),
+}
+_OUTPUT_TYPES = {"multiple_choice_separate": "multiple_choice", "language_modeling": "loglikelihood_rolling"}
+_LAYOUT = ("method", "global_prefix", "global_suffix", "substitutions", "reference_prefix", "reference_suffix")
+_OPTIONAL_LAYOUT = ("chain_of_thought_prefix", "output_format")
+
+
+@register_reader
+class HelmReader(Reader):
+    tool = "helm"
+
+    def recognize(self, candidate: Candidate, options: ReadOptions) -> Path | None:
+        """HELM's file names are fixed. A damaged file is known by the others beside it."""
+        path = candidate.path
+        if path.name in _KEYS and candidate.has_keys(*_KEYS[path.name]):
+            return path.parent
+        is_beside = path.name in (*_KEYS, "scenario.json") and all(path.with_name(n).is_file() for n in (SPEC, STATS))
+        return path.parent if is_beside else None
+
+    def read(self, path: Path, options: ReadOptions) -> Run:
+        for name, cause in ((SPEC, "the folder is incomplete"), (STATS, "the run is unfinished or incomplete")):
+            if not (path / name).is_file():
+                raise InputError(f"{cause}: it has no {name}", at(path), "copy the whole folder of a finished run")
+        spec = read_json(path / SPEC)
+        claims = RunClaims(path, spec, _setup(spec), read_instances(path, spec["adapter_spec"]))
+        return Run(
+            name=shown_path(path),
+            path=path,
+            tool=self.tool,
+            tasks=list(claims.tasks.values()),
+            claims=claims.claims,
+            files=[path / name for name in _KEYS if (path / name).is_file()],
+        )
+
+
+def _setup(spec: dict[str, Any]) -> Setup:
+    adapter, scenario = spec["adapter_spec"], spec.get("scenario_spec") or {}
+    method = adapter.get("method", "")
+    arguments = ",".join(f"{name}={value}" for name, value in sorted((scenario.get("args") or {}).items()))
+    data_name = str(scenario.get("class_name", "")).rpartition(".")[2] + (f":{arguments}" if arguments else "")
+    is_local = str(adapter.get("model_deployment")).startswith("huggingface/")
+    layout = {key: adapter.get(key) or "" for key in _LAYOUT} | {
+        k: adapter[k] for k in _OPTIONAL_LAYOUT if adapter.get(k)
+    }
+    return Setup(
+        output_type=next((kind for start, kind in _OUTPUT_TYPES.items() if method.startswith(start)), "generate_until"),
+        model=ModelSetup(name=adapter.get("model"), backend="hf" if is_local else "api"),
+        data=DataSetup(name=data_name or None, limit=adapter.get("max_eval_instances")),
+        prompt=PromptSetup(
+            template="{}{{input}}{}{}".format(
+                *(adapter.get(key, "") for key in ("input_prefix", "input_suffix", "output_prefix"))
+            ),
+            description=adapter.get("instructions"),
+            fewshot_delimiter=adapter.get("output_suffix", "") + adapter.get("instance_prefix", ""),
+            layout=layout,
+        ),
+        shots=ShotsSetup(
+            count=adapter.get("max_train_instances"),
+            is_maximum=True,
+            sampler="random" if adapter.get("sample_train", True) else "first_n",
+        ),
+        decoding=DecodingSetup(
+            temperature=adapter.get("temperature"),
+            max_tokens=adapter.get("max_tokens"),
+            stops=tuple(sorted(adapter.get("stop_sequences") or ())),
+            repeats=adapter.get("num_train_trials", 1),
+        ),
+    )

@@ -1,0 +1,148 @@
+"""lighteval's results files, with their Parquet details."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from evalrepro.errors import InputError, at, shown_path
+from evalrepro.files.jsonfile import read_json
+from evalrepro.files.parquet import PARQUET_MARK
+from evalrepro.files.text import find_line
+from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
+from evalrepro.runs.readers.lighteval.details import Details, file_key, find_details, find_results, read_details
+from evalrepro.runs.readers.lighteval.scorers import checkable
+from evalrepro.runs.run import Claim, Run, TaskRun
+from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
+from evalrepro.runs.spool import Items, Spool
+from evalrepro.runs.stored import same_score
+from evalrepro.scoring.averages import Average, Member, ScoreKey
+
+Json = dict[str, Any]
+_AVERAGE = re.compile(r"(.*):_average(\|\d+)")
+
+
+@register_reader
+class LightevalReader(Reader):
+    tool = "lighteval"
+
+    def recognize(self, candidate: Candidate, options: ReadOptions) -> Path | None:
+        if candidate.has_keys("config_general", "lighteval_sha"):
+            return candidate.path
+        if candidate.named and candidate.head.startswith(PARQUET_MARK):
+            return find_results(candidate.path)
+        return None
+
+    def read(self, path: Path, options: ReadOptions) -> Run:
+        document = read_json(path)
+        general, results = document["config_general"], document["results"]
+        if not results:
+            raise InputError("the file holds no results", at(path), "name the results of a finished run")
+        sha = general.get("lighteval_sha")
+        run = Run(name=shown_path(path), path=path, tool=self.tool, tasks=[], claims=[], files=[path])
+        run.tool_version = str(sha) if sha and sha != "?" else None
+        files, spool = find_details(path), Spool()
+        for name in (name for name in results if name != "all" and not _AVERAGE.fullmatch(name)):
+            config = _config(document, name)
+            file = files.get(file_key(name))
+            details = read_details(file, _may_repeat_ids(general, config), spool) if file else Details(Items(), [])
+            task = _task(name, general, config, details, file, path)
+            run.tasks.append(task)
+            run.claims += _claims(task, results[name], config, details, path)
+            run.files += [file] if file else []
+        run.claims += _wrong_averages(results, run.claims, path)
+        return run
+
+
+def _config(document: Json, task: str) -> Json:
+    """Older files key a task's config without its shot count."""
+    configs = document.get("config_tasks") or {}
+    return configs.get(task) or configs.get(task.rpartition("|")[0]) or {}
+
+
+def _may_repeat_ids(general: Json, config: Json) -> bool:
+    return (general.get("num_fewshot_seeds") or 1) > 1 or len(config.get("evaluation_splits") or ()) > 1
+
+
+def _task(name: str, general: Json, config: Json, details: Details, file: Path | None, path: Path) -> TaskRun:
+    sizes = [size for size in (config.get("effective_num_docs"), general.get("max_samples")) if size]
+    is_known = (config.get("effective_num_docs") or 0) > 0
+    return TaskRun(
+        name=name,
+        setup=_setup(name, general, config, details),
+        items=details.items,
+        declared=int(min(sizes)) if is_known else None,
+        source=at(file) if file else None,
+        config=at(path),
+        absent=None if details.items else "no details are stored: run it with --save-details, and keep `details/`",
+    )
+
+
+def _setup(name: str, general: Json, config: Json, details: Details) -> Setup:
+    model = general.get("model_config") or {}
+    generation = model.get("generation_parameters") or general.get("generation_parameters") or {}
+    shots, budget = name.rpartition("|")[2], generation.get("max_new_tokens") or config.get("generation_size")
+    first = next((reply for item in details.items for reply in item.replies), None)
+    by_likelihood = first is not None and first.text is None
+    decoding = DecodingSetup(
+        temperature=generation.get("temperature"),
+        top_p=generation.get("top_p"),
+        top_k=generation.get("top_k"),
+        max_tokens=budget if budget and budget > 0 else None,
+        stops=tuple(sorted(generation.get("stop_tokens") or config.get("stop_sequence") or ())),
+        seed=generation.get("seed"),
+    )
+    return Setup(
+        output_type=None if first is None else "multiple_choice" if by_likelihood else "generate_until",
+        version=None if config.get("version") is None else str(config["version"]),
+        model=ModelSetup(
+            name=general.get("model_name"),
+            revision=general.get("model_sha") or model.get("revision"),
+            dtype=general.get("model_dtype") or model.get("dtype"),
+        ),
+        data=DataSetup(
+            name="/".join(filter(None, [config.get("hf_repo"), config.get("hf_subset")])) or None,
+            revision=config.get("hf_revision"),
+            limit=general.get("max_samples"),
+        ),
+        prompt=PromptSetup(layout={"function": config["prompt_function"]} if "prompt_function" in config else None),
+        shots=ShotsSetup(
+            count=int(shots) if shots.isdecimal() else None,
+            is_maximum=details.dropped_shots,
+            sampler=config.get("few_shots_select"),
+            pool=config.get("few_shots_split"),
+        ),
+        chat=ChatSetup(system_prompt=(model["system_prompt"] or "") if "system_prompt" in model else None),
+        decoding=DecodingSetup() if by_likelihood else decoding,
+    )
+
+
+def _figures(scores: Json) -> dict[str, float]:
+    numbers = {name: float(value) for name, value in scores.items() if isinstance(value, int | float)}
+    return {name: value for name, value in numbers.items() if not name.endswith("_stderr")}
+
+
+def _claims(task: TaskRun, scores: Json, config: Json, details: Details, path: Path) -> Iterator[Claim]:
+    for metric, value in _figures(scores).items():
+        claim = Claim(key=ScoreKey(task.name, metric), value=value, stderr=scores.get(f"{metric}_stderr"))
+        claim.location = at(path, find_line(path, '"results"', f'"{task.name}"', f'"{metric}"'))
+        yield checkable(claim, config, details)
+
+
+def _wrong_averages(results: Json, claims: list[Claim], path: Path) -> Iterator[Claim]:
+    """lighteval adds the mean of whatever ran together. That is no benchmark's score, so it shows only if wrong."""
+    for name, scores in results.items():
+        group = _AVERAGE.fullmatch(name)
+        for metric, value in _figures(scores).items() if group or name == "all" else ():
+            members = [c for c in claims if c.key.metric == metric and (not group or _is_in(c.key.task, group))]
+            if members and not same_score(value, fmean(member.value or 0.0 for member in members)):
+                average = Average(tuple(Member(*member.key) for member in members))
+                yield Claim(key=ScoreKey(name, metric), value=value, location=at(path), average=average)
+
+
+def _is_in(task: str, group: re.Match[str]) -> bool:
+    name, bar, shots = task.rpartition("|")
+    return name.partition(":")[0] == group[1] and bar + shots == group[2]
