@@ -6,7 +6,16 @@ from collections.abc import Iterator
 
 from evalrepro.checks.diff.changes import is_varied
 from evalrepro.checks.diff.report import DiffReport, Gap, Sweep
-from evalrepro.checks.diff.wording import causes, explain, headline, label, leading_gap, measured
+from evalrepro.checks.diff.wording import (
+    causes,
+    explain,
+    headline,
+    label,
+    leading_gap,
+    measured,
+    most_telling,
+    sweep_advice,
+)
 from evalrepro.checks.wording import counted, listed, number
 from evalrepro.reports.style import Style, columns, visible
 from evalrepro.reports.terminal import render_terminal
@@ -41,18 +50,11 @@ def _difference_lines(report: DiffReport, style: Style) -> Iterator[str]:
             yield visible(f"  only in {side}, and not compared: {listed(scores, 3)}")
 
 
-def _most_telling(gaps: list[Gap]) -> list[Gap]:
-    """For a suite: the widest averages, then the largest gaps."""
-    ranked = sorted(gaps, key=lambda gap: (not gap.is_average, -gap.n * gap.is_average, -abs(gap.b - gap.a)))
-    kept = set(map(id, ranked[:_MAX_SHOWN]))
-    return [gap for gap in gaps if id(gap) in kept]
-
-
 def _gap_lines(report: DiffReport, style: Style) -> Iterator[str]:
     lead = leading_gap(report.gaps)
     if lead is None:
         return
-    shown = report.gaps if style.verbose else _most_telling(report.gaps)
+    shown = report.gaps if style.verbose or len(report.gaps) <= _MAX_SHOWN else most_telling(report.gaps, _MAX_SHOWN)
     rows = [["gaps", "A", "B", "B - A", "paired 95% interval"]]
     for gap in shown:
         interval = "-" if gap.ci_low is None else f"{gap.ci_low:+.4f} to {gap.ci_high:+.4f}"
@@ -79,8 +81,7 @@ def _notes(gap: Gap) -> Iterator[str]:
 
 
 def _sweep_lines(sweep: Sweep, style: Style) -> Iterator[str]:
-    names = f"{', '.join(sweep.causes[:-1])} and {sweep.causes[-1]}"
-    yield style.paint(f"{names} all act on the outputs; this sweep of {sweep.runs} runs tells them apart", "bold")
+    yield style.paint(sweep_advice(sweep), "bold")
     if sweep.command:
         yield f"  {visible(sweep.command)}"
     else:

@@ -9,13 +9,14 @@ from evalrepro.checks.diff.changes import Unknown, read_varied
 from evalrepro.checks.diff.comparison import Comparison
 from evalrepro.checks.diff.report import DiffReport
 from evalrepro.checks.diff.sweep import separating_sweep
+from evalrepro.checks.locate import open_run
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Report, Severity, Unreadable
 from evalrepro.checks.run_check import check_run
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.contract.difference import Difference
 from evalrepro.errors import InputError
-from evalrepro.runs.discovery import NO_OPTIONS, read_one_run
+from evalrepro.runs.discovery import NO_OPTIONS
 from evalrepro.runs.reader import ReadOptions
 
 
@@ -42,7 +43,7 @@ def diff(
     runs = []
     for reference in (a, b):
         try:
-            runs.append(check_run(read_one_run(Path(reference), options), checked, loaded, metrics))
+            runs.append(check_run(open_run(str(reference), options), checked, loaded, metrics))
         except InputError as error:
             checked.unreadable.append(Unreadable.of(error))
     if len(runs) == 2:

@@ -140,15 +140,16 @@ class TaskGap:
         present = [(value, cluster) for value, cluster in both if value is not None]
         return Sample(metric, [value for value, _ in present], [cluster for _, cluster in present], self.scale)
 
-    def _flips(self) -> Iterator[tuple[str, bool]]:
-        """Each shared item whose score moved, and whether for the better."""
+    def _flips(self) -> Iterator[tuple[str, str, bool]]:
+        """Each shared item whose score moved: its ids in A and B, and whether for the better."""
         (metric, a), (other, b) = self.own
         for in_a, in_b in self.tasks.matching.shared:
             x, y = a[in_a], b[in_b]
             if x is not None and y is not None and x != y:
                 before, after = _total((metric, [x])), _total((other, [y]))
                 if not close(before, after, 0.0 if metric.bounds[1] < math.inf else 1e-3 * abs(before)):
-                    yield self.tasks.a.task.items.ids[in_a], (after > before) == metric.higher_is_better
+                    ids = self.tasks.a.task.items.ids[in_a], self.tasks.b.task.items.ids[in_b]
+                    yield *ids, (after > before) == metric.higher_is_better
 
     def gap(self) -> Gap | None:
         a, b = self.sample(0), self.sample(1)
@@ -157,8 +158,9 @@ class TaskGap:
         if found:
             found.n, found.caveat = len(self.tasks.matching.shared), self.caveat
             found.points = _points(self.pair, self.scale)
-            found.gained = [item for item, better in flips if better]
-            found.lost = [item for item, better in flips if not better]
+            found.gained = [item for item, _, better in flips if better]
+            found.lost = [item for item, _, better in flips if not better]
+            found.ids_in_b = {item: other for item, other, _ in flips if other != item}
         return found
 
 
@@ -240,6 +242,7 @@ class AverageGap:
         found = _gap(self.pair, causes, self.value, linear_spread(total, known) if len(known) == len(terms) else None)
         if found is None:
             return None
+        found.tasks = len(self.members)
         found.n = sum(len(member.tasks.matching.shared) for member in self.members)
         found.caveat = next((member.caveat for member in self.members if member.caveat), None)
         scales = {member.scale * self.pair.a.claim.scale for member in self.members}

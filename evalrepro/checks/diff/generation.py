@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from evalrepro.checks.diff.changes import Change, Observation, Unknown, change, declared, declared_changes, is_known
 from evalrepro.checks.diff.items import core_text
-from evalrepro.checks.diff.tasks import Side, TaskPair
+from evalrepro.checks.diff.tasks import TaskPair
 from evalrepro.checks.wording import listed, quoted
+from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item, Reply
 
 LOGPROB_NOISE = 1e-3  # batch size alone moves a log-likelihood by about 2e-5
@@ -89,9 +90,9 @@ def other_model(pair: TaskPair) -> bool | None:
     return not (a.endswith(b) or b.endswith(a))
 
 
-def _effective_stops(side: Side) -> list[str] | None:
+def effective_stops(task: TaskRun) -> list[str] | None:
     """A stop string that starts with another one never cuts anything."""
-    if (stops := side.task.setup.decoding.stops) is None:
+    if (stops := task.setup.decoding.stops) is None:
         return None
     given = set(filter(None, stops))
     return sorted(stop for stop in given if not any(stop.startswith(other) for other in given - {stop}))
@@ -105,7 +106,7 @@ def compare_decoding(pair: TaskPair) -> Iterator[Observation]:
         names += ["decoding.top_p", "decoding.top_k"]
         yield from declared_changes(pair, None, ["decoding.seed"])
     yield from declared_changes(pair, "decoding-drift", names)
-    stops = _effective_stops(pair.a), _effective_stops(pair.b)
+    stops = effective_stops(pair.a.task), effective_stops(pair.b.task)
     if None not in stops and stops[0] != stops[1]:
         yield change(pair, "decoding.stops", *stops, "decoding-drift")
     needed = ("decoding.temperature", "decoding.max_tokens", "decoding.stops")

@@ -38,6 +38,8 @@ class Gap(Struct, kw_only=True):
     task_b: str
     metric_b: str
     is_average: bool = False
+    tasks: int = 1
+    """How many of the tasks' scores it rests on, in both runs."""
     points: float | None = None
     """The percentage points in one unit of the score: 100 for a fraction, 1 for a percentage, else None."""
     n: int = 0
@@ -49,6 +51,8 @@ class Gap(Struct, kw_only=True):
     gained: list[str] = field(default_factory=list)
     """The items that score better in B, by their ids in A."""
     lost: list[str] = field(default_factory=list)
+    ids_in_b: dict[str, str] = field(default_factory=dict)
+    """For those of the gained and lost items that have another id in B."""
     caveat: str | None = None
     """Why the parts do not rest on re-scoring each side the other's way."""
 
@@ -60,7 +64,7 @@ class Sweep(Struct):
     runs: int
     grid: list[Difference]
     command: str | None = None
-    """For two of our own runs."""
+    """Where every axis is an override of `evalrepro run`."""
 
 
 class DiffReport(Report, kw_only=True):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 
 import msgspec
 
-from evalrepro.checks.diff.report import DiffReport, Gap
+from evalrepro.checks.diff.report import DiffReport, Gap, Sweep
 from evalrepro.checks.wording import listed, number
 
 _NEGLIGIBLE = 1e-9
@@ -56,9 +57,31 @@ def within_noise(gap: Gap) -> bool:
     return gap.ci_low is not None and gap.ci_high is not None and gap.ci_low <= 0 <= gap.ci_high
 
 
+def _prominence(gap: Gap) -> tuple[int, float]:
+    return gap.tasks, abs(gap.b - gap.a) * (gap.points or 100 / (max(abs(gap.a), abs(gap.b)) or 1))
+
+
 def leading_gap(gaps: Sequence[Gap]) -> Gap | None:
     """The one that a reader would quote: the widest average, or else the largest gap."""
-    return max(gaps, key=lambda g: (g.is_average, g.n * g.is_average, abs(g.b - g.a) * (g.points or 0)), default=None)
+    return max(gaps, key=_prominence, default=None)
+
+
+def most_telling(gaps: Sequence[Gap], limit: int) -> list[Gap]:
+    """For a suite: the widest averages, then the largest gaps."""
+    return sorted(gaps, key=_prominence, reverse=True)[:limit]
+
+
+def setting(value: object, limit: int = 400) -> str:
+    """A value from `differences`, with its whitespace visible."""
+    if isinstance(value, dict) and value:
+        return "\n".join(f"{key}: {setting(part, limit // 2)}" for key, part in list(value.items())[:12])
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= limit else f"{text[:limit]}..."
+
+
+def sweep_advice(sweep: Sweep) -> str:
+    names = f"{', '.join(sweep.causes[:-1])} and {sweep.causes[-1]}"
+    return f"{names} each act on the outputs; a sweep of {sweep.runs} runs would tell them apart"
 
 
 def headline(report: DiffReport) -> str:

@@ -19,7 +19,8 @@ def stale_outputs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     """The models differ, though nearly all long outputs (80 characters or more) or log-likelihoods are the same.
 
     A cache served one model's outputs as another's. It is a warning unless both revisions are known and differ,
-    since two names can stand for one model. Outputs that equal the reference do not count.
+    since two names can stand for one model. Outputs that equal the reference do not count. It takes a `share` of
+    at least `min_items` such outputs.
     """
     for task in comparison.tasks:
         pair, outputs = task.pair, task.outputs
