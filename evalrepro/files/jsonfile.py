@@ -61,11 +61,20 @@ def read_json(path: Path) -> Any:
 
 def iter_records(path: Path) -> Iterator[tuple[int, Any]]:
     """Stream each record with its line: from JSON Lines, one array, or values spread over lines."""
+    first_spread = 1
     if _is_json_lines(path):
-        yield from ((number, parse_json(line, path, number)) for number, line in iter_lines(path) if line.strip())
-        return
+        for first_spread, line in iter_lines(path):
+            if not line or line.isspace():
+                continue
+            try:
+                record = _loads(line)
+            except (ValueError, RecursionError):
+                break
+            yield first_spread, record
+        else:
+            return
     with open_text(path) as text:
-        yield from _Scanner(text, path).records()
+        yield from (record for record in _Scanner(text, path).records() if record[0] >= first_spread)
 
 
 def iter_fields(path: Path, streamed: str) -> Iterator[tuple[str, int, Any]]:

@@ -14,7 +14,7 @@ from evalrepro.scoring.items import Item
 from evalrepro.scoring.metric import METRICS, Case, Family, Metric
 from evalrepro.scoring.metrics.rouge import f_measure
 from evalrepro.scoring.metrics.squad import ARTICLES
-from evalrepro.scoring.parsers.inspect_scorers import EDGE_PUNCTUATION, LATEST, finite_number, rounded
+from evalrepro.scoring.parsers.inspect_scorers import EDGE_PUNCTUATION, LATEST, MatchedNumber, finite_number, rounded
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -52,13 +52,12 @@ class MatchAt(Metric):
     id = "inspect_match@1"
     binary = True
     location: Literal["begin", "end", "any", "exact"] = "end"
-    numbers: Literal["as text", "whole", "exact"] = "as text"
-    """`whole`: 118 does not end with 18. `exact`: nor are integers rounded to five digits."""
+    numeric: bool = False
+    """From 0.3.260, numbers are compared whole, so that 118 does not end with 18."""
+    release: int = LATEST
 
-    def _matches(self, answer: str, target: str) -> bool:
-        if self.numbers != "as text" and finite_number(target) is not None:
-            return any(self._equal(word, target) for word in (answer.split() if self.location == "any" else [answer]))
-        guarded = self.numbers == "exact"
+    def _holds(self, answer: str, target: str) -> bool:
+        guarded = self.numeric and self.release >= LATEST
         before = r"(?<!\d)(?<!\d[.,])" if guarded and target[:1].isdigit() else ""
         after = r"(?![.,]?\d)" if guarded and target[-1:].isdigit() else ""
         start = r"\A" if self.location in ("begin", "exact") else before
@@ -66,15 +65,16 @@ class MatchAt(Metric):
         return re.search(start + re.escape(target) + end, answer) is not None
 
     def _equal(self, word: str, target: str) -> bool:
-        if finite_number(word) is None:
-            return False
-        both = (Decimal(word), Decimal(target))
-        if self.numbers == "exact" and all(number == number.to_integral_value() for number in both):
-            return both[0] == both[1]
-        return rounded(word) == rounded(target)
+        numbers = (finite_number(word), finite_number(target))
+        if self.release >= LATEST and all(number and number.is_integer() for number in numbers):
+            return Decimal(word) == Decimal(target)
+        return None not in numbers and rounded(word) == rounded(target)
 
     def score(self, case: Case) -> float:
-        return float(any(self._matches(case.text, target) for target in case.targets))
+        if self.numeric and self.release >= 260 and MatchedNumber(release=self.release).is_numeric(case.item):
+            words = case.text.split() if self.location == "any" else [case.text]
+            return float(any(self._equal(word, target) for word in words for target in case.targets))
+        return float(any(self._holds(case.text, target) for target in case.targets))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ class WinRate(Metric):
     id = "win_rate@1"
     family = Family.PREFERENCE
     reads = "judgments"
+    needs_target = False
 
     def credit(self, judged: float) -> float:
         """An item's score, from the number that the parser read."""

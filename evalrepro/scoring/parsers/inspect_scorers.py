@@ -80,13 +80,14 @@ class MatchedNumber(MatchedText):
         word = word.strip(_AROUND_NUMBERS) if self.release >= LATEST else word
         return None if finite_number(word) is None else word
 
-    def _is_numeric(self, item: Item) -> bool:
+    def is_numeric(self, item: Item) -> bool:
+        """Whether the targets are numbers. Other targets are matched as text."""
         if self.release < 260:
             return self.release < 60 or all(target.strip().isnumeric() for target in item.targets)
         return all(self._number(self._bare(target)) for target in item.targets)
 
     def target(self, reference: str, item: Item) -> str:
-        if not self._is_numeric(item):
+        if not self.is_numeric(item):
             return super().target(self._bare(reference) if self.release >= 260 else reference, item)
         return self._normalized(self._bare(reference))
 
@@ -95,7 +96,7 @@ class MatchedNumber(MatchedText):
         return word if number is None else number if self.release >= LATEST else rounded(number)
 
     def parse(self, reply: str, item: Item) -> Parsed:
-        if not self._is_numeric(item):
+        if not self.is_numeric(item):
             return Answer(super().target(reply, item), (0, len(reply)), reply.strip())
         bare = self._bare(reply)
         if self.location == "any":

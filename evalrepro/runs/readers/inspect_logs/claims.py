@@ -119,7 +119,7 @@ class LogClaims:
         fit = self._fits[scorer]
         claim = Claim(key=key, value=None, stored=stored, combiner=mean_of(stored), reason=fit.reason)
         if not (fit.method and reducer and is_ours):
-            return replace(claim, reason=fit.reason or "the epochs were reduced by custom code")
+            return replace(claim, reason=fit.reason or "the epochs' reducer is not a known one, or has a threshold")
         answers = [_stored_answers(fit, scorer, epochs) for epochs in self._log.items] if fit.keeps_answers else None
         return replace(claim, method=replace(fit.method, reducer=reducer), stored_answers=answers)
 

@@ -35,7 +35,12 @@ _STUDIED = (20, 60, 100, 140, 180, 220, 260, LATEST)
 _GRADERS = ("model_graded_qa", "model_graded_fact")
 _FAILURE_PREFIX = re.compile(r"\A(?:Scoring pattern not matched in output|Grade not found in model output): ")
 _ANSWER_PATTERNS = {
-    "letter": {20: r"ANSWER\s*:\s*([A-Za-z])(?:\W|$)", 260: r"(?s)ANSWER\s*:\s*([A-Za-z])(?:\W|$)(?!.*ANSWER\s*:)"},
+    "letter": {
+        20: r"ANSWER\s*:\s*([A-Za-z])(?:\W|$)",
+        260: r"(?s)ANSWER\s*:\s*([A-Za-z])(?:\W|$)(?!.*ANSWER\s*:)",
+        LATEST: r"(?s)ANSWER\s*:\s*([A-Za-z])(?![ \t]*(?:[/&;+|,]|or |and )[ \t]*(?!\1)[A-Za-z]\.?(?:\n|$))"
+        r"(?:\W|$)(?!.*ANSWER\s*:)",
+    },
     "word": {
         20: r"ANSWER\s*:\s*(\w+)(?:\n|$)",
         220: r"ANSWER\s*:\s*(\S+?)(?=[.,;:!?]?\s*(?:\n|$))",
@@ -59,12 +64,8 @@ def _match(options: Json, release: int) -> Method:
     location, ignore_case = options.get("location", "end"), options.get("ignore_case", True)
     if not options.get("numeric"):
         return Method(MatchedText(ignore_case=ignore_case), MatchAt(location=location))
-    metric = MatchAt(
-        location=location, numbers="exact" if release >= LATEST else "whole" if release >= 260 else "as text"
-    )
-    return Method(
-        MatchedNumber(ignore_case=ignore_case, location=location, release=_era(release, 60, 140, 260)), metric
-    )
+    parser = MatchedNumber(ignore_case=ignore_case, location=location, release=_era(release, 60, 140, 260))
+    return Method(parser, MatchAt(location=location, numeric=True, release=_era(release, 260)))
 
 
 def _includes(options: Json, release: int) -> Method:
