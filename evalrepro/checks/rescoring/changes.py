@@ -1,0 +1,107 @@
+"""Sets each new score beside the old ones, and finds the items that flipped."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec import Struct, field
+
+from evalrepro.checks.recompute import Result, ScoredRun, close
+from evalrepro.checks.report import Report
+from evalrepro.checks.rescoring.plan import Plan
+from evalrepro.scoring.scorer import Extracted
+
+_EXAMPLES = 3
+_SHOWN_CHARACTERS = 200
+
+
+class Flip(Struct, kw_only=True):
+    """An item whose score changed. Of a long text, only the end is kept."""
+
+    id: str
+    old: float
+    new: float
+    old_answer: str | None
+    new_answer: str | None
+    target: str | None
+
+
+class Change(Struct, kw_only=True):
+    """A new score beside an old one of the same task."""
+
+    run: str
+    task: str
+    split: str | None
+    metric: str
+    parser: str | None
+    new: float | None
+    old_metric: str
+    old_parser: str | None
+    old: float | None
+    """As recomputed, or failing that as claimed."""
+    old_claimed: float | None
+    gained: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
+    examples: list[Flip] = field(default_factory=list)
+
+
+class RescoreReport(Report, kw_only=True):
+    """`scores` holds the new figures under `recomputed`. Nobody claims them, so they are never `differs`."""
+
+    changes: list[Change] = field(default_factory=list)
+    written: list[str] = field(default_factory=list)
+
+    def all_checked(self, allow: Collection[str]) -> bool:
+        """Whether every score could be computed."""
+        computed = [score.recomputed is not None for score in self.scores]
+        return any(computed) and (all(computed) or "unchecked" in allow)
+
+
+def pairs(old: ScoredRun, new: ScoredRun, planned: Plan) -> Iterator[tuple[Result, Result]]:
+    """Each new result with the old ones of the same metric, or with all that it replaces if there are none."""
+    by_key = {result.claim.key: result for result in old.results}
+    for result in new.results:
+        keys = list(planned.replaces[result.claim.key])
+        for key in [key for key in keys if key.metric == result.claim.key.metric] or keys:
+            yield by_key[key], result
+
+
+def answers(result: Result, position: int) -> Extracted | None:
+    """What the parser extracted from an item's replies; None where no parser played a part."""
+    if result.tally is None or result.tally.method.metric.reads == "logprobs":
+        return None
+    return result.tally.answers[position]
+
+
+def _end(texts: Sequence[str | None] | None) -> str | None:
+    return texts[0][-_SHOWN_CHARACTERS:] if texts and texts[0] is not None else None
+
+
+def _moves(old: Result, new: Result) -> Iterator[tuple[int, float, float]]:
+    """Corpus metrics are left out: their items have counts, not scores."""
+    for position, (before, after) in enumerate(zip(old.values or (), new.values or (), strict=False)):
+        if isinstance(before, int | float) and isinstance(after, int | float) and not close(before, after):
+            yield position, before, after
+
+
+def change(run: str, old: Result, new: Result) -> Change:
+    before = old.estimate.value if old.estimate and not old.incomplete else old.claim.value
+    found = Change(
+        run=run,
+        **new.claim.key._asdict(),
+        new=new.estimate.value if new.estimate and not new.incomplete else None,
+        old_metric=old.claim.key.metric,
+        old_parser=old.claim.key.parser,
+        old=before,
+        old_claimed=old.claim.value,
+    )
+    if not (new.task and old.metric and new.metric and old.metric.bounds == new.metric.bounds):
+        return found
+    for position, was, now in _moves(old, new):
+        side = found.gained if (now > was) == new.metric.higher_is_better else found.lost
+        side.append(new.task.items.ids[position])
+        if len(side) <= _EXAMPLES:
+            shown = {"old_answer": _end(answers(old, position)), "new_answer": _end(answers(new, position))}
+            target = _end(new.task.items[position].targets)
+            found.examples.append(Flip(id=side[-1], old=was, new=now, target=target, **shown))
+    return found
