@@ -48,6 +48,10 @@ class Cases:
         return Seen(message, fix, task.locate(self.line), task.name, self.ids, [self.example, *evidence], severity)
 
 
+def title(task: TaskRun) -> str:
+    return f"{task.name} ({task.split})" if task.split else task.name
+
+
 def sample_of(task: TaskRun, sample: float) -> Iterator[Item]:
     return islice(task.items, int(min(max(sample, 1), len(task.items))))
 

@@ -73,6 +73,8 @@ class Count:
 
 def _fixed_pieces(template: str | None) -> list[str] | None:
     """The text between a template's expressions. None if code decides the layout, or the template is unknown."""
+    if template and template.isidentifier():  # the name of a column
+        return []
     if not template or "{{" not in template or _COMPUTED_LAYOUT.search(template):
         return None
     if any("\\n" in expression or "\n" in expression for expression in _EXPRESSION.findall(template)):
@@ -99,7 +101,7 @@ class PromptReader:
     def _common_cue(self, task: TaskRun) -> list[str]:
         """The label with which all prompts end, such as `Answer:`."""
         texts = {self.examples(item.prompt).text.rstrip() for item in islice(task.items, _ITEMS_FOR_CUE) if item.prompt}
-        last_lines = {text[text.rfind("\n") :] for text in texts}
+        last_lines = {text[len(text.rpartition("\n")[0].rstrip("\n")) :] for text in texts}
         return [line for line in last_lines if line.endswith(":") and len(texts) > 1 and len(last_lines) == 1]
 
     def _separators(self, text: str) -> int:

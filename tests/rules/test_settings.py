@@ -25,7 +25,7 @@ def written(tmp_path):
 def test_a_waiver_lifts_the_error_and_stays_in_the_report(written):
     report = check(duplicated("a"), written(f"waivers: [{{rule: {RULE}, scope: 'sums-*', reason: known}}]"))
     assert [(waived.finding.rule, waived.reason) for waived in report.waived] == [(RULE, "known")]
-    assert report.exit_code == 0
+    assert not report.findings
 
 
 def test_a_waiver_covers_only_its_scope_and_task(written):

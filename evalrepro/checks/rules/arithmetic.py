@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from evalrepro.checks.cases import no_items, title
 from evalrepro.checks.figures import figure_of, no_count_gives, out_of_range
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity, Status
@@ -27,7 +28,7 @@ def items_duplicated(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """
     for task in scored.tasks():
         if not task.items:
-            yield Skipped(task.absent or "no items are stored")
+            yield no_items(task)
         elif len(set(task.items.ids)) < len(task.items):
             yield _repeated_ids(task)
     for claim in (result.claim for result in scored.results):
@@ -42,7 +43,7 @@ def _repeated_ids(task: TaskRun) -> Seen:
     lines = [item.line for item in task.items if item.id == repeated[0]]
     where = f", on lines {listed([str(line) for line in lines])}" if all(lines) else ""
     return Seen(
-        f"{task.name}: {counted(len(repeated), 'id')} stored more than once",
+        f"{title(task)}: {counted(len(repeated), 'id')} stored more than once",
         "keep one row for each id, and score the run again",
         task.locate(lines[1]),
         task.name,
@@ -127,7 +128,7 @@ def _impossible_likelihoods(task: TaskRun) -> Iterator[Seen]:
         ids = list(dict.fromkeys(id_ for id_, _, _ in broken))
         first, line, logprob = broken[0]
         yield Seen(
-            f"{task.name}: a log-likelihood of {counted(len(ids), 'item')} is NaN or above 0",
+            f"{title(task)}: a log-likelihood of {counted(len(ids), 'item')} is NaN or above 0",
             "run the model again; NaN often comes from float16, so try bfloat16 or float32",
             task.locate(line),
             task.name,

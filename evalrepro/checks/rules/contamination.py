@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalrepro.checks.cases import Cases, sample_of
+from evalrepro.checks.cases import Cases, sample_of, title
 from evalrepro.checks.demonstrations import row_texts
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
@@ -59,7 +59,7 @@ def _shared_sources(task: TaskRun, sources: dict[str, str]) -> Iterator[Seen]:
     aliases = sources | {_plain(source.rpartition("/")[2]): source for source in sources.values()}
     for name in filter(None, (task.name, data, Path(data).stem)):
         if source := aliases.get(_plain(name)):
-            message = f"{task.name}: the data comes from `{source}`, on which the model was trained"
+            message = f"{title(task)}: the data comes from `{source}`, on which the model was trained"
             yield Seen(message, _FIX, task.config, task.name)
             return
     cases, shared = Cases(task), set()
@@ -69,7 +69,7 @@ def _shared_sources(task: TaskRun, sources: dict[str, str]) -> Iterator[Seen]:
             cases.add(item, f"its `source` is {quoted(origin)}")
             shared.add(source)
     if cases:
-        message = f"{task.name}: {cases} come from {listed(sorted(shared))}, on which the model was trained"
+        message = f"{title(task)}: {cases} come from {listed(sorted(shared))}, on which the model was trained"
         yield cases.seen(message, _FIX)
 
 
@@ -126,4 +126,4 @@ def _shared_text(
         for item in sample_of(task, sample):
             if (position, item.id) in found:
                 cases.add(item, found[position, item.id])
-        yield cases.seen(f"{task.name}: {cases} share text with the model's training data", _FIX)
+        yield cases.seen(f"{title(task)}: {cases} share text with the model's training data", _FIX)

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
-from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_of
+from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_of, title
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
@@ -159,7 +159,7 @@ def _graded_reasoning(task: TaskRun, parsers: dict[str | None, Parser]) -> Itera
     for name, cases in found.items():
         if cases:
             yield cases.seen(
-                f"{task.name}{f' ({name})' if name else ''}: the graded answer of {cases} lies in a reasoning block",
+                f"{title(task)}{f' ({name})' if name else ''}: the graded answer of {cases} lies in a reasoning block",
                 "use a parser that skips reasoning, such as `number` or `choice`, and leave room for the block to end",
             )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from evalrepro.checks.cases import Cases, no_items
+from evalrepro.checks.cases import Cases, no_items, title
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
@@ -56,13 +56,13 @@ def _order_effects(task: TaskRun, parser: VerdictParser, share: float) -> Iterat
                 favour_first += first
     if once.reach(share):
         yield once.seen(
-            f"{task.name}: {once} were judged in one order only",
+            f"{title(task)}: {once} were judged in one order only",
             "judge each pair in both orders",
             f"the judged answer came first in {shown_first:,} of them",
         )
     if flips.reach(share):
         yield flips.seen(
-            f"{task.name}: the verdicts of {flips} flip when the answers swap places",
+            f"{title(task)}: the verdicts of {flips} flip when the answers swap places",
             "count such pairs as ties and report their share, or use a steadier judge",
             f"{favour_first:,} favour the first position, {len(flips) - favour_first:,} the second",
         )
@@ -102,7 +102,7 @@ def _length_effect(task: TaskRun, result: Result, share: float) -> Iterator[Seen
         yield Skipped("the judged answers are not stored")
     elif decided and (rate := len(longer_wins) / decided) >= share and wilson_interval(rate, decided)[0] > TIE:
         yield longer_wins.seen(
-            f"{task.name}: the longer answer wins {len(longer_wins):,} of {counted(decided, 'decided pair')}",
+            f"{title(task)}: the longer answer wins {len(longer_wins):,} of {counted(decided, 'decided pair')}",
             "report a length-controlled win rate beside it, or compare answers of like length",
             *(
                 f"the model wins {pairs[longer, True]:,} of {pairs[longer, True] + pairs[longer, False]:,} "

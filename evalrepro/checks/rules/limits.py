@@ -5,7 +5,7 @@ from __future__ import annotations
 import string
 from collections.abc import Iterator
 
-from evalrepro.checks.cases import Cases, generates, generating_tasks, no_items
+from evalrepro.checks.cases import Cases, generates, generating_tasks, no_items, title
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
@@ -64,7 +64,7 @@ def _overflows(task: TaskRun, window: int | None) -> Iterator[Seen | Skipped]:
                 if (tokens := _pieces(text)) > window - budget:
                     cut.add(item, f"about {tokens:,} tokens or more {against}")
     if cut:
-        message = f"{task.name}: the prompts of {cut} exceed the context window"
+        message = f"{title(task)}: the prompts of {cut} exceed the context window"
         yield cut.seen(message, "use fewer shots, a smaller output budget or a longer context window")
     elif unclear:
         yield Skipped("no token counts are stored, and some prompts are close to the context window")
@@ -96,7 +96,9 @@ def output_truncated(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
                     break
         if cut.reach(thresholds["share"]):
             yield cut.seen(
-                f"{task.name}: the outputs of {cut} " + ("hit the token limit or " if ends_known else "") + "are empty",
+                f"{title(task)}: the outputs of {cut} "
+                + ("hit the token limit or " if ends_known else "")
+                + "are empty",
                 "raise the token budget, and check the stop strings and the chat template",
                 *_most_lost(scored, task, positions),
             )
@@ -141,7 +143,7 @@ def stop_cuts_answer(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
                 stop = next(stop for stop in stops if stop and reference.startswith(stop, len(kept)))
                 cut.add(item, f"the stop {quoted(stop)} cuts {quoted(reference)} to {quoted(kept)}")
         if cut:
-            message = f"{task.name}: a stop string occurs inside the reference answer of {cut}"
+            message = f"{title(task)}: a stop string occurs inside the reference answer of {cut}"
             yield cut.seen(message, "use stop strings that no answer holds")
 
 
@@ -172,13 +174,13 @@ def degenerate_outputs(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
             if (cost := _least_cost(item)) > thresholds["nats_per_token"]:
                 unlikely.add(item, f"the likeliest continuation costs at least {cost:,.0f} nats for each token")
         if loops.reach(thresholds["share"]):
-            message = f"{task.name}: the outputs of {loops} end in a loop"
+            message = f"{title(task)}: the outputs of {loops} end in a loop"
             yield loops.seen(message, "check the stop strings, the chat template and the decoding settings")
         if alike.reach(thresholds["alike"]):
-            message = f"{task.name}: the sampled repeats of {alike} are all alike"
+            message = f"{title(task)}: the sampled repeats of {alike} are all alike"
             yield alike.seen(message, "check that sampling is on, that each repeat has its own seed, and any cache")
         if unlikely.reach(thresholds["share"]):
-            message = f"{task.name}: the log-likelihoods of {unlikely} are far below what guessing tokens would give"
+            message = f"{title(task)}: the log-likelihoods of {unlikely} are far below what guessing tokens would give"
             yield unlikely.seen(message, "check that the weights, the output head and the tokenizer loaded properly")
 
 

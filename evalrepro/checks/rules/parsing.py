@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_of
+from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_of, title
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
@@ -144,7 +144,7 @@ def _rescored(result: Result, task: TaskRun, sample: float) -> list[_Reading]:
 
 def _disagreement(task: TaskRun, metric: str, low: _Reading, high: _Reading, result: Result) -> Seen:
     message = (
-        f"{task.name} {metric}: the same outputs score {number(low.total)} under {low.parser} "
+        f"{title(task)} {metric}: the same outputs score {number(low.total)} under {low.parser} "
         f"and {number(high.total)} under {high.parser}"
     )
     fix = "name the parser beside the score, and compare only scores that share it"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from evalrepro.checks.cases import generates, generating_tasks
+from evalrepro.checks.cases import generates, generating_tasks, title
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
@@ -65,7 +65,7 @@ def single_seed(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
             yield Skipped("the files do not give the temperature")
         elif decoding.temperature and (decoding.repeats or 1) == 1 and 0 < count < thresholds["items"]:
             yield Seen(
-                f"{task.name}: the score rests on one sample at temperature {decoding.temperature:g} "
+                f"{title(task)}: the score rests on one sample at temperature {decoding.temperature:g} "
                 f"for each of {counted(count, 'item')}",
                 "sample several repeats, or decode greedily",
                 task.config,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from evalrepro.checks.cases import Cases, no_items
+from evalrepro.checks.cases import Cases, no_items, title
 from evalrepro.checks.demonstrations import PromptReader
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
@@ -53,10 +53,12 @@ def _held(reader: PromptReader, item: Item, declared: int) -> int | None:
     examples = reader.examples(item.prompt)
     count = reader.count(examples)
     most, agreed = count.at_most, count.agreed
-    if most is not None and most <= declared:
+    if most is not None and most < declared:
         return most
-    if agreed is None or agreed <= declared or not examples.bare:
-        return declared if agreed == declared else None
+    if declared in (agreed, min(count.by_markers, default=None)):
+        return declared
+    if agreed is None or agreed < declared or not examples.bare:
+        return None
     # Code may write examples of its own: before the question, or into every example.
     written_by_code = not reader.knows_template and (not count.by_markers or (agreed + 1) % (declared + 1) == 0)
     return None if written_by_code else agreed
@@ -90,10 +92,10 @@ def _other_count(cases: Cases, declared: int, counts: list[int]) -> Seen:
     task = cases.task
     held = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
     if task.setup.shots.is_maximum and counts[0] < declared:
-        message = f"{task.name}: up to {declared} shots are declared, and the prompts of {cases} hold {held}"
+        message = f"{title(task)}: up to {declared} shots are declared, and the prompts of {cases} hold {held}"
         fix = "report the count that fitted, or use a model with a longer context window"
         return cases.seen(message, fix, severity=Severity.WARNING)
-    message = f"{task.name}: declared as {declared}-shot, but the prompts of {cases} hold {held} demonstrations"
+    message = f"{title(task)}: declared as {declared}-shot, but the prompts of {cases} hold {held} demonstrations"
     return cases.seen(message, _FIX, *([f"declared in {task.config}"] if task.config else []))
 
 
@@ -127,7 +129,7 @@ def _leaks(task: TaskRun) -> Iterator[Seen | Skipped]:
         elif answer := reader.shown_answer(item, examples, question):
             leaks.add(item, f"{quoted(question)} is shown with its answer {quoted(answer, 40)}")
     if leaks:
-        message = f"{task.name}: {leaks} are among their own demonstrations, with the answer"
+        message = f"{title(task)}: {leaks} are among their own demonstrations, with the answer"
         yield leaks.seen(message, "draw demonstrations from rows that the test set does not hold")
     elif unclear * 2 > len(task.items):
         yield Skipped("the stored prompts do not show where an item's own question begins")
