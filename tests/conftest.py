@@ -60,3 +60,23 @@ def cli(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A project with no experiments yet, as the working directory."""
+    from tests.support.project import Workspace
+
+    workspace = Workspace(tmp_path / "project").fill()
+    monkeypatch.chdir(workspace.root)
+    return workspace
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Every model that this process opens is this scripted one."""
+    from tests.support.project import ScriptedModel
+
+    model = ScriptedModel()
+    monkeypatch.setattr("evalrepro.models.backend.open_backend", model.open)
+    return model

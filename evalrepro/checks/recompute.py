@@ -17,6 +17,7 @@ from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.scorer import Estimate, Tally, estimate, score_items
 
 T = TypeVar("T")
+_DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated")
 _RELATIVE_TOLERANCE = 2e-7  # what storing a value as float32 can cost
 
 
@@ -171,7 +172,7 @@ def recompute(run: Run, metrics: Collection[str] = ()) -> ScoredRun:
     _break_cycles(results)
     selected = [result for result in results if not metrics or result.claim.key.metric in metrics]
     needed = ScoredRun(run, list({id(leaf): leaf for result in selected for leaf in result.leaves()}.values()))
-    damaged = {defect.task for defect in run.defects if defect.rule == "checksum-mismatch"}
+    damaged = {defect.task for defect in run.defects if defect.rule in _DAMAGE}
     for task in run.tasks:
         _check_task(task, needed.results_of(task), bool(damaged & {None, task.name}))
     done: set[ScoreKey] = set()
@@ -211,11 +212,13 @@ def _check_task(task: TaskRun, results: list[Result], damaged: bool) -> None:
             result.tally = tally
         else:
             result.reason = result.reason or "the stored items hold no raw outputs"
-    short = len(set(task.items.ids)) < (task.declared or 0) or bool(short_of_repeats(task))
+    distinct = len(set(task.items.ids))
+    short = distinct < (task.declared or 0) or bool(short_of_repeats(task))
+    damaged = damaged or distinct < len(task.items)
     for result in results:
         _check_claim(result, short)
         if damaged and result.status is not Status.DIFFERS:
-            result.status, result.reason = Status.UNCHECKED, "the evidence does not match its checksums"
+            result.status, result.reason = Status.UNCHECKED, "the stored evidence is damaged"
 
 
 def _check_claim(result: Result, short: bool) -> None:

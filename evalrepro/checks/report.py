@@ -92,6 +92,8 @@ class Report(Struct, kw_only=True):
     not_checked: list[NotChecked] = field(default_factory=list)
     waived: list[Waived] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What else a reader should know, as sentences."""
     exit_code: int = 3
     """0 all claims hold, 1 an error finding, 2 bad usage or unreadable input, 3 not everything was checked."""
 
@@ -101,6 +103,7 @@ class Report(Struct, kw_only=True):
         self.not_checked += other.not_checked
         self.waived += other.waived
         self.unreadable += other.unreadable
+        self.notes += other.notes
 
     def all_checked(self, allow: Collection[str]) -> bool:
         """Whether there was something to check, and every claim has a status that holds or is allowed."""

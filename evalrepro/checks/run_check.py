@@ -24,13 +24,17 @@ def check_run(
         if not is_current or any(defect.rule == "stale-lock" for defect in run.defects):
             _withhold(scored)
         report.scores += [scored.score(result) for result in scored.results]
-        for defect in run.defects:
-            seen = Seen(defect.message, defect.fix, defect.location, defect.task, defect.items)
-            record(report, all_rules()[defect.rule], [seen], run.name)
+        record_defects(run, report)
         settings.apply_rules(report, "run", scored, run.name)
     except InputError as error:
         raise error.placed(at(run.path)) from None
     return scored
+
+
+def record_defects(run: Run, report: Report) -> None:
+    for defect in run.defects:
+        seen = Seen(defect.message, defect.fix, defect.location, defect.task, defect.items)
+        record(report, all_rules()[defect.rule], [seen], run.name)
 
 
 def _withhold(scored: ScoredRun) -> None:

@@ -39,16 +39,22 @@ def _fields_beside(info: object, keys: Keys) -> list[str]:
     return []
 
 
+def _keys(path: str) -> list[str | int]:
+    return [name or int(index) for name, index in _STEP.findall(path)]
+
+
 def convert(data: Any, kind: type[T], what: str, locate: Locate = nowhere) -> T:
     """`data` as a `kind`. `what` names it in errors, such as "task `sums`"."""
     try:
         return msgspec.convert(data, kind)
     except msgspec.ValidationError as error:
         problem, _, where = str(error).partition(" - at `$")
-    keys: list[str | int] = [name or int(index) for name, index in _STEP.findall(where.rstrip("`"))]
+    path = where.rstrip("`")
+    # msgspec does not say which key of a mapping it was under, so the path shown ends there.
+    keys, inner = _keys(path.partition("[...]")[0]), _keys(path.replace("[...]", ""))
     under = f" under `{'.'.join(map(str, keys))}`" if keys else ""
     if unknown := _UNKNOWN.fullmatch(problem):
-        fix = suggest(unknown[1], _fields_beside(msgspec.inspect.type_info(kind), keys))
+        fix = suggest(unknown[1], _fields_beside(msgspec.inspect.type_info(kind), inner))
         raise InputError(f"{what} has an unknown key `{unknown[1]}`{under}", locate([*keys, unknown[1]]), fix)
     if missing := _MISSING.fullmatch(problem):
         raise InputError(f"{what} lacks the key `{missing[1]}`{under}", locate(keys), f"add `{missing[1]}`")

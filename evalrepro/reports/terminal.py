@@ -23,6 +23,7 @@ def render_terminal(report: Report, style: Style, body: Sequence[str] = ()) -> s
     blocks += [finding_lines(finding, style) for finding in report.findings]
     blocks += [unreadable_lines(problem, style) for problem in report.unreadable]
     blocks += [list(_waived_lines(report, style)), list(_not_checked_lines(report, style)), list(body)]
+    blocks.append([visible(note) for note in report.notes])
     blocks.append([style.paint(verdict(report), "bold", {0: "green", 1: "red"}.get(report.exit_code, "yellow"))])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

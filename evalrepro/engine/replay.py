@@ -1,0 +1,183 @@
+"""`replay`: asks the recorded model again for a sample of a run's items."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalrepro.checks.locate import open_run
+from evalrepro.checks.report import Report, Status, Unreadable
+from evalrepro.checks.rule import Seen, Skipped, record
+from evalrepro.checks.rules.project import REPLAY_MISMATCH
+from evalrepro.checks.run_check import check_run
+from evalrepro.checks.settings import find_settings
+from evalrepro.checks.wording import counted, quoted
+from evalrepro.contract.model import Model
+from evalrepro.contract.requests import Request
+from evalrepro.contract.runtime import Runtime
+from evalrepro.engine.recorded import recorded_model, recorded_requests
+from evalrepro.errors import InputError
+from evalrepro.models import backend as backends
+from evalrepro.project.layout import Project
+from evalrepro.runs.run import Run, TaskRun
+from evalrepro.scoring.items import Item, Reply, cut_at_stops
+
+_HALF_PRECISION = re.compile("16|auto")
+
+
+class ReplayReport(Report, kw_only=True):
+    replayed: int = 0
+    """How many items the model was asked for again."""
+    tolerance: float | None = None
+    largest_difference: float | None = None
+    """Among log-likelihoods."""
+
+    def all_checked(self, allow: Collection[str]) -> bool:
+        skipped = any(each.rule == REPLAY_MISMATCH.name for each in self.not_checked)
+        return self.replayed > 0 and not skipped and super().all_checked([*allow, Status.CONSISTENT])
+
+
+@dataclass(frozen=True)
+class _Pair:
+    item: Item
+    stored: Reply
+    again: Reply
+    prompt: str | None
+
+
+def _sample(run: Run, count: int, seed: int) -> list[tuple[TaskRun, list[Item]]]:
+    tasks = [task for task in run.tasks if not task.is_slice]
+    total = sum(len(task.items) for task in tasks)
+    chosen, start, sample = set(random.Random(seed).sample(range(total), min(count, total))), 0, []
+    for task in tasks:
+        if not chosen.isdisjoint(range(start, start + len(task.items))):
+            sample.append((task, [item for index, item in enumerate(task.items, start) if index in chosen]))
+        start += len(task.items)
+    return sample
+
+
+def _distance(pair: _Pair) -> float | None:
+    stored, again = pair.stored.logprobs, pair.again.logprobs
+    if stored is None or again is None or len(stored) != len(again):
+        return None
+    return max(abs(a - b) for a, b in zip(stored, again, strict=True))
+
+
+def _problem(pair: _Pair, task: TaskRun, tolerance: float) -> str | None:
+    if pair.prompt != pair.item.prompt:
+        return f"the contract gives the prompt {quoted(pair.prompt)}, but {quoted(pair.item.prompt)} is stored"
+    if pair.again.logprobs is not None:
+        distance = _distance(pair)
+        if distance is not None and distance <= tolerance:
+            return None
+        return f"the log-likelihoods are {_rounded(pair.again)}, but {_rounded(pair.stored)} are stored"
+    text = cut_at_stops(pair.again.text or "", task.setup.decoding.stops or ())
+    return (
+        None
+        if text == pair.stored.text
+        else f"the model gives {quoted(text)}, but {quoted(pair.stored.text)} is stored"
+    )
+
+
+def _rounded(reply: Reply) -> list[float]:
+    return [round(value, 4) for value in reply.logprobs or ()]
+
+
+def _ask(backend: backends.Backend, task: TaskRun, items: list[Item], requests: list[Request]) -> Iterator[_Pair]:
+    backend.begin_task(task.name, requests)
+    by_id = {item.id: item for item in items}
+    asked = [r for r in requests if r.item.id in by_id and r.repeat < len(by_id[r.item.id].replies)]
+    for response in backend.respond(asked):
+        request, item = response.request, by_id[response.request.item.id]
+        if response.reply.error is not None:
+            raise InputError(
+                f"the model could not be asked for item {item.id}: {response.reply.error}", fix="try again"
+            )
+        if item.replies[request.repeat].error is None:
+            yield _Pair(item, item.replies[request.repeat], response.reply, request.item.prompt)
+
+
+def _replay_task(report: ReplayReport, task: TaskRun, items: list[Item], pairs: list[_Pair]) -> Iterator[Seen]:
+    assert report.tolerance is not None
+    report.replayed += len({pair.item.id for pair in pairs})
+    distances = [distance for pair in pairs if (distance := _distance(pair)) is not None]
+    report.largest_difference = max([*distances, *filter(None, [report.largest_difference])], default=None)
+    problems = {pair.item.id: (pair, text) for pair in pairs if (text := _problem(pair, task, report.tolerance))}
+    if problems:
+        first = min((pair for pair, _ in problems.values()), key=lambda pair: pair.item.line or 0)
+        yield Seen(
+            f"{task.name}: {len(problems)} of {counted(len(items), 'replayed item')} differ from what is stored",
+            "generate the run again; if only a few differ, first replay on the device that it recorded",
+            task.locate(first.item.line),
+            task.name,
+            list(problems),
+            [f"item {item_id}: {text}" for item_id, (_, text) in list(problems.items())[:3]],
+        )
+
+
+def _replay(report: ReplayReport, run: Run, model: Model, runtime: Runtime, count: int, seed: int) -> None:
+    root = run.root or Project.find().root
+    backend = backends.open_backend(model, runtime, root)
+    for task, items in _sample(run, count, seed):
+        requests = recorded_requests(run, task, items, backend, root)
+        if isinstance(requests, Skipped):
+            record(report, REPLAY_MISMATCH, [requests], run.name)
+        else:
+            pairs = list(_ask(backend, task, items, requests))
+            record(report, REPLAY_MISMATCH, list(_replay_task(report, task, items, pairs)), run.name)
+
+
+def replay(
+    run: str | Path,
+    *,
+    items: int = 16,
+    seed: int = 0,
+    tolerance: float | None = None,
+    device: str = "auto",
+    strict: bool = False,
+    allow: Collection[str] = (),
+    metrics: Collection[str] = (),
+    settings: str | Path | None = None,
+) -> ReplayReport:
+    """Verify a run, then regenerate a seeded sample of its items with the recorded model and compare them."""
+    report = ReplayReport()
+    try:
+        if items < 1:
+            raise InputError("there must be at least one item to replay", fix="raise --items")
+        loaded, opened = find_settings(Path(settings) if settings else None), open_run(run)
+        check_run(opened, report, loaded, metrics)
+        model = recorded_model(opened)
+        if isinstance(model, Skipped):
+            record(report, REPLAY_MISMATCH, [model], opened.name)
+            report.notes.append(f"nothing was replayed: {model.reason}")
+        else:
+            default = "half_precision_tolerance" if _HALF_PRECISION.search(model.dtype) else "tolerance"
+            report.tolerance = loaded.thresholds(REPLAY_MISMATCH)[default] if tolerance is None else tolerance
+            _replay(report, opened, model, Runtime(device=device, fast=False), items, seed)
+            report.notes.append(_summary(report, model))
+        _withdraw_disproved(report)
+        loaded.settle(report)
+    except InputError as error:
+        report.unreadable.append(Unreadable.of(error))
+    report.conclude(strict=strict, allow=allow)
+    return report
+
+
+def _withdraw_disproved(report: ReplayReport) -> None:
+    disproved = {finding.task for finding in report.findings if finding.rule == REPLAY_MISMATCH.name}
+    for score in report.scores:
+        if disproved and (score.task in disproved or score.is_average) and score.status is not Status.DIFFERS:
+            score.status, score.reason = Status.UNCHECKED, "the recorded model does not give the stored outputs"
+
+
+def _summary(report: ReplayReport, model: Model) -> str:
+    skipped = [f"; {each.reason}" for each in report.not_checked if each.rule == REPLAY_MISMATCH.name]
+    summary = f"replayed {counted(report.replayed, 'item')} with {model.source}"
+    if report.largest_difference is not None:
+        summary += (
+            f"; log-likelihoods differ by at most {report.largest_difference:.2g} (tolerance {report.tolerance:g})"
+        )
+    return summary + "".join(skipped[:1])

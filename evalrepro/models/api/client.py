@@ -1,0 +1,94 @@
+"""The official client, with its failures turned into errors that hold no key."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import openai
+
+from evalrepro.contract.model import Server
+from evalrepro.errors import InputError
+
+_OPENAI_URL = "https://api.openai.com/v1"
+_FATAL = {
+    401: "check the key in {variable}",
+    403: "check that the key in {variable} may use this model",
+    404: "check `model` and `base_url` (most end in /v1), and whether the server has this endpoint",
+}
+
+
+class RequestError(Exception):
+    """One request failed, after any retries."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """Retries are the client library's: exponential back-off, or the delay that `Retry-After` asks for."""
+
+    def __init__(self, server: Server) -> None:
+        self._server, self._key = server, os.environ.get(server.api_key_env, "").strip()
+        if not self._key and server.base_url is None:
+            raise InputError(f"the variable {server.api_key_env} is not set", fix="set it to your API key")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError(f"{server.api_key_env} holds characters that no key has", fix="set it to your API key")
+        # The address is always given, as the client would otherwise take one from the environment.
+        self._client = openai.OpenAI(
+            api_key=self._key or "none",
+            base_url=server.base_url or _OPENAI_URL,
+            timeout=server.timeout,
+            max_retries=server.max_retries,
+        )
+        self._lock = threading.Lock()
+        self.usage: Counter[str] = Counter()
+        self.served_models: set[str] = set()
+
+    def without_key(self, text: str) -> str:
+        """Servers repeat the key in their errors. A short one, such as `none`, is a stand-in and no secret."""
+        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+    def chat(self, **body: Any) -> dict[str, Any]:
+        return self._post(self._client.chat.completions.with_raw_response.create, body)
+
+    def complete(self, **body: Any) -> dict[str, Any]:
+        return self._post(self._client.completions.with_raw_response.create, body)
+
+    def _post(self, create: Callable[..., Any], body: dict[str, Any]) -> dict[str, Any]:
+        try:
+            answer = create(model=self._server.model, **body).http_response.json()
+        except openai.APIStatusError as error:
+            said = self.without_key(" ".join(str(error.message).split()))[:300]
+            if error.status_code in _FATAL and not self.usage:
+                fix = _FATAL[error.status_code].format(variable=self._server.api_key_env)
+                raise InputError(f"the server refused `{self._server.model}`: {said}", fix=fix) from None
+            raise RequestError(f"HTTP {error.status_code}: {said}", error.status_code) from None
+        except openai.APITimeoutError:
+            raise RequestError(f"no reply within {self._server.timeout:g} s") from None
+        except openai.OpenAIError as error:
+            raise RequestError(self.without_key(f"{error} ({self._server.base_url or _OPENAI_URL})")) from None
+        except ValueError:
+            raise RequestError("the reply is not JSON") from None
+        choices = answer.get("choices") if isinstance(answer, dict) else None
+        if not (isinstance(choices, list) and choices and isinstance(choices[0], dict)):
+            raise RequestError("the reply holds no choices")
+        self._note(answer)
+        return dict(answer)
+
+    def _note(self, answer: dict[str, Any]) -> None:
+        with self._lock:
+            self.usage["requests"] += 1
+            self.usage.update({name: tokens_used(answer, name) or 0 for name in ("prompt_tokens", "completion_tokens")})
+            if isinstance(answer.get("model"), str):
+                self.served_models.add(self.without_key(answer["model"]))
+
+
+def tokens_used(answer: dict[str, Any], name: str) -> int | None:
+    usage = answer.get("usage")
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return count if type(count) is int and count >= 0 else None
