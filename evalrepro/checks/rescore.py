@@ -12,16 +12,16 @@ from evalrepro.checks.recompute import Result, ScoredRun, recompute
 from evalrepro.checks.report import Severity, Unreadable
 from evalrepro.checks.rescoring.changes import RescoreReport, change, pairs
 from evalrepro.checks.rescoring.export import check_format, write_items
-from evalrepro.checks.rescoring.plan import plan
+from evalrepro.checks.rescoring.plan import plan, with_baselines
 from evalrepro.checks.rescoring.request import Names, Request, requests
-from evalrepro.checks.rule import Seen, all_rules, record
+from evalrepro.checks.rule import all_rules, record
+from evalrepro.checks.run_check import record_defects
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.runs.derive import write_rescored
 from evalrepro.runs.discovery import NO_OPTIONS, find_runs
 from evalrepro.runs.reader import ReadOptions
 from evalrepro.runs.run import Run
-from evalrepro.scoring.reducers.sampling import PassAtK
 
 __all__ = ["RescoreReport", "rescore"]
 
@@ -90,11 +90,11 @@ class _Job:
 
     def _rescore(self, run: Run) -> None:
         try:
-            old = recompute(run, self.metrics)
+            old = recompute(with_baselines(run), self.metrics)
             if not old.results:
                 names = {claim.key.metric for claim in run.claims}
                 raise InputError("the run has no such score", fix=suggest(",".join(self.metrics), names))
-            planned = plan(run, [result.claim for result in old.results], self.requests)
+            planned = plan([result.claim for result in old.results], self.requests)
             new = recompute(replace(run, claims=list(planned.claims.values()), contract=None))
             _check_applicable(new, self.requests)
             sound = self._check_evidence(old, new)
@@ -118,9 +118,7 @@ class _Job:
     def _check_evidence(self, old: ScoredRun, new: ScoredRun) -> bool:
         """Says whether no error was found. An old total that is wrong leaves the evidence whole."""
         run, rules, found = old.run, all_rules(), RescoreReport()
-        for defect in run.defects:
-            seen = Seen(defect.message, defect.fix, defect.location, defect.task, defect.items)
-            record(found, rules[defect.rule], [seen], run.name)
+        record_defects(run, found)
         edited = ScoredRun(run, [result for result in old.results if result.changed_answers or result.changed_values])
         for name, subject in [("score-mismatch", edited), *((name, new) for name in _RULES)]:
             if check := rules[name].check:
@@ -151,10 +149,10 @@ def _check_items(result: Result) -> None:
     if method.metric.reads == "text" and method.metric.needs_target and not any(item.targets for item in task.items):
         message = f"`{result.claim.key.metric}` needs reference answers, and the items of {task.name} have none"
         raise InputError(message, fix="choose a metric that needs none")
-    if isinstance(method.reducer, PassAtK):
+    if needed := getattr(method.reducer, "k", None):
         most = max(len(item.replies) for item in task.items)
-        if most < method.reducer.k:
-            message = f"pass@{method.reducer.k} needs that many samples of each item, and {task.name} has {most}"
+        if most < needed:
+            message = f"`{result.claim.key.metric}` needs {needed} samples of each item, and {task.name} has {most}"
             raise InputError(message, fix="lower reducer.k")
 
 

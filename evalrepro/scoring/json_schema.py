@@ -63,13 +63,14 @@ class Schema:
         body = {key: value for key, value in schema.items() if key != "$schema"}
         _refuse_unsafe(body)
         named = {"$schema": str(schema.get("$schema"))}
-        draft = jsonschema.validators.validator_for(named, default=jsonschema.Draft202012Validator)
+        validators: Any = jsonschema.validators
+        draft = validators.validator_for(named, default=jsonschema.Draft202012Validator)
         try:
             draft.check_schema(schema)
         except jsonschema.SchemaError as error:
             message = f"the schema is not valid at {error.json_path}: {error.message}"
             raise InputError(message, fix="correct it") from None
-        self._validator = jsonschema.validators.extend(draft, _TIMED)(body, registry=referencing.Registry())
+        self._validator = validators.extend(draft, _TIMED)(body, registry=referencing.Registry())
 
     def accepts(self, document: Any) -> bool:
         from referencing.exceptions import Unresolvable

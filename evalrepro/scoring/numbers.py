@@ -17,7 +17,7 @@ _LOOK_ALIKES = dict(zip("−–‒‐‑﹣－＋．٫٬／⁄∕＄％：\u00a0
 _FOLDED = re.compile(rf"(?![0-9])\d|[{''.join(_LOOK_ALIKES)}]|(?<=\d)，(?=\d{{3}}(?!\d))")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
-_CURRENCY = r"(?:\\?\$|[€£¥₹₩₽]|(?:US|R)\$|(?:USD|EUR|GBP|Rs\.?)[ ]?)"
+_CURRENCY = r"(?:\\?\$|[€£¥₹₩₽]|(?:US|R)\$|(?:USD|EUR|GBP|Rs\.?))"
 _NUMERAL = r"""(?: [1-9]\d{0,2} (?: (?:[ ~]|\\[ ,;]) \d{3} (?![\d/]) )++ (?:[.,]\d+)?      # 12 500
                  | \d* \. \d* \\overline\{\d+\}
                  | \d++ (?: (?:[.,'’_]|\{,\}|,\\![ ]?) \d++ )*+
@@ -27,7 +27,7 @@ _ARGUMENT = rf"[ ]? (?: \{{ [ ]? -? {_NUMERAL} [ ]? \}} | \d )"
 _NUMBER = re.compile(
     rf"""(?= [-+$€£¥₹₩₽\\.\d¼-¾⅐-⅞UEGRnN] )
     (?: (?P<sign> (?<![A-Za-z\d)\]}}%-]) [-+] | (?<=[\#:={{][ ]) -[ ] | (?<=\{{) -[ ] | \b[Nn]egative[ ] ) \*{{0,2}} )?
-    (?: (?P<currency> {_CURRENCY} ) (?: [ ]? (?P<late_sign>-) )? )?
+    (?: (?P<currency> {_CURRENCY} ) [ ]? (?P<late_sign>-)? )?
     (?: (?: (?P<whole>\d++) (?:[ ]|[ ]and[ ])? )?
         (?: \\[dtc]?frac (?P<over>{_ARGUMENT}) (?P<under>{_ARGUMENT}) | (?P<vulgar>[¼-¾⅐-⅞]) )
       | (?P<units>\d++) (?:[ ]|[ ]and[ ]) (?P<parts>\d{{1,2}}) / (?P<of>\d{{1,3}}) (?![\d/]|[.,]\d)
@@ -50,7 +50,7 @@ _REPEATING = re.compile(r"(\d*\.(\d*))\\overline\{(\d+)\}")
 _IN_NAME = re.compile(r"(?:[A-Za-z](?<!\dx)-?|[A-Za-z}]_\{?|[A-Za-z}]\^[{(]?-?)\Z")
 _COMMAND = re.compile(r"\\[a-z]+\Z")
 _OPERAND_BEFORE = re.compile(
-    r"(?:(?:√|sqrt|\\?log|\\ln|\\sin|\\cos|\\tan|±|\\pm)[ ({]?|(?:\b[a-z]|\)) ?[+/] ?|\d\^[{(]?|frac\{|\}\{)\Z"
+    r"(?:(?:√|sqrt|\\?log|\\ln|\\sin|\\cos|\\tan|±|\\pm)[ ({]?|(?:\b[a-z]|\)) ?[+/] ?|\d\^[{(]?|frac\{|\}\{|-\()\Z"
 )
 _OPERAND_AFTER = re.compile(r" ?(?:π|√|\\pi\b|\\sqrt|\^(?!\{?\\circ)|[+/] ?(?:[a-z]\b(?<![hsmgl])|\\sqrt|\\pi|\())")
 _OPERATOR = re.compile(r"[:x]|\)? ?(?:[-+*/×·÷]|\\times|\\cdot|\\div| x | plus | minus | times ) ?\(?")

@@ -7,6 +7,9 @@ import pytest
 import evalrepro.checks.rescore as module
 from evalrepro.checks.rescore import rescore
 from evalrepro.checks.verify import verify
+from evalrepro.scoring.averages import ScoreKey
+from evalrepro.scoring.parsers.lm_eval import Pipeline
+from evalrepro.scoring.parsers.lm_eval_filters import Step
 from tests.support import runs
 
 ROWS = [
@@ -94,10 +97,10 @@ def test_the_projects_parser_wins():
 
 
 def test_reducers(cli):
-    file = predictions([{"output": ["1", "2", "2", "3"], "target": "2"}])
-    done = cli("rescore", file, "parser=number", "reducer=majority,pass_at", "reducer.k=2", "--format", "json")
+    file = predictions([{"output": ["1", "2", "2", "1", "1"], "target": "2"}])
+    done = cli("rescore", file, "parser=number", "reducer=majority,pass_at", "reducer.k=3", "--format", "json")
     found = {score["metric"]: score["recomputed"] for score in done.json["scores"]}
-    assert found == {"exact_match/majority": 1, "exact_match/pass@2": pytest.approx(5 / 6)}
+    assert found == {"exact_match/majority@3": 1, "exact_match/pass@3": pytest.approx(0.9)}
 
 
 @pytest.mark.parametrize(
@@ -220,13 +223,46 @@ def test_each_run_of_a_folder_is_scored():
         ("scripted-strict5", "flexible", 0.8),
         ("scripted-flex5", "strict", 0.5),
         ("scripted-edited-score", "strict", 0.5),
-        ("gsm8k-gpt3-solutions", "number", 742 / 1319),
     ],
 )
 def test_lm_evals_runs(shared, name, parser, expected):
     report = rescore(shared / "reference" / name, parser, new_run="new")
     assert ([score.recomputed for score in report.scores], report.exit_code) == ([pytest.approx(expected)], 0)
     assert {score.status for score in verify("new").scores} == {"reproduced"}
+
+
+def test_the_first_of_four_solutions_scores_as_published(shared):
+    report = rescore(shared / "reference/gsm8k-gpt3-solutions", "number")
+    assert (report.exit_code, report.scores[0].recomputed) == (0, 742 / 1319)
+
+
+def test_an_lm_eval_pipelines_choice_among_repeats_outlives_its_parser(rescore_run):
+    sums = runs.task([runs.item(1, ["1", "2.0", "2", "1", "1"], "2")])
+    first, vote = (
+        runs.claim(sums, parser=Pipeline(steps=steps), key=ScoreKey("sums", "exact_match", name))
+        for name, steps in [
+            ("first", (Step("take_first"),)),
+            ("maj@3", (Step("take_first_k", k=3), Step("majority_vote"), Step("take_first"))),
+        ]
+    )
+    assert figures(rescore_run(runs.build_run(sums, claims=[first, vote]), "number")) == {
+        ("sums", "number", "exact_match"): 0,
+        ("sums", "number", "exact_match/majority@3"): 1,
+    }
+    every_repeat = rescore_run(runs.build_run(sums, claims=[first]), reducer="mean")
+    assert figures(every_repeat) == {("sums", "first", "exact_match/mean"): 0.2}
+
+
+def test_another_tools_loose_match_does_not_follow_a_careful_parser(rescore_run):
+    sums = runs.task([runs.item(1, "It is 311", "11")])
+    old = runs.claim(sums, "inspect_match", key=ScoreKey("sums", "accuracy", "match"))
+    [change] = rescore_run(runs.build_run(sums, claims=[old]), "number").changes
+    assert (change.metric, change.old, change.new) == ("accuracy", 1, 0)
+
+
+def test_a_run_that_was_never_scored(rescore_run):
+    run = runs.build_run(runs.task([runs.item(1, "It is 4", "4")]), claims=[])
+    assert figures(rescore_run(run, "number")) == {("sums", "number", "exact_match"): 1}
 
 
 def test_edited_outputs_are_reported(shared):

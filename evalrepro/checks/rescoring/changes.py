@@ -61,8 +61,8 @@ def pairs(old: ScoredRun, new: ScoredRun, planned: Plan) -> Iterator[tuple[Resul
     """Each new result with the old ones of the same metric, or with all that it replaces if there are none."""
     by_key = {result.claim.key: result for result in old.results}
     for result in new.results:
-        keys = list(planned.replaces[result.claim.key])
-        for key in [key for key in keys if key.metric == result.claim.key.metric] or keys:
+        keys, metric = list(planned.replaces[result.claim.key]), result.claim.key.metric.partition("/")[0]
+        for key in [key for key in keys if key.metric == metric] or keys:
             yield by_key[key], result
 
 
@@ -95,13 +95,15 @@ def change(run: str, old: Result, new: Result) -> Change:
         old=before,
         old_claimed=old.claim.value,
     )
-    if not (new.task and old.metric and new.metric and old.metric.bounds == new.metric.bounds):
+    method = new.claim.method
+    if not (new.task and method and old.metric and old.metric.bounds == method.metric.bounds):
         return found
     for position, was, now in _moves(old, new):
-        side = found.gained if (now > was) == new.metric.higher_is_better else found.lost
+        side = found.gained if (now > was) == method.metric.higher_is_better else found.lost
         side.append(new.task.items.ids[position])
         if len(side) <= _EXAMPLES:
             shown = {"old_answer": _end(answers(old, position)), "new_answer": _end(answers(new, position))}
-            target = _end(new.task.items[position].targets)
+            item = new.task.items[position]
+            target = _end([method.parser.target(reference, item) for reference in item.targets[:1]])
             found.examples.append(Flip(id=side[-1], old=was, new=now, target=target, **shown))
     return found

@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,9 @@ from evalrepro.checks.recompute import Result
 from evalrepro.checks.rescoring.changes import answers
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import atomic_writer
+from evalrepro.files.spreadsheet import inert
 
 _DELIMITERS = {".jsonl": None, ".ndjson": None, ".csv": ",", ".tsv": "\t"}
-_FORMULA = re.compile(r"[\t\r\n]|\s*(?![-+]?[\d.]+\Z)[-+=@＝＋－＠]")
 
 
 def check_format(path: Path) -> None:
@@ -47,10 +46,7 @@ def _rows(old: Result, new: Result) -> Iterator[dict[str, Any]]:
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet runs a text that starts like a formula, unless an apostrophe comes first."""
-    if isinstance(value, list | tuple):
-        return json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else inert(value)
 
 
 def write_items(path: Path, pairs: Iterable[tuple[Result, Result]]) -> None:

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
 from evalrepro.checks.rescoring.request import Named, Request
 from evalrepro.runs.run import Claim, Run
 from evalrepro.scoring.averages import ScoreKey
-from evalrepro.scoring.metric import METRICS, Metric
+from evalrepro.scoring.metric import METRICS, Family, Metric
+from evalrepro.scoring.metrics.match import ExactMatch
 from evalrepro.scoring.parser import Parser
+from evalrepro.scoring.parsers.boxed import Boxed
+from evalrepro.scoring.parsers.choice import Choice
 from evalrepro.scoring.parsers.extract import WholeReply
-from evalrepro.scoring.reducer import Mean
-from evalrepro.scoring.reducers.sampling import PassAtK
+from evalrepro.scoring.parsers.lm_eval import Pipeline
+from evalrepro.scoring.parsers.lm_eval_filters import SELECTIONS
+from evalrepro.scoring.parsers.number import NumberParser
+from evalrepro.scoring.reducer import Mean, Reducer
+from evalrepro.scoring.reducers.sampling import First, Majority
 from evalrepro.scoring.scorer import Method
+
+UNSCORED = Method(WholeReply(), ExactMatch())
+"""What stands for the old scoring of outputs that nobody scored."""
 
 
 @dataclass
@@ -30,11 +39,28 @@ class Plan:
         return new.key
 
 
-def _metric(old: Claim, request: Request, parser: Parser, run: Run) -> Named[Metric]:
+def with_baselines(run: Run) -> Run:
+    """`run` with an unclaimed score for each task that has none, as in a log that was never scored."""
+    scored = {(claim.key.task, claim.key.split) for claim in run.claims}
+    unscored = [task for task in run.tasks if (task.name, task.split) not in scored and not task.is_slice]
+    keys = [ScoreKey(task.name, "exact_match", "none", task.split) for task in unscored]
+    return replace(run, claims=[*run.claims, *(Claim(key=key, value=None, method=UNSCORED) for key in keys)])
+
+
+def _normalizes_again(metric: Metric) -> bool:
+    """Other tools' matches would spoil a canonical answer: they drop `A` as an article, or find 11 in 311."""
+    is_match = metric.reads == "text" and metric.family is Family.SHARE_CORRECT
+    return is_match and metric.id.startswith(("inspect_", "helm_", "lighteval_"))
+
+
+def _metric(old: Claim, request: Request, parser: Parser) -> Named[Metric]:
     """The one asked for; or the run's own, where it can follow the new parser; or else the parser's match."""
     if request.metric:
         return request.metric
-    is_placeholder = run.tool == "predictions" and old.value is None
+    if old.method and isinstance(parser, NumberParser | Choice | Boxed) and _normalizes_again(old.method.metric):
+        # Inspect names a figure after its aggregation, such as `accuracy`, which stays true.
+        return Named(old.key.metric if old.method.metric.id.startswith("inspect_") else "exact_match", ExactMatch())
+    is_placeholder = old.value is None and old.method == UNSCORED
     if old.method and not is_placeholder and not (request.parser and old.method.metric.reads == "judgments"):
         return Named(old.key.metric, old.method.metric)
     namesake = None if old.method else METRICS.builtin().get(f"{old.key.metric}@1")
@@ -42,25 +68,49 @@ def _metric(old: Claim, request: Request, parser: Parser, run: Run) -> Named[Met
     return Named(name, METRICS.create(name))
 
 
-def _metric_name(name: str, request: Request) -> str:
-    if request.reducer is None:
+def _reduced(name: str, reducer: Reducer | None) -> str:
+    """A metric's name with the reducer's, such as `exact_match/pass@5`."""
+    if reducer is None:
         return name
-    reducer = request.reducer.component
-    return f"{name}/{f'pass@{reducer.k}' if isinstance(reducer, PassAtK) else request.reducer.name}"
+    k = getattr(reducer, "k", None)
+    return f"{name}/{reducer.id.partition('@')[0].removesuffix('_at')}" + (f"@{k}" if k else "")
 
 
-def _task_claim(old: Claim, request: Request, run: Run) -> Claim:
+def _selection(parser: Parser) -> Reducer | None:
+    """An lm-eval pipeline also chooses among the repeats, which must go on when another parser takes its place."""
+    k = None
+    for step in parser.steps if isinstance(parser, Pipeline) else ():
+        if step.function == "take_first":
+            return First()
+        if step.function == "majority_vote":
+            return Majority(k)
+        k = step.k if step.function == "take_first_k" else k
+    return None
+
+
+def _parser(old: Claim, request: Request) -> tuple[str | None, Parser]:
+    if request.parser:
+        return request.parser.name, request.parser.component
     own = old.method
-    parser = request.parser.component if request.parser else own.parser if own else WholeReply()
-    parser_name = request.parser.name if request.parser else old.key.parser if own else "none"
-    metric = _metric(old, request, parser, run)
+    if own is None or (request.metric and request.metric.component.reads != own.metric.reads):
+        return "none", WholeReply()
+    if request.reducer and isinstance(own.parser, Pipeline):
+        steps = tuple(step for step in own.parser.steps if step.function not in SELECTIONS)
+        return old.key.parser, replace(own.parser, steps=steps)
+    return old.key.parser, own.parser
+
+
+def _task_claim(old: Claim, request: Request) -> Claim:
+    own = old.method
+    parser_name, parser = _parser(old, request)
+    metric = _metric(old, request, parser)
     if metric.component.reads == "logprobs":  # parsers play no part
-        parser, parser_name = (own.parser if own else WholeReply()), old.key.parser
-    elif own and not request.parser and own.metric.reads != metric.component.reads:
-        parser, parser_name = WholeReply(), "none"
-    reducer = request.reducer.component if request.reducer else own.reducer if own else Mean()
+        parser_name, parser = old.key.parser, own.parser if own else WholeReply()
+    inherited = _selection(own.parser) if own and own.parser != parser else None
+    reducer = request.reducer or inherited or (own.reducer if own else Mean())
+    name = _reduced(metric.name, reducer if request.reducer or isinstance(inherited, Majority) else None)
     return Claim(
-        key=old.key._replace(metric=_metric_name(metric.name, request), parser=parser_name),
+        key=old.key._replace(metric=name, parser=parser_name),
         value=None,
         scale=old.scale if own and own.metric == metric.component else 1.0,
         method=Method(parser, metric.component, reducer, bool(own and own.skip_errors)),
@@ -75,7 +125,7 @@ def _average_claim(old: Claim, request: Request, moved: dict[ScoreKey, ScoreKey]
     }
     first = old.average.members[0] if old.average.members else None
     metric = next(iter(members)).metric if first and first.metric == old.key.metric else None
-    metric = metric or _metric_name(request.metric.name if request.metric else old.key.metric, request)
+    metric = metric or _reduced(request.metric.name if request.metric else old.key.metric, request.reducer)
     return Claim(
         key=old.key._replace(metric=metric, parser=request.parser.name if request.parser else old.key.parser),
         value=None,
@@ -85,11 +135,11 @@ def _average_claim(old: Claim, request: Request, moved: dict[ScoreKey, ScoreKey]
     )
 
 
-def plan(run: Run, claims: Sequence[Claim], requests: Sequence[Request]) -> Plan:
+def plan(claims: Sequence[Claim], requests: Sequence[Request]) -> Plan:
     planned = Plan()
     averages = {claim.key: claim for claim in claims if claim.average}
     for request in requests:
-        moved = {old.key: planned.add(old, _task_claim(old, request, run)) for old in claims if not old.average}
+        moved = {old.key: planned.add(old, _task_claim(old, request)) for old in claims if not old.average}
         for old in averages.values():
             _add_average(old, request, planned, moved, averages)
     return planned

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
@@ -34,7 +35,7 @@ class Request:
 
     parser: Named[Parser] | None
     metric: Named[Metric] | None
-    reducer: Named[Reducer] | None
+    reducer: Reducer | None
 
 
 def _names(given: Names) -> list[str]:
@@ -113,7 +114,7 @@ def requests(parser: Names, metric: Names, reducer: Names, overrides: Mapping[st
             raise InputError(f"`{key}` is not part of scoring", fix=fix)
     parsers = _parsers(_names(parser), overrides)
     metrics = _from_catalog(METRICS, _names(metric), overrides)
-    reducers = _from_catalog(REDUCERS, _names(reducer), overrides)
+    reducers = [named.component for named in _from_catalog(REDUCERS, _names(reducer), overrides)]
     if not (parsers or metrics or reducers):
         raise InputError("no parser or metric is named", fix="add parser=NAME or metric=NAME, such as parser=number")
-    return [Request(p, m, r) for p in parsers or [None] for m in metrics or [None] for r in reducers or [None]]
+    return [Request(*parts) for parts in product(parsers or [None], [*metrics] or [None], [*reducers] or [None])]

@@ -21,7 +21,7 @@ _MARKER = re.compile(
     r"""\\boxed\b | <answer> | \#{4}(?=[ ]\(?\w\)?\.?$) | 答案[是为]? | \bfinal[ ]answer\b (?:[ ]is\b)?
       | \b(?: answer | (?:correct|best|right|my|final)[ ](?:option|choice) )
         (?: [*"]{0,2}[ ]?[:=-] | (?:[ ](?:to|for)[ ][\w ]{1,30}?|[ ]here)?[ ](?:is|(?:would|should|must)[ ]be)\b )
-      | \b(?:I|we) (?:'ll|'d|[ ]will|[ ]would)? [ ] (?:choose|pick|select|go[ ]with)\b""",
+      | \b(?:I|we) (?:'ll|'d|'m|[ ]am|[ ]will|[ ]would)? [ ] (?:choose|pick|select|go(?:ing)?[ ]with)\b""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 _LEAD_IN = re.compile(
@@ -37,13 +37,15 @@ _LETTER = re.compile(
 )
 _ANOTHER = re.compile(rf"[)*]{{0,3}}(?: or | and |/|, ?)[(*]{{0,3}}[A-H]{_ALONE}(?![)*]{{0,3}} (?!or |and )[a-z])")
 _MENTION = re.compile(
-    rf"""(?: (?i:option|choice)[ ]\(? | (?<![\w)])\( (?=.\)) | \*\* (?=.[.)*]) | ^[ ]{{0,4}} (?=.[.):])
-           | \b(?:is|it's|be|so|not)[ ] | ^ (?=.[ ]is[ ](?:the[ ])?(?:correct|right)) | [选是] ) ([A-Z]) {_ALONE}
+    rf"""(?: (?i:option|choice|answer)[ ]\(? | (?<![\w)])\( (?=.\)) | \*\* (?=.[.)*]) | ^[ ]{{0,4}} (?=.[.):])
+           | \b(?:is|it's|be|so|not)[ ] | ^ (?=.[ ]is[ ](?:the[ ])?(?:correct|right|answer)) | [选是] ) ([A-Z]) {_ALONE}
            (?<![ ]I)""",
     re.VERBOSE | re.MULTILINE,
 )
 _DENIED_BEFORE = re.compile(
-    r"(?:\bnot|n't|\bnor|rather than|instead of|eliminate|rules? out)(?: be| option)?[ (*]{1,4}\Z", re.IGNORECASE
+    r"(?:n't|\b(?:not|nor|rather than|instead of|unlike|whereas|because|since|eliminate|rules? out))"
+    r"(?: be| option)?[ (*]{1,4}\Z",
+    re.IGNORECASE,
 )
 _DENIED_AFTER = re.compile(r"[)*]{0,3} (?:is(?: not|n't| wrong| incorrect| false)|can(?:not|'t))")
 _AFFIRMED = re.compile(r"[)*]{0,3} is (?:the )?(?:correct|right|best|answer)\b")

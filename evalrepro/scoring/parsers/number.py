@@ -26,7 +26,7 @@ _LEAD_IN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CALCULATION = re.compile(r"(?: [a-z]{1,20})? ?[=+*×] ?[$<\d]")
-_HEADING = re.compile(r"#### \**\d\d?[.)] [*A-Z][^\n]{0,200}\n\s*\S")
+_LIST_ITEM = re.compile(r"(?:(?<=####)|[:*]{0,3} ?\n)\s*+\**\d\d?[.)] [*A-Z][^\n]{0,200}\n\s*+\S")
 _EQUALS = re.compile(r"[=≈]|\\approx")
 _ALTERNATIVE = re.compile(r" or (?:maybe |perhaps )?")
 _SENTENCE_END = re.compile(r"[.!?。]\s|\n")
@@ -103,7 +103,7 @@ def _marked(text: str) -> Number | None:
     box = last_box(text)
     markers = list(_MARKER.finditer(text, box.end if box else 0))[-MAX_MARKERS:]
     for marker in sorted(markers, key=lambda marker: (not marker["final"], -marker.start())):
-        if (box and not marker["final"]) or _HEADING.match(text, marker.start()):
+        if (box and not marker["final"]) or _LIST_ITEM.match(text, marker.end()):
             continue
         if number := _stated_at(text, marker.end()):
             return number

@@ -14,6 +14,22 @@ from evalrepro.scoring.parser import Answer, Parsed
 from evalrepro.scoring.reducer import REDUCERS, Mean, Reducer
 
 
+def _check_k(k: int | None) -> None:
+    if k is not None and k < 1:
+        raise InputError(f"`k` must be 1 or more, not {k}", fix="set it between 1 and `repeats`")
+
+
+@REDUCERS.register
+@dataclass(frozen=True)
+class First(Reducer):
+    """The score of the first sample."""
+
+    id = "first@1"
+
+    def reduce(self, values: Sequence[Value], answers: Sequence[Parsed]) -> Value:
+        return values[0]
+
+
 @REDUCERS.register
 @dataclass(frozen=True)
 class PassAtK(Reducer):
@@ -26,8 +42,7 @@ class PassAtK(Reducer):
     k: int = 1
 
     def __post_init__(self) -> None:
-        if self.k < 1:
-            raise InputError(f"pass@k needs a k of 1 or more, not {self.k}", fix="set `k` between 1 and `repeats`")
+        _check_k(self.k)
 
     def reduce(self, values: Sequence[Value], answers: Sequence[Parsed]) -> Value:
         if len(values) < self.k:
@@ -45,13 +60,18 @@ class Majority(Reducer):
     """
 
     id = "majority@1"
+    k: int | None = None
+    """Only the first k samples vote."""
+
+    def __post_init__(self) -> None:
+        _check_k(self.k)
 
     def reduce(self, values: Sequence[Value], answers: Sequence[Parsed]) -> Value:
         votes: dict[Fraction | str, list[Value]] = {}
-        for value, answer in zip(values, answers, strict=True):
+        for value, answer in zip(values[: self.k], answers, strict=False):
             if isinstance(answer, Answer):
                 number = number_value(answer.text)
                 votes.setdefault(answer.text if number is None else number, []).append(value)
         most = max(map(len, votes.values()), default=0)
         winners = [max(group) for group in votes.values() if len(group) == most]
-        return Mean().reduce(winners or values, ())
+        return Mean().reduce(winners or values[: self.k], ())
