@@ -78,7 +78,9 @@ def compare(a: ScoredRun, b: ScoredRun, settings: Settings, vary: Collection[str
     )
     settings.apply_rules(report, "pair", comparison, b.run.name)
     errors = [finding for finding in report.findings if finding.severity is Severity.ERROR]
-    if any(not any(waiver.covers(finding) for waiver in settings.declared.waivers) for finding in errors):
+    waivers = settings.declared.waivers
+    report.drift = list(dict.fromkeys(error.rule for error in errors if not any(w.covers(error) for w in waivers)))
+    if report.drift:
         report.comparable = False
     elif not report.doubts:
         report.comparable = True

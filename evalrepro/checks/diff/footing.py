@@ -42,8 +42,9 @@ def _meaning(component: Component) -> int:
 def _whole_prompt(item: Item, task: TaskRun) -> int:
     """Each model has its own chat markup, so there the parts stand for the prompt."""
     prompt = task.setup.prompt
-    if task.setup.chat.used and item.question and prompt.description is not None:
-        shots = item.shots and (len(item.shots), prompt.target, prompt.fewshot_delimiter, task.setup.chat.multiturn)
+    if task.setup.chat.used and item.question and None not in (prompt.description, task.setup.shots.count):
+        has_shots = task.setup.shots.count != 0
+        shots = has_shots and (item.dropped_shots, prompt.target, prompt.fewshot_delimiter, task.setup.chat.multiturn)
         return hash((item.question, item.continuations, shots))
     return hash((item.prompt, item.contexts, item.continuations))
 

@@ -11,6 +11,7 @@ from evalrepro.checks.diff.report import Gap, Parts
 from evalrepro.checks.diff.scores import ScorePair
 from evalrepro.checks.diff.tasks import TaskPair
 from evalrepro.checks.recompute import Result, close
+from evalrepro.errors import InputError
 from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.paired import Sample, Spread, linear_spread, paired_spread
 from evalrepro.scoring.scorer import Estimate, score_items
@@ -95,15 +96,15 @@ class TaskGap:
         methods = (x.method, y.method)
         same_metric = pair.same_metric and pair.same_reducer and x.method.skip_errors == y.method.skip_errors
         found: dict[tuple[int, ...], _Scores] = {}
-        for side, task in enumerate((self.tasks.a.task, self.tasks.b.task)):
+        for side in (0, 1):
             made = {(side, side): self.own[side]}
             for parser, metric in product((0, 1), repeat=2):
                 key = (side if pair.same_parser else parser, side if same_metric else metric)
                 if key not in made:
                     method = replace(methods[key[1]], parser=methods[key[0]].parser)
                     try:
-                        made[key] = (method.metric, score_items(task.items, [method])[0].values)
-                    except (LookupError, TypeError, ValueError, AttributeError):
+                        made[key] = (method.metric, score_items(self.tasks.items_for(side, key[0]), [method])[0].values)
+                    except (InputError, LookupError, TypeError, ValueError, AttributeError):
                         return None  # one tool's scorer needs fields that the other's items lack
                 found[side, parser, metric] = made[key]
         return found

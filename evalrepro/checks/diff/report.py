@@ -76,6 +76,8 @@ class DiffReport(Report, kw_only=True):
     run_b: str | None = None
     varied: list[str] = field(default_factory=list)
     """The fields that were declared as varying."""
+    drift: list[str] = field(default_factory=list)
+    """The rules for which the runs are not comparable."""
     doubts: list[str] = field(default_factory=list)
     """What could not be compared, of that which `comparable` needs."""
     unpaired_a: list[str] = field(default_factory=list)

@@ -13,16 +13,27 @@ from evalrepro.checks.wording import listed
 from evalrepro.contract.difference import differences
 from evalrepro.scoring.averages import Member
 from evalrepro.scoring.components import Component
+from evalrepro.scoring.parsers.extract import Flexible, Strict
 
 _JUDGE_FIELDS = ("judge.model", "judge.prompt", "judge.baseline", "judge.ties", "judge.pairwise")
 
 
+def _describe(component: Component, other: Component) -> Any:
+    """Its id, with the options that set it apart from `other`. A copy of a well-known parser gets that one's id."""
+    spec, contrast = component.spec(), other.spec()
+    if spec.options and (
+        known := [each.id for each in (Strict(), Flexible()) if each.meaning() == component.meaning()]
+    ):
+        return known[0]
+    options = {key: value for key, value in spec.options.items() if contrast.options.get(key) != value}
+    return {"use": spec.use, **options} if options else spec.use
+
+
 def _component_change(tasks: TaskPair, name: str, rule: str, a: Component, b: Component) -> Change:
     x, y = a.meaning(), b.meaning()
-    options = [str(found) for found in differences(x.options, y.options)] if x.use == y.use else []
-    specs = a.spec(), b.spec()
-    shown: list[Any] = [{"use": spec.use, **spec.options} if spec.options else spec.use for spec in specs]
-    return change(tasks, name, shown[0], shown[1], rule, options)
+    defaults = dict.fromkeys([*x.options, *y.options], "(default)")
+    found = differences(defaults | x.options, defaults | y.options) if x.use == y.use else ()
+    return change(tasks, name, _describe(a, b), _describe(b, a), rule, list(map(str, found)))
 
 
 def compare_methods(pair: ScorePair, tasks: TaskPair, *, same_outputs: bool) -> Iterator[Observation]:

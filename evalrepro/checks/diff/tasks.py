@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from evalrepro.checks.diff.items import Fingerprint, Positions, core_text, fingerprint, match_items, side_by_side
 from evalrepro.checks.recompute import Result, ScoredRun
@@ -13,6 +15,8 @@ from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item
 
 _Name = tuple[str, str | None]
+_MIN_QUESTION = 12  # a shorter text can stand in any prompt by chance
+_SIMILAR = 70
 
 
 @dataclass
@@ -64,6 +68,15 @@ class TaskPair:
     def shared_items(self) -> Iterator[tuple[Item, Item]]:
         return ((x, y) for _, x, y in side_by_side(self.a.task.items, self.b.task.items, self.matching.shared))
 
+    def items_for(self, side: int, parser: int) -> Iterable[Item]:
+        """One side's items (0 for A), with their references in the form that a side's parser expects."""
+        own, other = (self.a.task, self.b.task)[side].items, (self.a.task, self.b.task)[parser].items
+        if self.same_tool or side == parser:
+            return own
+        targets = [item.targets for item in other]
+        borrowed = {both[side]: targets[both[parser]] for both in self.matching.shared}
+        return (replace(item, targets=borrowed.get(place, item.targets)) for place, item in enumerate(own))
+
     @cached_property
     def matching(self) -> Matching:
         by_content, by_id = match_items(self.a.fingerprints, self.b.fingerprints)
@@ -87,11 +100,13 @@ class TaskPair:
         if matched:
             return True
         core_x, core_y = core_text(x), core_text(y)
-        if not self.same_tool and any(core and core in _shown(item) for core, item in ((core_x, y), (core_y, x))):
+        if not (core_x and core_y):
+            return None
+        if not self.same_tool and (_holds(y, core_x) or _holds(x, core_y)):
             return True
-        # With no row to go by, another wording of the question may be another template's doing.
+        # With no row to go by, a similar question may be the same one in another template.
         reworded = self.a.task.setup.prompt.template != self.b.task.setup.prompt.template and not (x.row and y.row)
-        return False if core_x and core_y and not reworded else None
+        return None if reworded and _are_similar(core_x, core_y) else False
 
     def _changed_answer(self, x: Item, y: Item) -> str | None:
         if x.choices and y.choices:
@@ -115,6 +130,16 @@ class TaskPair:
 
 def _shown(item: Item) -> str:
     return item.question or item.prompt or ""
+
+
+def _holds(item: Item, question: str) -> bool:
+    return len(question) >= _MIN_QUESTION and question in _shown(item)
+
+
+def _are_similar(a: str, b: str) -> bool:
+    from rapidfuzz.fuzz import token_set_ratio
+
+    return token_set_ratio(a, b) >= _SIMILAR
 
 
 def _edited_in_view(x: Item, y: Item) -> bool:

@@ -21,9 +21,9 @@ def amount(gap: Gap, value: float, *, signed: bool = False) -> str:
     return ("-" if value < 0 else "+") + digits if signed and size else digits
 
 
-def measured(gap: Gap, value: float) -> str:
-    digits = amount(gap, value)
-    return digits if not gap.points else f"{digits} point" + ("" if digits == "1" else "s")
+def measured(gap: Gap, value: float, *, signed: bool = False) -> str:
+    digits = amount(gap, value, signed=signed)
+    return digits if not gap.points else f"{digits} point" + ("" if digits.lstrip("+-") == "1" else "s")
 
 
 def label(gap: Gap) -> str:
@@ -50,7 +50,7 @@ def explain(gap: Gap) -> str:
         cause = next(iter(parts))
         return f"all {whole} are the {cause}" if whole.endswith("s") else f"the whole gap of {whole} is the {cause}"
     split = ", ".join(f"{name} {amount(gap, part, signed=True)}" for name, part in parts.items())
-    return f"the gap of {'-' if gap.b < gap.a else ''}{whole} is {split}"
+    return f"the gap of {measured(gap, gap.b - gap.a, signed=True)} is {split}"
 
 
 def within_noise(gap: Gap) -> bool:
@@ -89,13 +89,13 @@ def headline(report: DiffReport) -> str:
     verdict, gap = VERDICTS[report.comparable], leading_gap(report.gaps)
     if report.comparable is None:
         return f"{verdict}: {listed(report.doubts, 2)}"
+    scope = f" in {label(gap)}" if gap and len(report.gaps) > 1 else ""
+    if gap and causes(gap).keys() - {"outputs"}:
+        return f"{verdict}: {explain(gap)}{scope}"
+    verdict += f" ({listed(report.drift, 3)})" if report.drift else ""
     if gap is None:
         return verdict
-    scope = f" in {label(gap)}" if len(report.gaps) > 1 else ""
     if not causes(gap):
-        which = "the scores are equal" if not any(map(causes, report.gaps)) else f"there is no gap{scope}"
-        return f"{verdict}: {which}" if report.comparable else f"{verdict}, though {which}"
-    if report.comparable and list(causes(gap)) == ["outputs"]:
-        noise = ", which is within noise" if within_noise(gap) else ""
-        return f"{verdict}: B is {measured(gap, gap.b - gap.a)} {'above' if gap.b > gap.a else 'below'} A{scope}{noise}"
-    return f"{verdict}: {explain(gap)}{scope}"
+        return f"{verdict}: there is no gap{scope if any(map(causes, report.gaps)) else ''}"
+    noise = ", which is within noise" if within_noise(gap) else ""
+    return f"{verdict}: B is {measured(gap, gap.b - gap.a)} {'above' if gap.b > gap.a else 'below'} A{scope}{noise}"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from evalrepro.checks.diff.changes import Change, Unknown
 from evalrepro.checks.diff.comparison import Comparison
 from evalrepro.checks.diff.generation import other_model
-from evalrepro.checks.diff.wording import amount, label
+from evalrepro.checks.diff.wording import amount, label, measured
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.checks.wording import listed
@@ -50,7 +50,7 @@ def _with_share(comparison: Comparison, outcomes: Outcomes, cause: str) -> Outco
     shares: dict[str | None, list[str]] = {}
     for gap in comparison.gaps:
         if part := getattr(gap.parts, cause):
-            whole = amount(gap, gap.b - gap.a, signed=True) + (" points" if gap.points else "")
+            whole = measured(gap, gap.b - gap.a, signed=True)
             share = f"{label(gap)}: {amount(gap, part, signed=True)} of the gap of {whole} is the {cause}"
             shares.setdefault(gap.task, []).append(share)
     for seen in outcomes:
@@ -98,8 +98,9 @@ def chat_format_drift(comparison: Comparison, thresholds: Thresholds) -> Outcome
     """
     between_models = {task.pair.name for task in comparison.tasks if other_model(task.pair)}
     for seen in _drift(comparison, "chat-format-drift", "the chat formats differ", "run both in one chat format"):
-        excused = isinstance(seen, Seen) and seen.task in between_models
-        yield replace(seen, severity=Severity.WARNING) if isinstance(seen, Seen) and excused else seen
+        if isinstance(seen, Seen) and seen.task in between_models:
+            seen = replace(seen, severity=Severity.WARNING)
+        yield seen
 
 
 @rule("dataset-drift", Severity.ERROR, scope="pair")

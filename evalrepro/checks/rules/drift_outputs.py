@@ -98,9 +98,10 @@ def gap_within_noise(comparison: Comparison, thresholds: Thresholds) -> Outcomes
             gap.gained or gap.lost or (gap.is_average and gap.detectable and gap.parts.outputs)
         ):
             low, high = (amount(gap, end, signed=True) for end in (gap.ci_low, gap.ci_high))
+            size = measured(gap, gap.b - gap.a, signed=True)
             power = [f"this data can detect a gap of about {measured(gap, gap.detectable)}"] if gap.detectable else []
             yield Seen(
-                f"{label(gap)}: the gap of {measured(gap, gap.b - gap.a)} is within noise ({low} to {high})",
+                f"{label(gap)}: the gap of {size} is within noise ({low} to {high})",
                 "claim no difference, or evaluate on more items",
                 task=gap.task,
                 items=[*gap.gained, *gap.lost],

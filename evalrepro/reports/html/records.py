@@ -1,0 +1,121 @@
+"""One item as the page's browser shows it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from evalrepro.checks.wording import number
+from evalrepro.scoring.items import Item, Reply
+from evalrepro.scoring.metric import Metric, Value
+from evalrepro.scoring.parser import Answer, Parsed
+from evalrepro.scoring.scorer import Extracted, Method, Tally
+
+FLAGS = ("wrong", "unparsed", "truncated", "flipped", "disagree")
+_MAX_TEXT = 4000
+_MAX_REPLIES = 8
+
+
+@dataclass
+class Reading:
+    """One way in which a task's items were scored."""
+
+    parser: str
+    measure: str
+    metric: Metric | None
+    values: Sequence[Value | None]
+    method: Method | None = None
+    answers: Sequence[Extracted] = ()
+
+    @classmethod
+    def of(cls, parser: str, measure: str, tally: Tally) -> Reading:
+        answers = tally.answers if tally.unparsed else ()  # likelihoods have no answers, and miss none
+        return cls(parser, measure, tally.method.metric, tally.values, tally.method, answers)
+
+    @property
+    def parses_text(self) -> bool:
+        return self.method is not None and self.method.metric.reads == "text"
+
+    def is_right(self, position: int) -> bool | None:
+        """A graded score counts as right from half marks. None for a score that is no share."""
+        value = self.values[position]
+        if self.metric is None or self.metric.bounds != (0, 1) or not isinstance(value, int | float):
+            return None
+        return value >= (1 if self.metric.binary else 0.5) if self.metric.higher_is_better else value < 0.5
+
+    def shown(self, position: int) -> str:
+        value = self.values[position]
+        if isinstance(value, tuple):
+            return ", ".join(f"{part:g}" for part in value[:4]) + (", ..." if len(value) > 4 else "")
+        return f"{value:g}" if value in (0, 1) else number(value)
+
+
+def flags_of(item: Item, position: int, readings: Sequence[Reading], *, flipped: bool) -> list[str]:
+    by_measure: dict[str, set[Value | None]] = {}
+    for reading in readings:
+        by_measure.setdefault(reading.measure, set()).add(reading.values[position])
+    present = (
+        any(reading.is_right(position) is False for reading in readings),
+        any(None in reading.answers[position] for reading in readings if reading.answers),
+        bool(item.truncated_tokens) or any(reply.finish_reason == "length" for reply in item.replies),
+        flipped,
+        any(len(values) > 1 for values in by_measure.values()),
+    )
+    return [flag for flag, is_set in zip(FLAGS, present, strict=True) if is_set]
+
+
+def clipped(text: str) -> str:
+    """Both ends of a long text, with a note of what is missing. The item's own part comes last, so more of that."""
+    if len(text) <= _MAX_TEXT:
+        return text
+    head, tail = _MAX_TEXT // 4, _MAX_TEXT - _MAX_TEXT // 4
+    return f"{text[:head]}\n[… {len(text) - _MAX_TEXT:,} characters left out …]\n{text[-tail:]}"
+
+
+def _segments(text: str, answers: dict[int, Parsed]) -> list[tuple[str, list[int]]]:
+    """The text in pieces, each with the parsers that matched it. Offsets would not survive UTF-16."""
+    spans = {key: answer.span for key, answer in answers.items() if isinstance(answer, Answer) and answer.span}
+    cuts = sorted({0, len(text), *(min(end, len(text)) for span in spans.values() for end in span)})
+    return [
+        (clipped(text[start:end]), [key for key, span in spans.items() if span[0] <= start and end <= span[1]])
+        for start, end in pairwise(cuts)
+    ]
+
+
+def _reply(reply: Reply, item: Item, parsers: dict[int, Method]) -> dict[str, Any]:
+    record: dict[str, Any] = {"finish": reply.finish_reason, "error": reply.error and clipped(reply.error)}
+    if reply.text is not None:
+        answers = {key: method.parser.parse(reply.text, item) for key, method in parsers.items()}
+        record["text"] = _segments(reply.text, answers)
+        record["answers"] = [
+            (key, True, clipped(answer.shown)) if isinstance(answer, Answer) else (key, False, answer.reason)
+            for key, answer in answers.items()
+        ]
+        if reply.uncut and reply.uncut.startswith(reply.text):
+            record["cut"] = clipped(reply.uncut[len(reply.text) :])
+    record["logprobs"] = [number(logprob) for logprob in reply.logprobs or ()]
+    record["baseline"] = reply.baseline and clipped(reply.baseline)
+    record["judgments"] = [clipped(j.text or j.error or str(j.logprobs or "")) for j in reply.judgments]
+    return {key: value for key, value in record.items() if value or key == "text"}
+
+
+def item_record(item: Item, position: int, readings: Sequence[Reading], parsers: Sequence[str]) -> dict[str, Any]:
+    """`parsers` names every parser of the run; a record refers to them by place."""
+    methods = {parsers.index(r.parser): r.method for r in readings if r.method and r.parses_text}
+    record = {
+        "id": item.id,
+        "question": clipped(item.question) if item.question and item.question != item.prompt else None,
+        "prompt": item.prompt and clipped(item.prompt),
+        "targets": [clipped(target) for target in item.targets[:_MAX_REPLIES]],
+        "choices": [clipped(choice) for choice in item.choices or item.continuations],
+        "gold": item.gold,
+        "replies": [_reply(reply, item, methods) for reply in item.replies[:_MAX_REPLIES]],
+        "moreReplies": max(len(item.replies) - _MAX_REPLIES, 0),
+        "scores": [
+            (r.measure, parsers.index(r.parser) if r.parses_text else None, r.shown(position), r.is_right(position))
+            for r in readings
+        ],
+    }
+    return {key: value for key, value in record.items() if value or key in ("id", "replies", "scores")}

@@ -1,0 +1,153 @@
+"""Arranges figures for the page: comparable columns, sweep grids, suites, and a gap's waterfall."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+import msgspec
+
+from evalrepro.checks.diff import Gap
+from evalrepro.checks.diff.footing import Footing
+from evalrepro.reports.html.figures import Figure
+
+_MAX_MEMBERS_IN_COLUMNS = 6
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, values: Iterable[float | None]) -> Axis:
+        finite = [value for value in values if value is not None and math.isfinite(value)]
+        return cls(min([0.0, *finite]), max([0.0, *finite]))
+
+    def percent(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.0
+        return round(100 * min(max(share, 0.0), 1.0), 2) if math.isfinite(share) else 0.0
+
+
+def axis_for(figures: Sequence[Figure]) -> Axis:
+    ends = [figure.score.scale for figure in figures if figure.is_share]
+    return Axis.around([*ends, *(end for f in figures for end in (f.value, f.score.ci_low, f.score.ci_high))])
+
+
+def comparable_columns(runs: Iterable[Sequence[Figure]]) -> list[list[Figure]]:
+    """Each group of comparable figures, best first. A large suite is here by its top averages only."""
+    groups: dict[Hashable, list[Figure]] = {}
+    for figures in runs:
+        is_large = sum(figure.is_member for figure in figures) > _MAX_MEMBERS_IN_COLUMNS
+        for figure in figures:
+            if not (is_large and figure.is_member):
+                groups.setdefault(figure.footing or figure, []).append(figure)
+    columns = [sorted(group, key=_rank) for group in groups.values()]
+    return sorted(columns, key=lambda c: (not c[0].score.is_average, c[0].score.task, c[0].score.shots or 0))
+
+
+def set_apart_by(columns: Sequence[Sequence[Figure]]) -> list[str]:
+    """For each column, what keeps it from an earlier one with the same heading. Empty if there is none."""
+    reasons = ("items, wording or decoding", "prompts", "parser", "metric")
+    first: dict[Hashable, Footing] = {}
+    found = []
+    for column in columns:
+        score, footing = column[0].score, column[0].footing
+        heading = (score.task, score.split, score.metric, score.parser, score.shots, score.n, column[0].definition)
+        parts = zip(reasons, footing, first.setdefault(heading, footing), strict=True) if footing else ()
+        found.append(next((reason for reason, own, other in parts if own != other), ""))
+    return found
+
+
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """Paths without the folders that all share, and cut after the first part that tells them apart."""
+    paths = {name: tuple(name.split("/")) for name in names}
+    shared = sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*paths.values(), strict=False)))
+    shared = min([shared, *(len(path) - 1 for path in paths.values())]) if len(paths) > 1 else 0
+    starts = Counter(path[:end] for path in paths.values() for end in range(len(path) + 1))
+    short = {}
+    for name, path in paths.items():
+        ends = (end for end in range(shared + 1, len(path)) if starts[path[:end]] == 1)
+        short[name] = "/".join(path[shared : next(ends, None)]) if len(paths) > 1 and path[shared] else name
+    return short
+
+
+def _rank(figure: Figure) -> float:
+    if figure.value is None or math.isnan(figure.value):
+        return math.inf
+    return figure.value if figure.score.higher_is_better is False else -figure.value
+
+
+@dataclass
+class Grid:
+    """One model on one task, where nothing differs but shots and parser."""
+
+    first: Figure
+    parsers: list[str]
+    rows: list[tuple[int | None, list[list[Figure]]]]
+    """Each shot count with the figures under each parser."""
+    axis: Axis
+
+
+def sweep_grids(runs: Iterable[Sequence[Figure]]) -> list[Grid]:
+    groups: dict[Hashable, list[Figure]] = {}
+    for figure in (figure for figures in runs for figure in figures):
+        if figure.footing and not (figure.is_member or figure.members or figure.score.split):
+            groups.setdefault((figure.model, figure.footing.asked, figure.footing.metric), []).append(figure)
+    grids = [_grid(group) for group in groups.values() if len({figure.score.run for figure in group}) > 1]
+    return [grid for grid in grids if len(grid.rows) * len(grid.parsers) > 1]
+
+
+def _grid(figures: list[Figure]) -> Grid:
+    cells: dict[tuple[int | None, int], list[Figure]] = {}
+    names: dict[int, str] = {}
+    for figure in figures:
+        assert figure.footing
+        cells.setdefault((figure.score.shots, figure.footing.parser), []).append(figure)
+        names.setdefault(figure.footing.parser, figure.score.parser or "none")
+    counts = sorted({shots for shots, _ in cells}, key=lambda shots: -1 if shots is None else shots)
+    rows = [(shots, [cells.get((shots, parser), []) for parser in names]) for shots in counts]
+    return Grid(figures[0], distinct(list(names.values())), rows, axis_for(figures))
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """With a number after each name that stands for more than one thing."""
+    totals, seen = Counter(names), Counter[str]()
+    labels = []
+    for name in names:
+        seen[name] += 1
+        labels.append(name if totals[name] == 1 else f"{name} #{seen[name]}")
+    return labels
+
+
+def suites(runs: Iterable[Sequence[Figure]]) -> list[list[Figure]]:
+    """The top averages of each run that has any."""
+    found = ([figure for figure in figures if figure.members and not figure.is_member] for figures in runs)
+    return list(filter(None, found))
+
+
+@dataclass(frozen=True)
+class Step:
+    """One bar of a waterfall, with its ends in percent of the width."""
+
+    name: str
+    value: float
+    start: float
+    end: float
+    is_total: bool = False
+
+
+def waterfall(gap: Gap) -> list[Step]:
+    """From A's score, through each cause, to B's."""
+    spans, level = [], gap.a
+    for name, part in msgspec.structs.asdict(gap.parts).items():
+        spans.append((name, part, level, level + part))
+        level += part
+    axis = Axis.around([gap.a, *(end for *_, end in spans), 100 / gap.points if gap.points else None])
+    a, b = (
+        Step(name, total, axis.percent(0), axis.percent(total), True) for name, total in (("A", gap.a), ("B", gap.b))
+    )
+    return [a, *(Step(name, part, axis.percent(start), axis.percent(end)) for name, part, start, end in spans), b]

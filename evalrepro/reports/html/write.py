@@ -1,0 +1,74 @@
+"""`report`: checks runs, and writes what it found to a file."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+
+from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.report import Report, Unreadable
+from evalrepro.checks.settings import find_settings
+from evalrepro.checks.verify import verify
+from evalrepro.errors import InputError, at, shown_path
+from evalrepro.files.atomic import write_atomic
+from evalrepro.reports.html.browser import MAX_ITEMS
+from evalrepro.reports.scores_csv import render_scores_csv
+from evalrepro.runs.discovery import NO_OPTIONS
+from evalrepro.runs.reader import ReadOptions
+
+
+class PageReport(Report, kw_only=True):
+    written: str | None = None
+    """The file, unless nothing could be read or it could not be written."""
+
+
+def report(
+    *paths: str | Path,
+    output: str | Path,
+    vary: Collection[str] = (),
+    max_items: int = MAX_ITEMS,
+    strict: bool = False,
+    allow: Collection[str] = (),
+    metrics: Collection[str] = (),
+    settings: str | Path | None = None,
+    options: ReadOptions = NO_OPTIONS,
+) -> PageReport:
+    """Check `paths` as `verify` does, and write the page to `output`; or only the scores, if it ends in `.csv`.
+
+    Two runs of one task are also compared. If they were named as two paths, drift between them is a finding.
+    """
+    from evalrepro.reports.html.page import Page  # it brings Jinja in
+
+    page, target, result = Page(max(max_items, 0)), Path(output), PageReport()
+    as_csv = target.suffix.lower() == ".csv"
+    inputs = [Path(path) for path in (*paths, options.claims, settings) if path]
+
+    def observe(scored: ScoredRun) -> None:
+        inputs.extend(scored.run.files)
+        if not as_csv:
+            page.observe(scored)
+
+    result.extend(
+        verify(
+            *paths, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options, observer=observe
+        )
+    )
+    try:
+        if target.is_file() and target.resolve() in map(Path.resolve, inputs):
+            raise InputError("the report would overwrite a file that it checks", at(target), "name another file")
+        if result.scores or result.findings or not result.unreadable:
+            page.compare(find_settings(Path(settings) if settings else None), vary)
+            compared = page.comparison if len(paths) == 2 else None
+            if compared:
+                result.extend(compared)
+            result.conclude(strict=strict, allow=allow)
+            if compared and compared.comparable is None:
+                result.exit_code = result.exit_code or 3
+            text = render_scores_csv(result.scores) if as_csv else page.render(result)
+            write_atomic(target, text.encode(errors="replace"))
+            result.written = shown_path(target)
+    except InputError as error:
+        result.unreadable.append(Unreadable.of(error))
+    if result.written is None:
+        result.exit_code = 2
+    return result
