@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
-from evalrepro.checks.rule import Seen, Skipped
+from evalrepro.checks.rule import Seen, Skipped, Thresholds
 from evalrepro.checks.wording import counted
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item
@@ -17,7 +18,7 @@ from evalrepro.scoring.items import Item
 @dataclass
 class Cases:
     task: TaskRun
-    sample: float | None = None
+    sample: int = sys.maxsize
     """Only so many of the first items are read."""
     ids: list[str] = field(default_factory=list)
     line: int | None = None
@@ -33,7 +34,7 @@ class Cases:
 
     @property
     def read(self) -> int:
-        return len(self.task.items) if self.sample is None else int(min(max(self.sample, 1), len(self.task.items)))
+        return min(self.sample, len(self.task.items))
 
     def reach(self, share: float) -> bool:
         return bool(self.ids) and len(self.ids) / self.read >= share
@@ -52,8 +53,9 @@ def title(task: TaskRun) -> str:
     return f"{task.name} ({task.split})" if task.split else task.name
 
 
-def sample_of(task: TaskRun, sample: float) -> Iterator[Item]:
-    return islice(task.items, int(min(max(sample, 1), len(task.items))))
+def sample_size(scored: ScoredRun, thresholds: Thresholds) -> int:
+    """How many of each task's first items a rule reads: the tasks share its `sample`."""
+    return max(math.ceil(min(thresholds["sample"], sys.maxsize // 2) / max(len(scored.tasks()), 1)), 1)
 
 
 def no_items(task: TaskRun) -> Skipped:

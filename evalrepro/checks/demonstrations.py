@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from evalrepro.checks.chat_turns import split_turns
+from evalrepro.checks.chat_turns import Turn, split_turns
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item
 
 _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 _COMPUTED_LAYOUT = re.compile(r"\{%|\{#|\{\{-|-\}\}|\A\s*(?:def |lambda |<function )")
 _ITEMS_FOR_CUE = 20
+_OPENING = 12  # characters that show that a field is in the prompt, even if a filter changed the rest
 # Any other setting may give the demonstrations, or the whole prompt, a form that the template does not show.
 _HARMLESS_LAYOUT = {"gen_prefix", "fewshot.doc_to_target", "fewshot.doc_to_choice", "fewshot.fewshot_delimiter"}
 
@@ -46,29 +47,14 @@ class Examples:
     """The model's turn was begun for it, perhaps with the question itself."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Count:
-    """What the witnesses say of one prompt. Each may be too high."""
+    """What the witnesses say of one prompt."""
 
-    by_markers: list[int]
-    by_separators: int | None
-
-    @property
-    def at_most(self) -> int | None:
-        # Demonstrations may have a template of their own, so a marker that none of them holds proves nothing.
-        bounds = [max(self.by_markers, default=0) or None, self.by_separators]
-        return min((bound for bound in bounds if bound is not None), default=None)
-
-    @property
-    def agreed(self) -> int | None:
-        """The count, if the witnesses give the same one."""
-        counts, separators = set(self.by_markers), self.by_separators
-        if len(self.by_markers) < 2 and separators is not None:
-            counts.add(separators)
-        if len(counts) != 1 or (separators is None and len(self.by_markers) < 2):
-            return None
-        [count] = counts
-        return count if separators is None or count <= separators else None
+    at_most: int | None = None
+    agreed: int | None = None
+    """The count, if the witnesses give the same one. Data may have raised it."""
+    by_markers: int | None = None
 
 
 def _fixed_pieces(template: str | None) -> list[str] | None:
@@ -82,6 +68,15 @@ def _fixed_pieces(template: str | None) -> list[str] | None:
     return _EXPRESSION.split(template.strip())
 
 
+def _markers(pieces: list[str]) -> set[str]:
+    """The pieces that can be told from data. Chat templates trim each turn, so the outer ones lose their spaces."""
+    worded = [piece for piece in pieces if len(piece.strip()) > 1 and re.search(r"\w", piece)]
+    if worded:
+        worded[0] = worded[0].lstrip()
+        worded[-1] = worded[-1].rstrip()
+    return set(worded)
+
+
 class PromptReader:
     """Reads the prompts of one task."""
 
@@ -93,10 +88,9 @@ class PromptReader:
         self._written = (prompt.description or "") + (prompt.template or "")
         pieces = _fixed_pieces(prompt.template) if layout.keys() <= _HARMLESS_LAYOUT else None
         self.knows_template = pieces is not None
-        self._fixed = "\0".join(pieces if pieces is not None else self._common_cue(task))
-        markers = {piece for piece in self._fixed.split("\0") if len(piece.strip()) > 1 and re.search(r"\w", piece)}
-        self._markers = {marker: self._fixed.count(marker) for marker in markers}
-        self._own_separators = self._separators(self._fixed)
+        pieces = self._common_cue(task) if pieces is None else pieces
+        self._markers = {marker: sum(piece.count(marker) for piece in pieces) for marker in _markers(pieces)}
+        self._own_separators = sum(map(self._separators, pieces))
 
     def _common_cue(self, task: TaskRun) -> list[str]:
         """The label with which all prompts end, such as `Answer:`."""
@@ -109,34 +103,46 @@ class PromptReader:
 
     def examples(self, prompt: str) -> Examples:
         turns = split_turns(prompt) if self._chat.used is not False else None
-        if turns is None:
-            separated = bool(self._delimiter) and not (self._chat.used and self._chat.multiturn is not False)
-            examples = Examples(prompt, separated, bare=not self._chat.used)
-            instructions = self._instructions
+        if turns:
+            examples = self._joined(turns)
+            system = turns[0][1] if turns[0][0] == "system" else ""
         else:
-            prefilled = turns[-1].role == "assistant" and bool(turns.pop().text)
-            # Each user turn starts an example, whether or not an answer came before it.
-            leads = {"user": self._delimiter or "\n\n", "assistant": " "}
-            text = "".join(leads[turn.role] + turn.text for turn in turns if turn.role in leads)
-            text = text.removeprefix(leads["user"])
-            examples = Examples(text, bool(self._delimiter), not prefilled, prefilled)
-            instructions = [part for part in self._instructions if part not in turns[0].text or turns[0].role == "user"]
-        for part in instructions:
+            plain = self._chat.used is False or (self._chat.used is None and not prompt.startswith(("<", "[")))
+            # In a list of messages, line breaks are escaped.
+            separated = plain or (self._chat.multiturn is False and not prompt.startswith("["))
+            examples, system = Examples(prompt, separated and bool(self._delimiter), plain), ""
+        for part in self._instructions:
             if examples.text.lstrip().startswith(part):
                 examples.text = examples.text.lstrip()[len(part) :].lstrip()
-            else:
+            elif part not in system:
                 examples.bare = False
         return examples
 
+    def _joined(self, turns: list[Turn]) -> Examples:
+        """The chat as a plain prompt. Each user turn starts an example, whether or not an answer came before it."""
+        last_role, last_text = turns[-1]
+        prefilled = last_role == "assistant" and bool(last_text)
+        leads = {"user": self._delimiter or "\n\n", "assistant": " "}
+        asked = turns[:-1] if last_role == "assistant" else turns
+        text = "".join([leads[role] + text for role, text in asked if role in leads]).removeprefix(leads["user"])
+        return Examples(text, bool(self._delimiter), not prefilled, prefilled)
+
     def count(self, examples: Examples) -> Count:
-        text = examples.text
-        by_markers = [text.count(marker) // each - 1 for marker, each in self._markers.items()]
+        counts = [examples.text.count(marker) // each - 1 for marker, each in self._markers.items()]
+        low, high = min(counts, default=0), max(counts, default=0)
+        if low < 0:  # the prompt was not made from this template
+            return Count()
+        markers_agree = len(counts) > 1 and low == high
         if not examples.separated:
-            return Count(by_markers, None)
-        separators = self._separators(text) + examples.prefilled
-        # Each example holds the template's own separators, unless demonstrations have a template of their own.
-        alike = min(by_markers) + 1 if by_markers else 1
-        return Count(by_markers, max(separators - self._own_separators * max(alike, 1), 0))
+            return Count(high or None, low if markers_agree else None, low if counts else None)
+        separators = self._separators(examples.text) + examples.prefilled
+        between = separators - self._own_separators * (low + 1)
+        if not counts:
+            return Count(separators, None if self._own_separators else separators)
+        # Markers that no demonstration holds prove nothing: demonstrations may have a template of their own.
+        at_most = min(high, separators) if high else max(between, 0)
+        agrees = between >= low if markers_agree else between == low == high
+        return Count(at_most, low if agrees else None, low)
 
     def data_could_add(self, items: Iterable[Item]) -> bool:
         """Whether data of this kind can pass for the start of another example, to every witness."""
@@ -159,14 +165,14 @@ class PromptReader:
         """The whole of the item's own question, or None if it is unclear where that begins."""
         if item.contexts or examples.prefilled or not examples.separated:
             return None
-        if item.question:
-            return item.question.strip()
-        text = examples.text.rstrip()
-        fields = [field.strip() for field in row_texts(item.row) if field not in item.targets]
-        if self.knows_template and fields:
-            inner = self._own_separators + sum(
-                self._separators(f) for f in fields if self._delimiter in f and f in text
-            )
+        text, question = examples.text.rstrip(), (item.question or "").strip()
+        if question and text.endswith(question):
+            return question
+        # Some tools store the bare input as the question, without its label and its options.
+        fields = [question] if question else [f.strip() for f in row_texts(item.row) if f not in item.targets]
+        if self.knows_template and item.row is not None and not question:
+            used = (field for field in fields if self._delimiter in field and field[:_OPENING] in text)
+            inner = self._own_separators + sum(map(self._separators, used))
             return self._delimiter.join(text.rsplit(self._delimiter, inner + 1)[-inner - 1 :]).strip()
         if not fields or max(fields, key=len) not in text:
             return None
@@ -175,15 +181,14 @@ class PromptReader:
 
     def shown_answer(self, item: Item, examples: Examples, question: str) -> str | None:
         """The item's answer, if a demonstration is the same question followed by it."""
-        text = examples.text
-        own, start = text.rfind(question), text.find(question)
+        text, breaks = examples.text, ("\n", self._delimiter)
+        start = text.find(question)
+        own = text.rfind(question)
         while 0 <= start < own:
-            if start == 0 or text[:start].rstrip(" ").endswith(("\n", self._delimiter)):
+            if start == 0 or text[:start].rstrip(" ").endswith(breaks):
+                after = text[start + len(question) : own].lstrip()
                 for answer in _answers(item):
-                    after = text[start + len(question) : own].lstrip()
-                    if after.startswith(answer) and after[len(answer) :].lstrip(" ").startswith(
-                        ("\n", self._delimiter)
-                    ):
+                    if after.startswith(answer) and after[len(answer) :].lstrip(" ").startswith(breaks):
                         return answer
             start = text.find(question, start + 1)
         return None
@@ -191,4 +196,5 @@ class PromptReader:
 
 def _answers(item: Item) -> list[str]:
     continuations = [item.continuations[index] for index in item.gold if index < len(item.continuations)]
-    return [answer.strip() for answer in (*item.targets, *continuations) if answer.strip()]
+    letters = [chr(ord("A") + index) for index in item.gold if index < 26]
+    return [answer.strip() for answer in (*item.targets, *continuations, *letters) if answer.strip()]

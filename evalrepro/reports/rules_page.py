@@ -37,7 +37,8 @@ thresholds:
 
 A waiver needs a reason. A waived finding does not change the exit status, but shows in every report, and a waiver
 that matches nothing is an `unused-waiver`. Each rule's thresholds are listed below with their starting values. Shares
-and gaps are fractions.
+and gaps are fractions. A `sample` is a number of items: it is split evenly among a run's tasks, and each task's first
+items are read.
 """
 
 

@@ -1,6 +1,9 @@
 import pytest
 
+from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.parsers.extract import Regex, WholeReply
+from evalrepro.scoring.parsers.lm_eval import Pipeline
+from evalrepro.scoring.parsers.lm_eval_filters import Step
 from tests.support.runs import bare_claim, build_run, claim, findings, is_clean, item, skip_reason, task
 
 UNPARSED, SENSITIVE, GOLD = "extraction-failure-rate", "parser-sensitive", "gold-fails-own-parser"
@@ -44,6 +47,15 @@ def test_strict_and_flexible_are_compared_whichever_is_claimed(parsers):
     assert finding.evidence == ['item 0: "It is 4"; strict reads nothing; flexible reads "4"']
     assert finding.items == ["0", "1", "2"]
     assert is_clean(run(2), SENSITIVE)
+
+
+def test_a_vote_is_not_compared_with_a_single_reply():
+    number = Step("regex", regex_pattern=r"(\d+)")
+    sums = task([item(1, ["5", "4", "4"], "4")], decoding__repeats=3)
+    first, vote = (Pipeline(steps=(number, Step(last))) for last in ("take_first", "majority_vote"))
+    claims = [claim(sums, parser=p, key=ScoreKey("sums", "em", name)) for name, p in (("1", first), ("3", vote))]
+    assert [each.value for each in claims] == [0, 1]
+    assert is_clean(build_run(sums, claims=claims), SENSITIVE)
 
 
 def test_strict_is_not_held_against_outputs_that_never_use_its_marker():

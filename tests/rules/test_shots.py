@@ -77,7 +77,7 @@ def test_a_template_without_fixed_text_is_counted_by_delimiters():
 
 def test_one_short_prompt_among_many_is_named():
     full, short = (list(shot_run(5, held).tasks[0].items) for held in (5, 4))
-    mixed = task([*full[:3], short[3]], shots__count=5, prompt__template=TEMPLATE, prompt__fewshot_delimiter="\n\n")
+    mixed = task([*full[:3], short[3]], shots__count=5, prompt__template=TEMPLATE)
     [finding] = findings(build_run(mixed), COUNT)
     assert (finding.items, finding.location.line) == (["3"], 4)
 
@@ -108,6 +108,21 @@ def test_unknown_chat_markup_without_a_template_is_not_checked():
     run = shot_run(2, 2, layout=marked_up("USER>", "BOT>", ";"), prompt__template=FUNCTION)
     assert not findings(run, COUNT)
     assert "cannot be told apart" in skip_reason(run, COUNT)
+
+
+@pytest.mark.parametrize("template", ["{{context}}\n\nQuestion: {{q}}", "{{context}}\n\n{{q}}"])
+def test_turns_that_were_trimmed_pass(template):
+    ask = template.replace("{{context}}", "").replace("{{q}}", "{}")
+    assert not findings(shot_run(2, 2, layout=CHATS["chatml"], ask=ask, prompt__template=template), COUNT)
+
+
+@pytest.mark.parametrize("template", [TEMPLATE, FUNCTION], ids=["jinja", "function"])
+@pytest.mark.parametrize("shots", [0, 2])
+def test_prompts_in_an_unknown_encoding_are_not_checked(template, shots):
+    def parts(turns):
+        return json.dumps([{"role": "user", "content": [{"text": plain(turns)}]}])
+
+    assert not findings(shot_run(shots, shots, layout=parts, prompt__template=template, chat__multiturn=False), COUNT)
 
 
 TRICKY = st.lists(st.sampled_from(["word", "?", " ", "\n", "\n\n", "Question: ", "\nAnswer:"]), max_size=5).map("".join)
@@ -167,7 +182,18 @@ def test_the_same_last_paragraph_is_no_leak(template):
 def test_a_leaked_choice_is_found_by_its_text():
     prompt = "Sky?\nAnswer: blue\n\nSky?\nAnswer:"
     entry = choice_item(1, [-1, -2], 0, ["blue", "red"], prompt=prompt, question="Sky?\nAnswer:")
-    assert findings(build_run(task([entry], shots__count=1, prompt__fewshot_delimiter="\n\n"), metric="acc"), LEAK)
+    science = task([entry], shots__count=1, prompt__fewshot_delimiter="\n\n", chat__used=False)
+    assert findings(build_run(science, metric="acc"), LEAK)
+
+
+def test_a_leak_is_found_where_only_the_bare_input_and_the_choices_are_stored():
+    def run(shown):
+        prompt = f"Question: Sky?\n{shown}\nAnswer: A\n\nQuestion: Sky?\nA. blue\nB. red\nAnswer:"
+        entry = item(1, "A", "blue", choices=("blue", "red"), gold=(0,), prompt=prompt, question="Sky?")
+        return build_run(task([entry], shots__count=1, prompt__fewshot_delimiter="\n\n"))
+
+    assert findings(run("A. blue\nB. red"), LEAK)
+    assert is_clean(run("A. high\nB. low"), LEAK)
 
 
 def test_a_recorded_id_shows_a_leak():

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
-from evalrepro.checks.cases import Cases, sample_of, title
+from evalrepro.checks.cases import Cases, sample_size, title
 from evalrepro.checks.demonstrations import row_texts
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
@@ -33,8 +34,8 @@ def training_overlap(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """The evaluation prompts share a source, or text, with a model's declared training data.
 
     The model's `training_data.sources` are compared with each task's name, its data's name and its rows' `source`.
-    Its `training_data.files`, relative to the project, are searched for any run of `words` words from the first
-    `sample` items, spread over the tasks; a shorter text, of five words or more, must match a whole field. Text that
+    Its `training_data.files`, relative to the project, are searched for any run of `words` words from a
+    `sample` of the items; a shorter text, of five words or more, must match a whole field. Text that
     many items share, such as an instruction, is left out. Without a declaration the rule is not checked.
     """
     run = scored.run
@@ -46,7 +47,8 @@ def training_overlap(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     for task in tasks if training.sources else ():
         yield from _shared_sources(task, {_plain(source): source for source in training.sources})
     if training.files and tasks:
-        yield from _shared_text(tasks, run.root, training.files, thresholds)
+        length, sample = max(int(thresholds["words"]), 1), sample_size(scored, thresholds)
+        yield from _shared_text(tasks, run.root, training.files, length, sample)
 
 
 def _plain(name: str) -> str:
@@ -92,20 +94,19 @@ def _training_texts(path: Path) -> Iterator[tuple[int | None, str]]:
         yield from ((row.line, text) for row in iter_rows(path) for text in row_texts(row.values))
 
 
-def _index(tasks: list[TaskRun], length: int, sample: float) -> dict[int, list[_Holder]]:
+def _index(tasks: list[TaskRun], length: int, sample: int) -> dict[int, list[_Holder]]:
     """The items that hold each phrase. By hash, as the phrases take many times the text's memory."""
     holders: dict[int, list[_Holder]] = {}
     for position, task in enumerate(tasks):
-        for item in sample_of(task, sample):
+        for item in islice(task.items, sample):
             for phrase in {hash(phrase) for text in _asked(item) for phrase in _phrases(text, length)}:
                 holders.setdefault(phrase, []).append((position, item.id))
     return {phrase: holding for phrase, holding in holders.items() if len(holding) < _BOILERPLATE_FROM}
 
 
 def _shared_text(
-    tasks: list[TaskRun], root: Path | None, files: tuple[str, ...], thresholds: Thresholds
+    tasks: list[TaskRun], root: Path | None, files: tuple[str, ...], length: int, sample: int
 ) -> Iterator[Seen | Skipped]:
-    length, sample = max(int(thresholds["words"]), 1), thresholds["sample"] / len(tasks)
     holders = _index(tasks, length, sample)
     found: dict[_Holder, str] = {}
     for file in files:
@@ -123,7 +124,7 @@ def _shared_text(
     for position in sorted({position for position, _ in found}):
         task = tasks[position]
         cases = Cases(task, sample)
-        for item in sample_of(task, sample):
+        for item in islice(task.items, sample):
             if (position, item.id) in found:
                 cases.add(item, found[position, item.id])
         yield cases.seen(f"{title(task)}: {cases} share text with the model's training data", _FIX)

@@ -6,8 +6,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from itertools import islice
 
-from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_of, title
+from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_size, title
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
@@ -52,8 +53,9 @@ def _reference_values(item: Item) -> set[Fraction]:
 
 
 def _misgraded(
-    scored: ScoredRun, mark: float, judge: Judge, sample: float, *, wrongly: str, fix: str
+    scored: ScoredRun, mark: float, judge: Judge, thresholds: Thresholds, *, wrongly: str, fix: str
 ) -> Iterator[Seen | Skipped]:
+    sample = sample_size(scored, thresholds)
     for graded in graded_by_match(scored):
         if isinstance(graded, Skipped):
             yield graded
@@ -68,9 +70,9 @@ def _misgraded(
             )
 
 
-def _with_mark(result: Result, task: TaskRun, parser: Parser, mark: float, judge: Judge, sample: float) -> Cases:
+def _with_mark(result: Result, task: TaskRun, parser: Parser, mark: float, judge: Judge, sample: int) -> Cases:
     cases = Cases(task, sample)
-    for item, value in zip(sample_of(task, sample), result.values or (), strict=False):
+    for item, value in zip(islice(task.items, sample), result.values or (), strict=False):
         # Over repeats, a mean of 0 or 1 is every reply's mark. The first reply stands for them.
         text = item.replies[0].text if value == mark and item.replies and item.targets else None
         answer = parser.parse(text, item) if text else None
@@ -84,11 +86,11 @@ def equivalent_answer_rejected(scored: ScoredRun, thresholds: Thresholds) -> Out
     """An answer is marked wrong though it is equal in value, such as `18.00` for 18.
 
     The number is read where the parser found its answer, so a lost sign or a split `12 500` shows too. A text answer
-    counts if it differs from a reference only in outer spaces or in its Unicode form. The first reply of each of
-    the first `sample` items is read. Votes over repeats are not.
+    counts if it differs from a reference only in outer spaces or in its Unicode form. The first replies of a
+    `sample` of the items are read. Votes over repeats are not.
     """
     fix = "score with a parser that compares values, such as `number`, or one that trims, such as `trim`"
-    return _misgraded(scored, 0, _equal_after_all, thresholds["sample"], wrongly="wrong though equal to", fix=fix)
+    return _misgraded(scored, 0, _equal_after_all, thresholds, wrongly="wrong though equal to", fix=fix)
 
 
 def _equal_after_all(item: Item, text: str, answer: Answer) -> str | None:
@@ -113,11 +115,11 @@ def _misread(item: Item, text: str, answer: Answer, found: Number) -> str:
 def spurious_match(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """An answer is marked right though it is unequal: a lost sign, `180` for 18, or a denominator.
 
-    For a numeric reference, the number is read with care where the parser found its answer. The first reply of each
-    of the first `sample` items is read. Votes over repeats are not.
+    For a numeric reference, the number is read with care where the parser found its answer. The first replies of a
+    `sample` of the items are read. Votes over repeats are not.
     """
     fix = "score with a parser that compares values, such as `number`"
-    return _misgraded(scored, 1, _unequal_after_all, thresholds["sample"], wrongly="right though unequal to", fix=fix)
+    return _misgraded(scored, 1, _unequal_after_all, thresholds, wrongly="right though unequal to", fix=fix)
 
 
 def _unequal_after_all(item: Item, text: str, answer: Answer) -> str | None:
@@ -174,20 +176,21 @@ def _from_reasoning(parser: Parser, item: Item, text: str, blocks: list[tuple[in
     return None
 
 
-@rule("tokenizer-drops-text", Severity.WARNING, thresholds={"share": 0.1, "sample": 2000})
+@rule("tokenizer-drops-text", Severity.WARNING, thresholds={"share": 0.1, "sample": 10_000})
 def tokenizer_drops_text(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """The metric discards much of the text.
 
     Standard ROUGE keeps only `a-z0-9`, so identical Japanese texts score 0, and two Russian texts that share a digit
-    score 1. It fires where the references of the first `sample` items lose more than the `share` of their letters and
+    score 1. It fires where the references of a `sample` of the items lose more than the `share` of their letters and
     digits. If ROUGE came from custom code, whose tokenizer is unknown, such references are not checked.
     """
+    sample = sample_size(scored, thresholds)
     for task in generating_tasks(scored):
         rouge = [result for result in scored.results_of(task) if _may_keep_only_ascii(result)]
         if rouge and not task.items:
             yield no_items(task)
         elif rouge:
-            yield from _dropped_text(task, rouge, thresholds)
+            yield from _dropped_text(task, rouge, sample, thresholds["share"])
 
 
 def _may_keep_only_ascii(result: Result) -> bool:
@@ -203,16 +206,16 @@ def _keeps_only_ascii(metric: Metric) -> bool:
     return metric.score(Case(item, item.replies[0], Answer(_PROBE), _PROBE, item.targets)) == 0
 
 
-def _dropped_text(task: TaskRun, results: list[Result], thresholds: Thresholds) -> Iterator[Seen | Skipped]:
-    cases, letters, lost = Cases(task, thresholds["sample"]), 0, 0
-    for item in sample_of(task, thresholds["sample"]):
+def _dropped_text(task: TaskRun, results: list[Result], sample: int, share: float) -> Iterator[Seen | Skipped]:
+    cases, letters, lost = Cases(task, sample), 0, 0
+    for item in islice(task.items, sample):
         reference = item.targets[0] if item.targets else ""
         held = sum(map(str.isalnum, reference))
         dropped = 0 if reference.isascii() else sum(c.isalnum() and not c.isascii() for c in reference)
         letters, lost = letters + held, lost + dropped
-        if dropped > thresholds["share"] * held:
+        if dropped > share * held:
             cases.add(item, f"{quoted(reference)} loses {dropped:,} of its {held:,} letters and digits")
-    if lost <= thresholds["share"] * letters:
+    if lost <= share * letters:
         return
     known = [result for result in results if result.claim.method]
     if known:

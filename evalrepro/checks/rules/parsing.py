@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
-from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_of, title
+from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_size, title
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
@@ -95,9 +96,10 @@ def parser_sensitive(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """Strict and flexible scores lie far apart.
 
     It fires where two parsers' scores of the same outputs differ by more than `gap`, and shows an item on which they
-    disagree. A run with only one of `strict` and `flexible` has its first `sample` items scored by the other as well;
+    disagree. A run with only one of `strict` and `flexible` has a `sample` of its items scored by the other as well;
     `strict` is left out if no output has its marker. Votes over repeats are not compared.
     """
+    sample = sample_size(scored, thresholds)
     for task in generating_tasks(scored):
         by_metric: dict[str, list[Result]] = {}
         for result in scored.results_of(task):
@@ -105,7 +107,7 @@ def parser_sensitive(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
             if (task.setup.decoding.repeats or 1) == 1 or (method and not votes(method.parser)):
                 by_metric.setdefault(result.claim.key.metric, []).append(result)
         for metric, results in by_metric.items():
-            readings = _stored(results) if len(results) > 1 else _rescored(results[0], task, thresholds["sample"])
+            readings = _stored(results) if len(results) > 1 else _rescored(results[0], task, sample)
             readings.sort(key=lambda reading: reading.total)
             if readings and readings[-1].total - readings[0].total > thresholds["gap"] + 1e-9:
                 yield _disagreement(task, metric, readings[0], readings[-1], results[0])
@@ -127,11 +129,11 @@ def _counterpart(parser: Parser) -> Parser | None:
     return next((other for known, other in pairs if known.meaning() == parser.meaning()), None)
 
 
-def _rescored(result: Result, task: TaskRun, sample: float) -> list[_Reading]:
+def _rescored(result: Result, task: TaskRun, sample: int) -> list[_Reading]:
     own = result.tally
     if not own or not (other := _counterpart(own.method.parser)) or not own.method.metric.binary:
         return []
-    [tally] = score_items(sample_of(task, sample), [replace(own.method, parser=other)])
+    [tally] = score_items(islice(task.items, sample), [replace(own.method, parser=other)])
     count = len(tally.values)
     if tally.unparsed == count:
         return []
@@ -162,26 +164,27 @@ def _disagreement(task: TaskRun, metric: str, low: _Reading, high: _Reading, res
     return Seen(message, fix, task.locate(item.line), task.name, [task.items.ids[p] for p in positions], [example])
 
 
-@rule("gold-fails-own-parser", Severity.WARNING, thresholds={"sample": 2000})
+@rule("gold-fails-own-parser", Severity.WARNING, thresholds={"sample": 10_000})
 def gold_fails_own_parser(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """The reference answer, in the demonstrations' format, does not get full marks.
 
-    A model that answers exactly as shown would then be marked wrong. The references of the first `sample` items are
+    A model that answers exactly as shown would then be marked wrong. The references of a `sample` of the items are
     scored as if they were outputs, after the target delimiter where the model's own output starts with it. Where the
     parser finds an answer in no reference, it fires only if the demonstrations hold none either: bare references
     beside worked demonstrations, or beside an instruction about the format, are not checked.
     """
+    sample = sample_size(scored, thresholds)
     for graded in graded_by_match(scored):
         if isinstance(graded, Skipped):
             yield graded
         else:
-            yield from _gold_failures(*graded, thresholds["sample"])
+            yield from _gold_failures(*graded, sample)
 
 
-def _gold_failures(result: Result, task: TaskRun, method: Method, sample: float) -> Iterator[Seen | Skipped]:
+def _gold_failures(result: Result, task: TaskRun, method: Method, sample: int) -> Iterator[Seen | Skipped]:
     parser, metric = method.parser, method.metric
     failures, read_any = Cases(task, sample), False
-    for item in sample_of(task, sample):
+    for item in islice(task.items, sample):
         if not item.targets or not item.targets[0].strip() or not item.replies or item.choices:
             continue
         reply, targets = Reply(_as_output(item, task)), [parser.target(target, item) for target in item.targets]

@@ -55,12 +55,12 @@ def _held(reader: PromptReader, item: Item, declared: int) -> int | None:
     most, agreed = count.at_most, count.agreed
     if most is not None and most < declared:
         return most
-    if declared in (agreed, min(count.by_markers, default=None)):
+    if declared in (agreed, count.by_markers):
         return declared
     if agreed is None or agreed < declared or not examples.bare:
         return None
     # Code may write examples of its own: before the question, or into every example.
-    written_by_code = not reader.knows_template and (not count.by_markers or (agreed + 1) % (declared + 1) == 0)
+    written_by_code = not reader.knows_template and (count.by_markers is None or (agreed + 1) % (declared + 1) == 0)
     return None if written_by_code else agreed
 
 
@@ -68,11 +68,11 @@ def _check_counts(task: TaskRun, declared: int) -> Iterator[Seen | Skipped]:
     reader = PromptReader(task)
     fewer, more = Cases(task), Cases(task)
     counts: Counter[int | None] = Counter()
-    recorded = False
+    recorded = prompted = False
     for item in task.items:
         held = _held(reader, item, declared)
         counts[held] += 1
-        recorded = item.shots is not None
+        recorded, prompted = item.shots is not None, prompted or item.prompt is not None
         if held is not None and held != declared:
             cases = fewer if held < declared else more
             cases.add(item, "" if cases else f"{counted(held, 'demonstration')} in {quoted(item.prompt, 160)}")
@@ -85,7 +85,7 @@ def _check_counts(task: TaskRun, declared: int) -> Iterator[Seen | Skipped]:
     if more and (recorded or (more.reach(0.5) and not reader.data_could_add(task.items))):
         yield _other_count(more, declared, sorted(held for held in counts if held is not None and held > declared))
     elif not fewer and counts[declared] * 2 < len(task.items):
-        yield Skipped("the demonstrations cannot be told apart in the stored prompts")
+        yield Skipped("the demonstrations cannot be told apart in the prompts" if prompted else "no prompts are stored")
 
 
 def _other_count(cases: Cases, declared: int, counts: list[int]) -> Seen:
