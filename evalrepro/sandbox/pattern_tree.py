@@ -47,6 +47,20 @@ def unrolled_size(tree: Tree) -> int:
     )
 
 
+def _one_character(operation: tuple[Any, Any], flags: int) -> re.Pattern[str]:
+    compiled: re.Pattern[str] = _compiler.compile(_parser.SubPattern(_parser.State(), [operation]), flags)
+    return compiled
+
+
+def may_match_space(tree: Tree) -> bool:
+    return any(
+        _one_character((op, argument), 0).match(" ")
+        if op.name in _CHARACTERS
+        else any(map(may_match_space, _branches(op.name, argument)))
+        for op, argument in tree
+    )
+
+
 def _ways(tree: Tree, length: int) -> float:
     """An upper bound on the ways in which backtracking can try the tree at one place in a text of that length."""
     total = 1.0
@@ -123,8 +137,7 @@ class Translation:
         return f"({opening}{self._spell(tree, (flags | added) & ~removed)})"
 
     def _characters(self, operation: tuple[Any, Any], flags: int) -> str:
-        matcher = _compiler.compile(_parser.SubPattern(_parser.State(), [operation]), flags)
-        ranges = "".join(_ranges(list(map(ord, matcher.findall(self._alphabet)))))
+        ranges = "".join(_ranges(list(map(ord, _one_character(operation, flags).findall(self._alphabet)))))
         return f"[{ranges}]" if ranges else "(?!)"
 
     def _position(self, name: str, flags: int) -> str:

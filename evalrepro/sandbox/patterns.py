@@ -13,10 +13,11 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from evalrepro.errors import InputError
-from evalrepro.sandbox.pattern_tree import MAX_UNROLLED, Translation, parse, safe_length, unrolled_size
+from evalrepro.sandbox.pattern_tree import MAX_UNROLLED, Translation, may_match_space, parse, safe_length, unrolled_size
 
 MAX_REGEX_SECONDS = 2.0
 """For one pattern on one text."""
+_TAIL = 8
 
 Match = re.Match[str]
 T = TypeVar("T")
@@ -37,6 +38,7 @@ class Pattern:
         except (re.error, RecursionError, OverflowError, ValueError) as error:
             raise self._does_not_compile(error) from None
         self._translation = Translation(tree)
+        self._keeps_to_words = not may_match_space(tree)
 
     def _does_not_compile(self, error: Exception) -> InputError:
         return InputError(
@@ -64,6 +66,14 @@ class Pattern:
         if len(text) <= self._safe_length:
             return list(self._plain.finditer(text))
         return self._timed(text, lambda compiled: list(compiled.finditer(text, timeout=MAX_REGEX_SECONDS)))
+
+    def last(self, text: str) -> Match | None:
+        """The last of `matches`. If none can span a space, the text's last words are tried first, which is quicker."""
+        if self._keeps_to_words and len(text) <= self._safe_length:
+            start = text.rfind(" ", 0, -_TAIL) + 1
+            if start and (found := list(self._plain.finditer(text, start))):
+                return found[-1]
+        return (self.matches(text) or [None])[-1]
 
     def delete(self, text: str) -> str:
         if len(text) <= self._safe_length:

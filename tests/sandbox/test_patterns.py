@@ -50,6 +50,7 @@ def assert_same_as_re(source, texts, ignore_case=False):
         for text in texts:
             assert described(pattern.matches(text)) == described(peer.finditer(text))
             assert described([pattern.search(text)]) == described([peer.search(text)])
+            assert described([pattern.last(text)]) == described(peer.finditer(text))[-1:]
             assert pattern.delete(text) == peer.sub("", text)
 
 
@@ -60,7 +61,7 @@ def test_gives_the_results_of_re(source, texts, ignore_case):
         Pattern(source)
     except InputError:
         assume(False)
-    assert_same_as_re(source, [CHARACTERS, *texts], ignore_case)
+    assert_same_as_re(source, [CHARACTERS, " ".join(texts), *texts], ignore_case)
 
 
 @pytest.mark.parametrize("ignore_case", [False, True])

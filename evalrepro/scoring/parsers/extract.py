@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import string
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 
 from evalrepro.sandbox.patterns import Pattern, compile_pattern
 from evalrepro.scoring.components import ComponentSpec
@@ -17,22 +18,32 @@ GSM8K_STRICT = r"#### (\-?[0-9\.\,]+)"
 INVALID = "[invalid]"
 
 
+@lru_cache(maxsize=4096)  # answers recur, and an item's parsers all normalise its target
+def _without(sources: tuple[str, ...], text: str) -> str:
+    for source in sources:
+        text = compile_pattern(source).delete(text)
+    return text
+
+
 def select_match(pattern: Pattern, number: int, reply: str) -> tuple[str, tuple[int, int]] | None:
     """The first non-empty group of that match (or all of it, with no groups), stripped, and where it stands."""
-    if number == 0:
-        match = pattern.search(reply)
+    if number in (0, -1):
+        match = pattern.last(reply) if number else pattern.search(reply)
     else:
         matches = pattern.matches(reply)
         match = matches[number] if -len(matches) <= number < len(matches) else None
     if match is None:
         return None
     groups = match.groups()
-    group = len(groups) if len(groups) < 2 else next((index for index, text in enumerate(groups, 1) if text), None)
-    if group is None:
+    if len(groups) < 2:
+        group, text = len(groups), match[len(groups)] or ""
+    elif text := next(filter(None, groups), ""):
+        group = groups.index(text) + 1
+    else:
         return None
-    text = match[group] or ""
     start = max(match.start(group), 0) + len(text) - len(text.lstrip())
-    return text.strip(), (start, start + len(text.strip()))
+    text = text.strip()
+    return text, (start, start + len(text))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +60,8 @@ class Normalizing(Parser):
             compile_pattern(source)
 
     def normalize(self, text: str) -> str:
-        for source in self.regexes_to_ignore:
-            text = compile_pattern(source).delete(text)
+        if self.regexes_to_ignore:
+            text = _without(tuple(self.regexes_to_ignore), text)
         if self.ignore_case:
             text = text.lower()
         if self.ignore_punctuation:

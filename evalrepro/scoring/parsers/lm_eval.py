@@ -43,6 +43,12 @@ class Pipeline(Normalizing):
                 texts.append(step.fallback)
         return frozenset(texts)
 
+    @cached_property
+    def _replies_read(self) -> int | None:
+        """1 if the pipeline comes to keep only the first reply, so that the others need no filtering."""
+        selection = next((step.function for step in self.steps if step.function in SELECTIONS), None)
+        return 1 if selection == "take_first" else None
+
     def _run(self, texts: list[str], item: Item) -> list[Parsed]:
         for step in self.steps:
             texts = step.apply(texts, item.row or {})
@@ -57,4 +63,4 @@ class Pipeline(Normalizing):
         return self._run([reply], item)[0]
 
     def answers(self, item: Item) -> list[Parsed]:
-        return self._run([reply.text or "" for reply in item.replies], item)
+        return self._run([reply.text or "" for reply in item.replies[: self._replies_read]], item)

@@ -36,7 +36,8 @@ class Step(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     def apply(self, texts: list[str], row: Row) -> list[str]:
         if select := SELECTIONS.get(self.function):
             return select(self, texts)
-        return [REWRITES[self.function](self, text, row) for text in texts]
+        rewrite = REWRITES[self.function]
+        return [rewrite(self, text, row) for text in texts]
 
 
 def _find(pattern: Pattern, step: Step, text: str) -> str | None:
@@ -45,8 +46,8 @@ def _find(pattern: Pattern, step: Step, text: str) -> str | None:
 
 
 def _regex(step: Step, text: str, row: Row) -> str:
-    found = _find(compile_pattern(step.regex_pattern), step, text)
-    return step.fallback if found is None else found
+    found = select_match(compile_pattern(step.regex_pattern), step.group_select, text)
+    return step.fallback if found is None else found[0]
 
 
 def _plain(step: Step, text: str) -> str:
@@ -118,5 +119,5 @@ REWRITES: dict[str, Callable[[Step, str, Row], str]] = {
 SELECTIONS: dict[str, Callable[[Step, list[str]], list[str]]] = {
     "take_first": lambda step, texts: texts[:1],
     "take_first_k": lambda step, texts: texts[: step.k],
-    "majority_vote": lambda step, texts: [text for text, _ in Counter(texts).most_common(1)],
+    "majority_vote": lambda step, texts: [max(texts, key=Counter(texts).__getitem__)] if texts else [],
 }

@@ -9,27 +9,17 @@ from functools import cache, partial
 from typing import Any, cast
 
 from evalrepro.runs.readers.lm_eval.results import as_number
-from evalrepro.scoring.metric import Case, Metric, Value
+from evalrepro.runs.stored import StoredMean
+from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.metrics.classification import BrierScore, ClassF1, MatthewsCorrelation, brier_score
+from evalrepro.scoring.metrics.ifeval import InstructionsStrict
 from evalrepro.scoring.metrics.perplexity import BitsPerByte, Perplexity, WordPerplexity
 from evalrepro.scoring.metrics.translation import Bleu, Chrf, CorpusMetric, Ter
 
 
 @dataclass(frozen=True)
-class StoredMean(Metric):
-    """The mean of item scores of which nothing else is known."""
-
-    id = "lm_eval_mean@1"
-    family = None
-    bounds = (-math.inf, math.inf)
-
-    def score(self, case: Case) -> None:
-        return None
-
-
-@dataclass(frozen=True)
 class StoredMeanCost(StoredMean):
-    """The same, where lower is better."""
+    """For item scores of which lower is better."""
 
     higher_is_better = False
 
@@ -53,8 +43,7 @@ class StoredRatio(StoredMean):
     is_mean = False
 
     def combine(self, values: Sequence[Value]) -> float:
-        sums, counts = zip(*cast("Sequence[tuple[float, float]]", values), strict=True)
-        return math.fsum(sums) / sum(counts) if any(counts) else math.nan
+        return InstructionsStrict().combine(values)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from evalrepro.runs.readers.lm_eval.aggregations import AGGREGATIONS, StoredMean, StoredMeanCost
+from evalrepro.runs.readers.lm_eval.aggregations import AGGREGATIONS, StoredMeanCost
 from evalrepro.runs.readers.lm_eval.config import TaskConfig, is_code
 from evalrepro.runs.readers.lm_eval.ifeval import settle_doubts
 from evalrepro.runs.readers.lm_eval.measures import Measure, measure_of
@@ -56,7 +56,7 @@ class ClaimBuilder:
         claim.stderr = reported.stderr if measure.aggregation == "mean" else None
         values = {position: aggregation.decode(score) for position, score in logged.items()}
         if values and None not in values.values():
-            is_cost = measure.lower_is_better and aggregation.combiner == StoredMean()
+            is_cost = measure.lower_is_better and measure.aggregation in ("mean", "nanmean")
             claim.combiner = StoredMeanCost() if is_cost else aggregation.combiner
             claim.stored = _in_order(values, self._count, skip_nan=measure.aggregation == "nanmean")
         try:

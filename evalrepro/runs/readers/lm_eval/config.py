@@ -143,6 +143,7 @@ class TaskConfig:
         """The task is a Python class, or its config is not logged. Either way, any part of it may be code."""
         self.scorer = recognize(self.settings.get("process_results"))
         self.repeats = max(whole_number(self.settings.get("repeats")) or 1, 1)
+        self.asks_unconditional = "acc_mutual_info" in str(self.settings.get("metric_list"))
         declared = {} if self.is_class or "use_prompt" in self.settings else self.settings
         self.text, self.target, self.choices = (
             Lookup(declared.get(f"doc_to_{part}")) for part in ("text", "target", "choice")

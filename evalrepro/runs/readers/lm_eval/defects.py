@@ -42,6 +42,8 @@ def find_defects(samples: Samples, declared: int | None, recorded_hash: str | No
     for fault, lines in samples.faults.items():
         if fault == "doc" and (config.changes_docs or (config.may_change_docs and len(lines) == count)):
             continue  # the task's own code changed the documents after they were hashed
+        if fault == "underived" and len(lines) == count:
+            continue  # this release, or fork, renders the template another way
         rule, problem = _FAULTS[fault]
         yield defect(rule, f"in {len(lines):,} of {count:,} items, {problem}", lines)
     if count < (declared or 0):

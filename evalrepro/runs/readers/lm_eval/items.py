@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from evalrepro.runs.readers.lm_eval.config import Doc, Known, TaskConfig, listed
@@ -43,6 +44,7 @@ class ItemBuilder:
         """How to read a function's target such as `2` or `['a']`, whose type the log has lost."""
         self.ambiguous = False
         """Some target could be read either way."""
+        self.appends_unconditional = False
         self.unknown_targets: str | None = None
         self.unknown_choices: str | None = None
         self._chat = chat
@@ -51,8 +53,7 @@ class ItemBuilder:
     def build(self, row: Row, item_id: str) -> Item:
         item = Item(item_id, [], prompt=row.context, row=row.doc, line=row.line)
         text = self.config.text(row.doc) if row.doc is not None else None
-        if isinstance(text, str) and not (text.isdigit() and "doc_to_choice" in self.config.settings):
-            item.question = text
+        item.question = text if isinstance(text, str) else None
         self.output_type = self.output_type or _kind(row)
         if row.target is None and "target" not in row.fields:
             self.unknown_targets = _NO_TARGET
@@ -142,15 +143,15 @@ class ItemBuilder:
             self.unknown_targets = "its targets are lists of values other than text"
 
     def _add_choices(self, item: Item, row: Row, text: Any) -> None:
-        requests = [request for request in row.requests if len(request) > 1]
-        count = len(row.responses) or len(requests)
-        if "acc_mutual_info" in str(self.config.settings.get("metric_list")) and count % 2 == 0:
-            count //= 2
-        contexts = tuple([str(request[0]) for request in requests[:count]])
-        item.continuations = tuple([str(request[1]) for request in requests[:count]])
+        count = len(row.responses) or len(row.requests)
+        if self.config.asks_unconditional and count % 2 == 0:
+            row, count = self._unconditional_last(row), count // 2
+        requests = [request for request in row.requests[:count] if len(request) > 1]
+        contexts = tuple([str(request[0]) for request in requests])
+        item.continuations = tuple([str(request[1]) for request in requests])
         item.replies = [self._likelihoods(row, count)]
-        if len(set(contexts)) > 1 or (text is not None and item.question is None):
-            item.contexts = contexts
+        if len(set(contexts)) > 1 or (len(set(item.continuations)) == 1 and whole_number(text) is not None):
+            item.contexts, item.question = contexts, None  # as in Winogrande: `doc_to_text` names the right context
             item.choices = self._context_choices(row, contexts)
             gold = whole_number(text)
             if gold is None:
@@ -160,6 +161,14 @@ class ItemBuilder:
             gold = self._typed_target(row, item.choices)
         item.gold = self._gold(gold, row, item.choices)
         item.targets = tuple([item.choices[index] for index in item.gold])
+
+    def _unconditional_last(self, row: Row) -> Row:
+        """Up to 0.4.3, each choice's request without a context comes straight after the one with it."""
+        if len(row.requests) < 4 or row.requests[1][:1] != [""] or not row.context:
+            self.appends_unconditional = True
+            return row
+        requests, responses = (parts[::2] + parts[1::2] for parts in (row.requests, row.responses))
+        return replace(row, requests=requests, responses=responses)
 
     def _gold(self, target: Any, row: Row, choices: tuple[str, ...]) -> tuple[int, ...]:
         if self.config.scorer is Known.TRUTHFULQA_MC2:

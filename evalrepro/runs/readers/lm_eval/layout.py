@@ -17,7 +17,7 @@ _FILTERED_SCORE = re.compile(rb'"[^"\s,:]+,[^"\n]{1,200}"\s*:\s*[-\dNI]|"version
 _CONFIGS = re.compile(rb'"configs"\s*:\s*\{\s*"[^"]*"\s*:\s*\{')
 _ROW = re.compile(rb'\s*(\{\s*"[^"]*"\s*:\s*)?(\[\s*)?\{\s*"')
 _TASK_KEY = re.compile(rb'\s*\{\s*"[^"]*"\s*:\s*\[\s*\{\s*"(?:doc_id|arguments)"')
-_ROW_KEYS = re.compile(rb'"filtered_resps"\s*:|"doc_id"\s*:\s*\d+,\s*"doc"\s*:')
+_ROW_KEYS = re.compile(rb'"filtered_resps"\s*:|"doc_id"\s*:\s*\d+,\s*"doc"\s*:\s*\{')
 
 
 def is_results(head: bytes) -> bool:

@@ -36,6 +36,8 @@ def _step(entry: Any) -> Step:
     function = options.get("function")
     if not isinstance(function, str) or (function not in REWRITES and function not in SELECTIONS):
         raise UnknownFilterError("one of its filters is custom code, which is not run")
+    if mapping(entry).get("fallback", "") is None and function != "regex_pos":
+        options["fallback"] = "None"
     if function == "regex_pos":
         options = {"function": function, "fallback": _joined(options.get("fallback", ["invalid"]))}
     if function == "map":  # lm-eval compares a mapped number with the target as a number

@@ -17,7 +17,7 @@ from evalrepro.runs.readers.lm_eval.items import ItemBuilder
 from evalrepro.runs.readers.lm_eval.results import Reported, Results, whole_number
 from evalrepro.runs.readers.lm_eval.samples import Samples
 from evalrepro.runs.readers.lm_eval.setups import task_setup
-from evalrepro.runs.run import Claim, Run, TaskRun
+from evalrepro.runs.run import Claim, Defect, Run, TaskRun
 from evalrepro.runs.spool import Spool
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.scorer import score_items
@@ -46,12 +46,24 @@ def add_task(run: Run, results: Results, name: str, source: Source | str, spool:
         else:
             samples, claims = _best_reading(results, config, task, source, spool)
             _add_samples(run, results, task, samples)
+            if samples.builder.appends_unconditional and results.release < (0, 4, 9) and _misfits(samples, claims):
+                run.defects.append(_misread_likelihoods(task))
     except InputError as error:
         raise error.placed(task.config) from None
     for claim in claims:
         claim.n = task.declared or len(task.items) or None
     run.tasks.append(task)
     run.claims += claims
+
+
+def _misread_likelihoods(task: TaskRun) -> Defect:
+    return Defect(
+        rule="score-mismatch",
+        message=f"{task.name}: with `acc_mutual_info`, lm-eval up to 0.4.8 scores the wrong log-likelihoods",
+        fix="use the recomputed scores, or run it again with lm-eval 0.4.9 or later",
+        location=task.config,
+        task=task.name,
+    )
 
 
 def _claims(results: Results, config: TaskConfig, samples: Samples | None) -> list[Claim]:
