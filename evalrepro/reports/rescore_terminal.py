@@ -54,10 +54,8 @@ def _table(rows: list[tuple[Change, Score]], style: Style) -> Iterator[str]:
             _scoring(change.metric, change.parser) + (f", {score.label}" if score.label else ""),
             number(change.new),
             "-" if score.ci_low is None else f"{number(score.ci_low)} to {number(score.ci_high)}",
-            *(
-                "-" if score.unparsed is None else f"{count:,}"
-                for count in (len(change.gained), len(change.lost), score.unparsed)
-            ),
+            *(f"{len(ids):,}" if change.by_item else "-" for ids in (change.gained, change.lost)),
+            "-" if score.unparsed is None else f"{score.unparsed:,}",
         ]
         for change, score in shown
     ]

@@ -18,27 +18,30 @@ _FOLDED = re.compile(rf"(?![0-9])\d|[{''.join(_LOOK_ALIKES)}]|(?<=\d)，(?=\d{{3
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 _CURRENCY = r"(?:\\?\$|[€£¥₹₩₽]|(?:US|R)\$|(?:USD|EUR|GBP|Rs\.?))"
-_NUMERAL = r"""(?: [1-9]\d{0,2} (?: (?:[ ~]|\\[ ,;]) \d{3} (?![\d/]) )++ (?:[.,]\d+)?      # 12 500
-                 | \d* \. \d* \\overline\{\d+\}
-                 | \d++ (?: (?:[.,'’_]|\{,\}|,\\![ ]?) \d++ )*+
+_NUMERAL = r"""(?: [1-9]\d{0,2} (?: (?:[ ~]|\\[ ,;]) \d{3} (?![\d/]) )++ (?:[.,]\d+)?   # 12 500
+                 | \d* \. \d* \\overline\{\d+\}                                         # a repeating decimal
+                 | \d++ (?: (?:[.,'’_]|\{,\}|,\\![ ]?) \d++ )*+                         # 1,234.5 or 1.234,5
                  | (?<![\w.]) \.\d++ )"""
 _POWER = r"(?: (?:\^|(?<=\d)\*\*) (?: [{(][-+]?\d+[})] | [-+]?\d++(?!\.\d) ) | ⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+ )"
 _ARGUMENT = rf"[ ]? (?: \{{ [ ]? -? {_NUMERAL} [ ]? \}} | \d )"
 _NUMBER = re.compile(
-    rf"""(?= [-+$€£¥₹₩₽\\.\d¼-¾⅐-⅞UEGRnN] )
-    (?: (?P<sign> (?<![A-Za-z\d)\]}}%-]) [-+] | (?<=[\#:={{][ ]) -[ ] | (?<=\{{) -[ ] | \b[Nn]egative[ ] ) \*{{0,2}} )?
+    rf"""(?= [-+$€£¥₹₩₽\\.\d¼-¾⅐-⅞UEGRnN] )                 # only for speed
+    (?: (?P<sign> (?<![A-Za-z\d)\]}}%-]) [-+]               # never a hyphen or a subtraction
+                | (?<=[\#:={{][ ]) -[ ] | (?<=\{{) -[ ]     # with a space, only where it cannot be a bullet
+                | \b[Nn]egative[ ] ) \*{{0,2}} )?
     (?: (?P<currency> {_CURRENCY} ) [ ]? (?P<late_sign>-)? )?
-    (?: (?: (?P<whole>\d++) (?:[ ]|[ ]and[ ])? )?
+    (?: (?: (?P<whole>\d++) (?:[ ]|[ ]and[ ])? )?           # ¾, 2½, or LaTeX's fraction
         (?: \\[dtc]?frac (?P<over>{_ARGUMENT}) (?P<under>{_ARGUMENT}) | (?P<vulgar>[¼-¾⅐-⅞]) )
-      | (?P<units>\d++) (?:[ ]|[ ]and[ ]) (?P<parts>\d{{1,2}}) / (?P<of>\d{{1,3}}) (?![\d/]|[.,]\d)
+      | (?P<units>\d++) (?:[ ]|[ ]and[ ])                   # 2 1/2
+        (?P<parts>\d{{1,2}}) / (?P<of>\d{{1,3}}) (?![\d/]|[.,]\d)
       | (?P<numeral>{_NUMERAL})
         (?: [eE] (?P<exponent>[-+]?\d++)
           | [ ]? (?:[x×*·]|\\times|\\cdot) [ ]? 10 (?P<tens>{_POWER})
           | (?P<power>{_POWER})
           | [ ]? / [ ]? (?P<divisor>-?{_NUMERAL})
-          | :00 (?![\d:]) )? )
+          | :00 (?![\d:]) )? )                              # a full hour
     (?: (?:[ ]|\\?[ ]?\\text\{{[ ]?) (?P<scale>(?i:{"|".join(SCALES)})) \b
-      | (?(currency) (?P<money_scale>[kKmMB]|bn) \b | (?!) ) )?
+      | (?(currency) (?P<money_scale>[kKmMB]|bn) \b | (?!) ) )?     # $5m is millions, 5m metres
     """,
     re.VERBOSE | re.ASCII,
 )

@@ -11,6 +11,7 @@ from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.parsers.lm_eval import Pipeline
 from evalrepro.scoring.parsers.lm_eval_filters import Step
 from tests.support import runs
+from tests.support.project import build
 
 ROWS = [
     {"id": "a", "output": "#### 18.00", "target": "18"},
@@ -164,6 +165,16 @@ def test_the_new_run_is_reproduced_without_its_source_and_can_be_scored_again():
     assert (checked.exit_code, checked.scores[0].claimed, checked.scores[0].status) == (0, 0.75, "reproduced")
     assert rescore("new", "strict", metrics=["exact_match"], new_run="newer").changes[0].old == 0.75
     assert verify("newer").exit_code == 0
+
+
+def test_a_registered_run_by_its_name(cli, project, scripted):
+    project.declare("base", "model=tiny", "task=adding")
+    build(cli, "base")
+    [change] = rescore("base", "flexible", new_run="loose").changes
+    assert (change.old, change.new, change.gained) == (0.5, 0.8, ["5", "6", "7"])
+    assert verify("loose").exit_code == verify("base").exit_code == 0
+    project.edit("results/base/outputs.jsonl", "#### 0", "#### 108")
+    assert "checksum-mismatch" in {finding.rule for finding in rescore("base", "flexible").findings}
 
 
 def test_averages_are_rebuilt_and_likelihood_tasks_keep_their_scoring(rescore_run):

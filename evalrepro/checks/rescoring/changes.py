@@ -40,6 +40,8 @@ class Change(Struct, kw_only=True):
     old: float | None
     """As recomputed, or failing that as claimed."""
     old_claimed: float | None
+    by_item: bool = False
+    """Whether both sides have item scores on one scale. A corpus metric and an average have none."""
     gained: list[str] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)
     examples: list[Flip] = field(default_factory=list)
@@ -78,7 +80,6 @@ def _end(texts: Sequence[str | None] | None) -> str | None:
 
 
 def _moves(old: Result, new: Result) -> Iterator[tuple[int, float, float]]:
-    """Corpus metrics are left out: their items have counts, not scores."""
     for position, (before, after) in enumerate(zip(old.values or (), new.values or (), strict=False)):
         if isinstance(before, int | float) and isinstance(after, int | float) and not close(before, after):
             yield position, before, after
@@ -98,7 +99,8 @@ def change(run: str, old: Result, new: Result) -> Change:
     method = new.claim.method
     if not (new.task and method and old.metric and old.metric.bounds == method.metric.bounds):
         return found
-    for position, was, now in _moves(old, new):
+    found.by_item = bool(old.values and new.values) and old.metric.is_mean and method.metric.is_mean
+    for position, was, now in _moves(old, new) if found.by_item else ():
         side = found.gained if (now > was) == method.metric.higher_is_better else found.lost
         side.append(new.task.items.ids[position])
         if len(side) <= _EXAMPLES:

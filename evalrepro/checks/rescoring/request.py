@@ -19,6 +19,7 @@ from evalrepro.scoring.metric import METRICS, Metric
 from evalrepro.scoring.parser import PARSERS, Parser
 from evalrepro.scoring.reducer import REDUCERS, Reducer
 
+T = TypeVar("T")
 C = TypeVar("C", bound=Component)
 Names = str | Sequence[str] | None
 
@@ -106,6 +107,10 @@ def _parsers(names: list[str], overrides: Mapping[str, Any]) -> list[Named[Parse
     return found
 
 
+def _or_own(named: Sequence[T]) -> Sequence[T | None]:
+    return named or (None,)
+
+
 def requests(parser: Names, metric: Names, reducer: Names, overrides: Mapping[str, Any]) -> list[Request]:
     """Every combination of the named parsers, metrics and reducers."""
     for key in overrides:
@@ -117,4 +122,4 @@ def requests(parser: Names, metric: Names, reducer: Names, overrides: Mapping[st
     reducers = [named.component for named in _from_catalog(REDUCERS, _names(reducer), overrides)]
     if not (parsers or metrics or reducers):
         raise InputError("no parser or metric is named", fix="add parser=NAME or metric=NAME, such as parser=number")
-    return [Request(*parts) for parts in product(parsers or [None], [*metrics] or [None], [*reducers] or [None])]
+    return [Request(*parts) for parts in product(_or_own(parsers), _or_own(metrics), _or_own(reducers))]
