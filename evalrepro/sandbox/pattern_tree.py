@@ -119,7 +119,7 @@ class Translation:
         if op.name == "GROUPREF":
             return rf"(?{'i' if flags & re.IGNORECASE else ''}:\g<{argument}>)"
         if op.name == "SUBPATTERN":
-            return self._group(*argument, flags)
+            return self._group(argument, flags)
         inner = "|".join(self._spell(branch, flags) for branch in _branches(op.name, argument))
         if op.name in _REPEATS:
             most = "" if argument[1] == _parser.MAXREPEAT else argument[1]
@@ -130,7 +130,8 @@ class Translation:
             return f"(?({argument[0]}){inner})"
         return {"BRANCH": "(?:", "ATOMIC_GROUP": "(?>", "FAILURE": "(?!"}[op.name] + f"{inner})"
 
-    def _group(self, number: int | None, added: int, removed: int, tree: Tree, flags: int) -> str:
+    def _group(self, argument: tuple[int | None, int, int, Tree], flags: int) -> str:
+        number, added, removed, tree = argument
         if added & (re.ASCII | re.UNICODE):
             flags &= ~(re.ASCII | re.UNICODE).value
         opening = "?:" if number is None else f"?P<{self._names[number]}>" if number in self._names else ""

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from itertools import islice
 
 from evalrepro.errors import InputError
 from evalrepro.sandbox.pattern_tree import MAX_UNROLLED, Translation, may_match_space, parse, safe_length, unrolled_size
@@ -20,7 +19,6 @@ MAX_REGEX_SECONDS = 2.0
 _TAIL = 8
 
 Match = re.Match[str]
-T = TypeVar("T")
 
 
 class Pattern:
@@ -46,9 +44,9 @@ class Pattern:
             fix="correct it, and write it in single quotes in YAML",
         )
 
-    def _timed(self, text: str, run: Callable[[Any], T]) -> T:
+    def _timed(self, text: str, most: int | None = None) -> list[Match]:
         try:
-            return run(self._translation.compiled_for(text))
+            return list(islice(self._translation.compiled_for(text).finditer(text, timeout=MAX_REGEX_SECONDS), most))
         except RecursionError as error:
             raise self._does_not_compile(error) from None
         except (TimeoutError, MemoryError):
@@ -60,12 +58,12 @@ class Pattern:
     def search(self, text: str) -> Match | None:
         if len(text) <= self._safe_length:
             return self._plain.search(text)
-        return self._timed(text, lambda compiled: compiled.search(text, timeout=MAX_REGEX_SECONDS))
+        return next(iter(self._timed(text, 1)), None)
 
     def matches(self, text: str) -> list[Match]:
         if len(text) <= self._safe_length:
             return list(self._plain.finditer(text))
-        return self._timed(text, lambda compiled: list(compiled.finditer(text, timeout=MAX_REGEX_SECONDS)))
+        return self._timed(text)
 
     def last(self, text: str) -> Match | None:
         """The last of `matches`. If none can span a space, the text's last words are tried first, which is quicker."""
@@ -73,12 +71,14 @@ class Pattern:
             start = text.rfind(" ", 0, -_TAIL) + 1
             if start and (found := list(self._plain.finditer(text, start))):
                 return found[-1]
-        return (self.matches(text) or [None])[-1]
+        found = self.matches(text)
+        return found[-1] if found else None
 
     def delete(self, text: str) -> str:
         if len(text) <= self._safe_length:
             return self._plain.sub("", text)
-        return self._timed(text, lambda compiled: compiled.sub("", text, timeout=MAX_REGEX_SECONDS))
+        edges = [0, *(edge for match in self._timed(text) for edge in match.span()), len(text)]
+        return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 @lru_cache(maxsize=1024)

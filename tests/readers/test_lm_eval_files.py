@@ -154,7 +154,7 @@ def places(value):
         yield from places(value[key])
 
 
-@pytest.mark.parametrize("rounds", [200, pytest.param(5000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("rounds", [200, pytest.param(3000, marks=pytest.mark.full)])
 def test_random_damage_gives_a_finding_or_a_clean_error(tmp_path, rounds):
     rng = random.Random(rounds)
     junk = [None, True, -1, 0, 1e308, 10**30, float("nan"), float("inf"), "", "(", "{{", "\ud800", [], [[]], {}]

@@ -39,7 +39,7 @@ def test_what_lm_eval_writes_verifies(written):
 
 def test_outside_runs_give_the_manifests_values(shared):
     manifest = json.loads((shared / "runs/manifest.json").read_text())
-    runs = [run for run in manifest["runs"] if "/lm-eval/" in run["path"] and "gsm8k-api" not in run["path"]]
+    runs = [run for run in manifest if "/lm-eval/" in run["path"] and "gsm8k-api" not in run["path"]]
     assert len(runs) == 12
     for run in runs:
         report = verify(shared / run["path"])

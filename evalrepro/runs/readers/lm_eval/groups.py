@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from evalrepro.runs.readers.lm_eval.results import Reported, Results, mapping
 from evalrepro.runs.run import Claim
 from evalrepro.scoring.averages import Average, Member, ScoreKey, Weighting
+
+_MAX_EXTRA_MEMBERS = 20_000
+"""Beyond the file's entries, members are doubled or missing. Groups that nest each other twice can make billions."""
 
 
 def _children(results: Results) -> dict[str, list[str]]:
@@ -82,7 +86,7 @@ def group_claims(results: Results, task_claims: Sequence[Claim]) -> Iterator[Cla
     for name in entries:
         if name in tasks:
             continue
-        leaves = list(_leaves(name, children))
+        leaves = list(islice(_leaves(name, children), len(entries) + _MAX_EXTRA_MEMBERS))
         for group in results.reported(name):
             keys = [ScoreKey(leaf, *group.key[1:]) for leaf in leaves]
             # lm-eval passes over a member that lacks the metric. One that is gone from the file stays, as missing.

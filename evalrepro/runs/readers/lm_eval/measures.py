@@ -89,7 +89,7 @@ def _known_metric(config: TaskConfig, name: str) -> Metric | None:
 def measure_of(config: TaskConfig, name: str) -> Measure:
     listed = config.settings.get("metric_list")
     entries = list(map(mapping, listed)) if isinstance(listed, list) else []
-    entry = next((entry for entry in reversed(entries) if _name(entry) == name), {})
+    entry: dict[str, Any] = next((entry for entry in reversed(entries) if _name(entry) == name), {})
     measure = Measure(_aggregation(config, entries, entry, name), reason=config.custom_scorer)
     measure.lower_is_better = entry.get("higher_is_better") is False
     if config.scorer:
@@ -116,8 +116,9 @@ def _add_built_in(measure: Measure, config: TaskConfig, entry: dict[str, Any], n
         return
     if generates and name == "exact_match":
         given = {key: value for key, value in entry.items() if key not in _NOT_OPTIONS and value is not None}
+        given |= {key: bool(value) for key, value in given.items() if key.startswith("ignore_")}
         try:
-            measure.options = msgspec.structs.asdict(msgspec.convert(given, _MatchOptions, strict=False))
+            measure.options = msgspec.structs.asdict(msgspec.convert(given, _MatchOptions))
         except msgspec.ValidationError as error:
             measure.reason = f"its `exact_match` has options unlike lm-eval's own: {error}"
             return

@@ -31,7 +31,8 @@ class LmEvalReader(Reader):
         return None
 
     def read(self, path: Path, options: ReadOptions) -> Run:
-        if layout.is_results(read_head(path)) or not layout.is_samples(read_head(path)):
+        head = read_head(path)
+        if layout.is_results(head) or not layout.is_samples(head):
             results = Results.read(path)
             sources = _sources(results)
         else:  # samples alone: they claim nothing, but can be scored anew

@@ -24,7 +24,7 @@ def mapping(value: Any) -> dict[str, Any]:
 
 def whole_number(value: Any) -> int | None:
     number = as_number(value)
-    return int(number) if number is not None and number.is_integer() else None
+    return int(number) if number is not None and number.is_integer() and abs(number) < 2**53 else None
 
 
 def as_number(value: Any) -> float | None:
