@@ -36,6 +36,11 @@ class Backend(Tokenizing, Protocol):
 
 def open_backend(model: Model, runtime: Runtime, root: Path) -> Backend:
     """`root` is the folder that the model's local paths are relative to."""
+    if model.server:
+        require("openai", "openai", f"calling the model `{model.name}`")
+        from evalrepro.models.api.backend import ApiBackend
+
+        return ApiBackend(model)
     with _importing_torch(model):
         from evalrepro.models.hf.backend import TransformersBackend
     return TransformersBackend(model, runtime, root)

@@ -1,4 +1,4 @@
-"""The fast path gives the plain path's answers, and gives way to it wherever it might not. On CUDA where there is one."""
+"""The fast path gives the plain path's answers, and gives way to it wherever it might not. Uses CUDA if it can."""
 
 import random
 

@@ -5,64 +5,17 @@ from __future__ import annotations
 import gc
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import warnings
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 
-from evalrepro.contract.model import Weights
 from evalrepro.errors import InputError, require
+from evalrepro.models.hf.checkpoint import Checkpoint
 
 _DEVICE = re.compile(r"cpu|cuda(?::(\d+))?")
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """Weights, and the folder that a local path is relative to."""
-
-    weights: Weights
-    root: Path
-
-    @property
-    def source(self) -> str:
-        return str(self.root / self.weights.folder.path) if self.weights.folder else str(self.weights.repo)
-
-    def load(self, kind: Any, part: str, **options: Any) -> Any:
-        with self.explaining_errors(part):
-            return kind.from_pretrained(self.source, revision=self.weights.revision, trust_remote_code=False, **options)
-
-    @contextmanager
-    def explaining_errors(self, part: str) -> Iterator[None]:
-        if self.weights.folder and not Path(self.source).is_dir():
-            raise InputError(f"the folder `{self.weights}` does not exist", fix="run `dvc pull` if DVC holds it")
-        try:
-            yield
-        except Exception as error:  # each file format's library raises its own kinds
-            reason = str(error).strip().partition("\n")[0] or type(error).__name__
-            if "trust_remote_code" in str(error):
-                reason, fix = "it needs code of its own, which is never run", "serve it, and use `backend: openai`"
-            elif self.weights.folder or not isinstance(error, OSError):
-                fix = "check that its files are whole, and that this version of transformers knows the model"
-            else:
-                fix = "check the name, the revision and the network; for a gated model, run `hf auth login`"
-            raise InputError(f"cannot load the {part} of `{self.weights}`: {reason}", fix=fix) from error
-
-
-def quieten_libraries() -> None:
-    """TRANSFORMERS_VERBOSITY brings their messages back."""
-    # Or else loading `.bin` weights asks a service on the hub to convert them.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    if "TRANSFORMERS_VERBOSITY" not in os.environ:
-        from huggingface_hub.utils import logging as hub_logging
-
-        hub_logging.set_verbosity_error()
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
 
 
 def choose_device(name: str) -> str:
@@ -76,15 +29,23 @@ def choose_device(name: str) -> str:
     return name
 
 
+def _load(checkpoint: Checkpoint, kind: Any, part: str, **options: Any) -> Any:
+    folder = checkpoint.folder(with_weights=part == "weights")
+    with checkpoint.explaining_errors(part):
+        return kind.from_pretrained(str(folder), trust_remote_code=False, **options)
+
+
 @lru_cache(maxsize=4)
 def load_config(checkpoint: Checkpoint) -> Any:
-    quieten_libraries()
-    return checkpoint.load(transformers.AutoConfig, "config")
+    if "TRANSFORMERS_VERBOSITY" not in os.environ:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+    return _load(checkpoint, transformers.AutoConfig, "config")
 
 
 @lru_cache(maxsize=4)
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    tokenizer = checkpoint.load(transformers.AutoTokenizer, "tokenizer", config=load_config(checkpoint))
+    tokenizer = _load(checkpoint, transformers.AutoTokenizer, "tokenizer", config=load_config(checkpoint))
     # Without its files, transformers makes a tokenizer that knows little but its special tokens.
     if not tokenizer.decode(tokenizer.encode("a 1", add_special_tokens=False), skip_special_tokens=True).strip():
         fix = "save the tokenizer beside the weights, with `save_pretrained`"
@@ -114,7 +75,7 @@ def load_model(checkpoint: Checkpoint, adapter: Checkpoint | None, dtype: str, d
 def _load_weights(checkpoint: Checkpoint, dtype: str) -> Any:
     encoder_decoder = load_config(checkpoint).is_encoder_decoder
     kind = transformers.AutoModelForSeq2SeqLM if encoder_decoder else transformers.AutoModelForCausalLM
-    model, report = checkpoint.load(kind, "weights", dtype=dtype, weights_only=True, output_loading_info=True)
+    model, report = _load(checkpoint, kind, "weights", dtype=dtype, weights_only=True, output_loading_info=True)
     if missing := sorted(report["missing_keys"]):
         message = f"`{checkpoint.weights}` lacks {len(missing)} weights, such as `{missing[0]}`, which would be random"
         raise InputError(message, fix="use a checkpoint of the whole language model, with its output head")
@@ -123,8 +84,11 @@ def _load_weights(checkpoint: Checkpoint, dtype: str) -> Any:
 
 def _with_adapter(model: Any, adapter: Checkpoint) -> Any:
     peft = require("peft", "hf", "a model with an adapter")
-    with adapter.explaining_errors("adapter"):
-        adapted = peft.PeftModel.from_pretrained(model, adapter.source, revision=adapter.weights.revision)
+    folder = adapter.folder(with_weights=True)
+    with adapter.explaining_errors("adapter"), warnings.catch_warnings():
+        # An adapter that was made for another model would otherwise change nothing, silently.
+        warnings.filterwarnings("error", ".*(missing|unexpected) adapter keys")
+        adapted = peft.PeftModel.from_pretrained(model, str(folder), torch_device="cpu")
     config = adapted.active_peft_config
     if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
         message = f"the adapter `{adapter.weights}` works on the input, which is not supported"
