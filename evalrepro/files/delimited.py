@@ -86,17 +86,18 @@ def iter_delimited(path: Path, expected: Collection[str] = ()) -> Iterator[tuple
 
 
 def _dialect(path: Path, lines: list[str], separators: str, wanted: set[str]) -> _Dialect:
-    def fit(dialect: _Dialect) -> tuple[int, bool, float, int]:
+    def fit(dialect: _Dialect) -> tuple[int, bool, float, int, int]:
         records = dialect.sample(lines, path)
         line, names = _header(records, wanted) or (0, [])
-        widths = [len(cells) for start, cells in records if start >= line]
+        conforming = sum(start >= line and len(cells) == len(names) for start, cells in records)
         known = len(wanted.intersection(map(column_key, names)))
-        return known, len(names) > 1, widths.count(len(names)) / max(len(widths), 1), len(names)
+        return known, _filled(names) > 1, conforming / max(len(records), 1), -line, len(names)
 
     dialect = max(map(_Dialect, separators), key=fit)
     padded = replace(dialect, padded=True)
     separator = dialect.separator
-    if separator != "\t" and all(_is_padded(lines[line - 1], separator) for line, _ in padded.sample(lines, path)):
+    starts = [lines[line - 1] for line, _ in padded.sample(lines, path)]
+    if separator != "\t" and f"{separator} " in "".join(starts[:1]) and all(_is_padded(s, separator) for s in starts):
         return padded
     if separator == "\t" and not _reads_through(dialect, path):
         return replace(dialect, quoted=False)  # written by joining with tabs, so a quote is only a character
@@ -104,7 +105,7 @@ def _dialect(path: Path, lines: list[str], separators: str, wanted: set[str]) ->
 
 
 def _is_padded(line: str, separator: str) -> bool:
-    bare = re.sub(r'"[^"]*(?:"|$)', "x", line.rstrip("\n"))
+    bare = re.sub(r'"[^"]*(?:"|$)', " ", line.rstrip("\n"))
     return all(cell[:1] in ("", " ") for cell in bare.split(separator)[1:])
 
 

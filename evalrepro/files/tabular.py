@@ -15,6 +15,7 @@ from evalrepro.files.parquet import PARQUET_MARK, iter_parquet
 from evalrepro.files.text import encoding_of, open_binary
 
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\d]|$))')
+_COMMENTS = re.compile(r"(?:\s*(?://|#).*\n)+")
 _PACKED = {
     b"PK\x03\x04": ("a spreadsheet or a ZIP archive", 'save the sheet as "CSV UTF-8", or unpack the archive'),
     b"\xd0\xcf\x11\xe0": ("an Excel workbook", 'save the sheet as "CSV UTF-8"'),
@@ -48,8 +49,13 @@ def _raw_rows(path: Path, expected: Collection[str]) -> Iterator[tuple[int, dict
     for mark, (kind, fix) in _PACKED.items():
         if start.startswith(mark):
             raise InputError(f"the file is {kind}", at(path), fix)
-    if _JSON_START.match(start.decode(encoding_of(start), errors="replace")):
+    text = start.decode(encoding_of(start), errors="replace")
+    if _JSON_START.match(text):
         return _json_rows(path)
+    if text.lstrip().startswith("```"):
+        raise InputError("the data stands in a Markdown code fence", at(path, 1), "remove the lines with ```")
+    if (comment := _COMMENTS.match(text)) and _JSON_START.match(text, comment.end()):
+        raise InputError("the JSON starts with a comment", at(path, 1), "remove it, as JSON has no comments")
     return iter_delimited(path, expected)
 
 

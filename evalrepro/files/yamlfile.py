@@ -21,6 +21,11 @@ _NUMBERS = {
     # An unsigned exponent needs a dot before it, so that a hash such as 1234e56 stays text.
     "float": r"[-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+][0-9]+)",
 }
+_SLIPS = (
+    (r"^ *\t", "the line is indented with a tab", "indent with spaces"),
+    (r"^ *\xa0|:\xa0", "a no-break space stands where a space should", "type the space again"),
+    (r"^```", "the text stands in a Markdown code fence", "remove the lines with ```"),
+)
 
 
 class Tagged(dict[str, Any]):
@@ -85,6 +90,8 @@ def _check_keys(node: yaml.Node, path: Path) -> None:
         seen = set()
         for key, child in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value.startswith("\xa0"):
+                    raise InputError(f"not valid YAML: {_SLIPS[1][1]}", at(path, key.start_mark.line + 1), _SLIPS[1][2])
                 if key.value in seen:
                     place = at(path, key.start_mark.line + 1)
                     raise InputError(f"the key `{key.value}` is given twice", place, "keep one of them")
@@ -103,13 +110,21 @@ def parse_yaml(text: str, path: Path, *, numbers_as_text: bool = False, custom_t
             return None
         _check_keys(node, path)
         return loader.construct_document(node)
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise InputError(
-            f"not valid YAML: {getattr(error, 'problem', None) or str(error).splitlines()[0]}",
-            at(path, mark.line + 1 if mark else None),
-            "indent with spaces, and put regexes and templates in single quotes",
-        ) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # the last three: `!!int x` and the like
+        raise _refusal(error, text, path) from None
+
+
+def _refusal(error: Exception, text: str, path: Path) -> InputError:
+    mark = getattr(error, "problem_mark", None)
+    problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    # The parser often stops a line after the cause.
+    near = list(enumerate(text.split("\n"), 1))[max(mark.line - 1, 0) : mark.line + 1] if mark else []
+    for number, line in near:
+        for pattern, cause, fix in _SLIPS:
+            if re.search(pattern, line):
+                return InputError(f"not valid YAML: {cause}", at(path, number), fix)
+    fix = "indent with spaces, and put regexes and templates in single quotes"
+    return InputError(f"not valid YAML: {problem}", at(path, mark.line + 1 if mark else None), fix)
 
 
 def read_yaml(path: Path, *, numbers_as_text: bool = False, custom_tags: bool = False) -> Any:

@@ -53,6 +53,11 @@ class PredictionsReader(Reader):
             reply_counts[len(item.replies)] += 1
         if not items:
             raise InputError("the file has no rows", at(path), "give one row for each prediction")
+        if len(items) == 1 and 1 < len(items[0].replies) == len(items[0].targets):
+            problem = (
+                "the output and the target are lists of one length, which may be whole columns or one item's repeats"
+            )
+            raise InputError(problem, at(path), "write one object for each prediction")
         repeats = next(iter(reply_counts)) if len(reply_counts) == 1 else None
         setup = Setup(output_type="generate_until", decoding=DecodingSetup(repeats=repeats))
         task = TaskRun(name=path.stem, setup=setup, items=items, source=at(path))

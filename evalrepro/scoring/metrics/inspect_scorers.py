@@ -66,7 +66,7 @@ class MatchAt(Metric):
 
     def _equal(self, word: str, target: str) -> bool:
         numbers = (finite_number(word), finite_number(target))
-        if self.release >= LATEST and all(number and number.is_integer() for number in numbers):
+        if self.release >= LATEST and all(number is not None and number.is_integer() for number in numbers):
             return Decimal(word) == Decimal(target)
         return None not in numbers and rounded(word) == rounded(target)
 

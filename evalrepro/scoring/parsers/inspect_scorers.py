@@ -22,6 +22,7 @@ _AROUND_NUMBERS = "!?:;()[]{}'\"`！？：；（）［］｛｝＇＂｀。「�
 _LETTERS = r"[A-Za-z\d](?:[A-Za-z\d ,]*[A-Za-z\d,])?"
 _WRAPPED_LETTERS = (rf"\$\s*({_LETTERS})\s*\$", rf"\*\*\s*({_LETTERS})\s*\*\*")
 _BRACKETED_LETTER = re.compile(r"(^|[:,])(\s*+)\(([A-Za-z\d])\)(?=\s*+(?:[,.]|\Z)|[^\S\n]*+\n)")
+_LEADING_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _GRADE_WORDS = {"correct": "C", "incorrect": "I", "partial": "P"}
 
 
@@ -93,7 +94,10 @@ class MatchedNumber(MatchedText):
 
     def _normalized(self, word: str) -> str:
         number = self._number(word)
-        return word if number is None else number if self.release >= LATEST else rounded(number)
+        if number is None or self.release >= LATEST:
+            return number or word
+        leading = _LEADING_NUMBER.match(number) if self.release < 260 else None
+        return rounded(leading[0] if leading else number)
 
     def parse(self, reply: str, item: Item) -> Parsed:
         if not self.is_numeric(item):

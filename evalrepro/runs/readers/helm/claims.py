@@ -161,7 +161,12 @@ class RunClaims:
         if every_completion or context.computed_on == "worst":
             method = replace(method, reducer=Best() if every_completion else Worst())
         reason = _obstacle(method, members, task, claim.stored)
-        return replace(claim, reason=reason) if reason else replace(claim, method=method)
+        if reason:
+            return replace(claim, reason=reason)
+        if claim.stored and any(each[0].item.replies for each in members):
+            # An instance whose request is lost is missing, not changed.
+            claim.stored = [v if each[0].item.replies else None for v, each in zip(claim.stored, members, strict=True)]
+        return replace(claim, method=method)
 
     def _method(self, name: str) -> Method | None:
         parser = Prediction(self._adapter.get("output_mapping_pattern") or None)

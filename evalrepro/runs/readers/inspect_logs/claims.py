@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, count
 from typing import Any
 
 from evalrepro.errors import Location, at
@@ -41,7 +41,10 @@ class LogClaims:
 
     def _unclaimed(self) -> list[Json]:
         """A log that stopped before its results still has item scores."""
-        options = {scorer["name"]: scorer.get("options") for scorer in self._log.spec.get("scorers") or ()}
+        options: Json = {}
+        for scorer in self._log.spec.get("scorers") or ():
+            numbered = (f"{scorer['name']}{number or ''}" for number in count())
+            options[next(name for name in numbered if name not in options)] = scorer.get("options")
         scores = {name: score for sample in self._log.samples() for name, score in sample.scores.items()}
         names = [name for name, score in scores.items() if grade_value(score["value"]) is not None]
         metrics = {"mean": {"name": "mean", "value": None}}
@@ -102,6 +105,7 @@ class LogClaims:
         return replace(
             claim,
             key=claim.key._replace(split=split),
+            n=None,
             stored=claim.stored and list(compress(claim.stored, chosen)),
             stored_answers=claim.stored_answers and list(compress(claim.stored_answers, chosen)),
         )
@@ -117,7 +121,8 @@ class LogClaims:
             self._fits[scorer] = fit_scorer(self._log, scorer, total.get("params") or {})
             self.defects += self._regraded(scorer)
         fit = self._fits[scorer]
-        claim = Claim(key=key, value=None, stored=stored, combiner=mean_of(stored), reason=fit.reason)
+        scored = sum(value is not None for value in stored) or None
+        claim = Claim(key=key, value=None, n=scored, stored=stored, combiner=mean_of(stored), reason=fit.reason)
         if not (fit.method and reducer and is_ours):
             return replace(claim, reason=fit.reason or "the epochs' reducer is not a known one, or has a threshold")
         answers = [_stored_answers(fit, scorer, epochs) for epochs in self._log.items] if fit.keeps_answers else None

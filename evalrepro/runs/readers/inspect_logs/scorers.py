@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from evalrepro.errors import InputError
 from evalrepro.runs.readers.inspect_logs.log import Json, Log, Sample
 from evalrepro.runs.stored import same_score
 from evalrepro.scoring.items import Judgment, Reply
@@ -54,6 +55,7 @@ _ANSWER_PATTERNS = {
 }
 _GROUP = re.compile(r"\((?!\?)|\(\?P?<\w")
 _LETTER_LIST = re.compile(r"(?i)ANSWER\s*+:[^\n]{0,12}(?:[/&;+|,]|\b(?:or|and)\b)")
+_UNUSUAL_NUMBER = re.compile(r"[-+]{2}\$?\d|\d['’]\d")
 _UNUSUAL_GRADE = re.compile(r"(?im)^[^\w\n]{0,12}(?:<\w+>)?GRADE\b(?!: [CPI]$)|[\u200b-\u200f\u2060\u2063\ufeff]")
 
 Reading = tuple[Value | None, str | None]
@@ -204,7 +206,10 @@ def fit_scorer(log: Log, name: str, params: Json) -> Fit:
     variants = [options]
     if kind == "choice":
         variants = [solver.get("params") or {}] if solver else [{}, {"multiple_correct": True}]
-    methods = dict.fromkeys(_BUILT_IN[kind].method(variant, release) for release in releases for variant in variants)
+    try:
+        methods = dict.fromkeys(_BUILT_IN[kind].method(each, release) for release in releases for each in variants)
+    except (KeyError, TypeError, InputError):
+        return Fit(reason=f"the scorer `{name}` has other options than Inspect's own, so it is custom code")
     fits = [Fit(method, keeps_answers=_keeps_answers(kind, options, samples)) for method in methods]
     if not any(_looks_the_part(fit, name, _BUILT_IN[kind].echo, samples, releases[-1]) for fit in fits):
         return Fit(reason=f"the scorer `{name}` does not store what Inspect's own does, so it may be custom code")
@@ -232,7 +237,7 @@ def _keeps_answers(kind: str, options: Json, samples: list[Sample]) -> bool:
     """Where the stored answer depends on which target matched, or on how many groups did, it is not compared."""
     if kind == "match" and options.get("numeric"):
         return options.get("location", "end") in ("begin", "end") and all(len(s.item.targets) == 1 for s in samples)
-    return kind != "pattern" or (len(_GROUP.findall(options["pattern"])) <= 1 and not options.get("match_all"))
+    return kind != "pattern" or (len(_GROUP.findall(options["pattern"])) == 1 and not options.get("match_all"))
 
 
 def _looks_the_part(fit: Fit, name: str, field: str, samples: list[Sample], release: int) -> bool:
@@ -276,5 +281,9 @@ def _is_unusual(fit: Fit, sample: Sample) -> bool:
     if isinstance(parser, MatchedNumber):
         targets = sample.item.targets
         has_exotic_digits = any(char.isnumeric() for char in "".join((text, *targets)) if not char.isascii())
-        return has_exotic_digits or len({target.strip().isdigit() for target in targets}) > 1
+        is_spaced = parser.location == "exact" and len(text.split()) > 1 and not any(map(str.isalpha, text))
+        is_mixed = len({target.strip().isdigit() for target in targets}) > 1
+        return has_exotic_digits or is_spaced or is_mixed or _UNUSUAL_NUMBER.search(text) is not None
+    if isinstance(parser, MatchedPattern) and not _GROUP.search(parser.pattern):
+        return True  # older releases marked every reply wrong
     return isinstance(parser, AnswerLetters | MatchedPattern) and _LETTER_LIST.search(text) is not None
