@@ -231,7 +231,8 @@ def _check_claim(result: Result, short: bool) -> None:
         result.changed_values = _changed(claim.stored, tally.values)
     elif claim.stored is not None and metric:
         total = estimate(metric, claim.stored)
-        result.incomplete = short
+        replies = (reply for item in (result.task.items if result.task else ()) for reply in item.replies)
+        result.incomplete = short or any(reply.error is not None for reply in replies)
     else:
         result.incomplete = short
         result.reason = result.reason or "neither a known scorer nor item scores are stored"
@@ -308,10 +309,11 @@ def _contribution(member: Result, needs_count: bool) -> Estimate | None:
 
 def _check_details(result: Result, signed: str | None) -> None:
     assert result.estimate and result.claim.details is not None
-    if result.status is not Status.REPRODUCED:
+    blanked = result.claim.value is None and math.isfinite(result.estimate.value)
+    if result.status is not Status.REPRODUCED and not blanked:
         return
-    expected = score_details(result.estimate, result.tally, signed)
-    claimed = result.claim.details
+    expected = score_details(result.estimate, result.tally, signed) | {"value": result.estimate.value}
+    claimed = result.claim.details | {"value": result.claim.value}
     result.changed_details = {
         name: expected.get(name) for name in {**expected, **claimed} if not close(claimed.get(name), expected.get(name))
     }

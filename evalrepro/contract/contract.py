@@ -6,7 +6,7 @@ from evalrepro.contract.judge import Judge
 from evalrepro.contract.model import Model
 from evalrepro.contract.runtime import Runtime
 from evalrepro.contract.spec import Spec, identity
-from evalrepro.contract.task import NamedAverage, TaskGeneration, TaskScoring
+from evalrepro.contract.task import NamedAverage, TaskGeneration, TaskScoring, Training
 
 
 class Generation(Spec, frozen=True):
@@ -26,6 +26,7 @@ class Scoring(Spec, frozen=True):
     tasks: dict[str, TaskScoring]
     averages: tuple[NamedAverage, ...] = ()
     judge: Judge | None = None
+    training: Training | None = None
 
     @property
     def id(self) -> str:

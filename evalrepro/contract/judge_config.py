@@ -77,4 +77,4 @@ def resolve_judge(section: Config, generation: Generation, scoring: Scoring, res
     parsers = {"judge": JudgeVerdict(labels=config.labels, games=config.ties).spec()}
     measures = {name: Measure(ComponentSpec(f"{name}@1")) for name in _METRICS}
     tasks = {name: structs.replace(task, parsers=parsers, measures=measures) for name, task in scoring.tasks.items()}
-    return Scoring(tasks, judge=judge)
+    return structs.replace(scoring, tasks=tasks, averages=(), judge=judge)

@@ -65,7 +65,7 @@ def resolve_contract(config: Config, resolving: Resolving) -> Contract:
     top = run_config(config)
     tasks = resolve_tasks(config, resolving)
     generation = Generation(resolve_model(config.section("model"), resolving), tasks.generation)
-    scoring = Scoring(tasks.scoring, tasks.averages)
+    scoring = Scoring(tasks.scoring, tasks.averages, training=tasks.training)
     if top.judge:
         scoring = resolve_judge(config.section("judge"), generation, scoring, resolving)
     for name, task in scoring.tasks.items():

@@ -21,9 +21,14 @@ def score_mismatch(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     Items are compared singly, because gains and losses can cancel, and the first stage that differs is named.
     A judge's text that contradicts its stored verdict counts.
     """
+    reported = set()
     for result in scored.results:
         if result.changed_answers or result.changed_values:
-            yield _items_differ(result)
+            # Metrics that share a parser differ for one cause.
+            cause = (id(result.task), result.claim.key.parser, tuple(result.changed_answers or result.changed_values))
+            if cause not in reported:
+                reported.add(cause)
+                yield _items_differ(result)
         elif result.status is Status.DIFFERS:
             yield _total_differs(result)
         elif result.status is Status.UNCHECKED and result.task and not result.task.items:

@@ -46,11 +46,7 @@ def task_setup(contract: Contract, name: str, context_window: int | None) -> set
             system_prompt=(model.chat and model.chat.system_prompt) or "",
             multiturn=model.chat is not None and model.chat.multiturn,
         ),
-        decoding=(
-            setup.DecodingSetup(**{key: getattr(task.decoding, key) for key in setup.DecodingSetup.__struct_fields__})
-            if task.output_type == "generate_until"
-            else setup.DecodingSetup(repeats=1)
-        ),
+        decoding=_decoding_setup(task),
         judge=_judge_setup(contract.scoring, scoring),
     )
 
@@ -80,6 +76,14 @@ def _prompt_setup(task: TaskGeneration) -> setup.PromptSetup:
         fewshot_delimiter=prompt.fewshot_delimiter,
         layout={key: value for key, value in others.items() if key not in _SHARED_PROMPT_FIELDS},
     )
+
+
+def _decoding_setup(task: TaskGeneration) -> setup.DecodingSetup:
+    if task.output_type != "generate_until":
+        return setup.DecodingSetup(repeats=1)
+    fields = {name: getattr(task.decoding, name) for name in setup.DecodingSetup.__struct_fields__}
+    # A budget that grows with the longest answer depends on the tokenizer.
+    return setup.DecodingSetup(**fields | ({"max_tokens": None} if task.decoding.plus_longest_answer else {}))
 
 
 def _judge_setup(scoring: Scoring, task: TaskScoring | None) -> setup.JudgeSetup | None:
