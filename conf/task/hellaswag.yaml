@@ -10,5 +10,5 @@ output_type: multiple_choice
 doc_to_text: query
 doc_to_choice: choices
 doc_to_target: gold
-fewshot_config: {sampler: lm_eval}
+fewshot_config: {sampler: lm_eval_spare}
 metrics: [acc, acc_norm]

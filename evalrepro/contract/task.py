@@ -10,7 +10,9 @@ from evalrepro.scoring.components import ComponentSpec
 
 OutputType = Literal["generate_until", "multiple_choice", "loglikelihood"]
 Overflow = Literal["refuse", "drop_shots", "truncate"]
-Sampler = Literal["per_item", "per_task", "first_n", "lm_eval", "gauntlet"]
+Sampler = Literal["per_item", "per_task", "first_n", "lm_eval", "lm_eval_spare", "gauntlet"]
+Dialect = Literal["lm_eval", "promptsource"]
+Layout = Literal["lm_eval", "gauntlet", "tk_instruct"]
 Side = Literal["left", "right"]
 Level = Literal["held_out_category", "held_out_task", "supervised"]
 DataFormat = Literal[
@@ -58,9 +60,9 @@ class Prompt(Spec, frozen=True):
     fewshot_delimiter: str = "\n\n"
     shot_target: str | None = None
     """The answer that a demonstration shows, where that is not its target."""
-    dialect: Literal["lm_eval", "promptsource"] = "lm_eval"
+    dialect: Dialect = "lm_eval"
     """In PromptSource's, `text` gives input and target, and `|||` parts them and the choices."""
-    layout: Literal["lm_eval", "gauntlet", "tk_instruct"] = "lm_eval"
+    layout: Layout = "lm_eval"
     prelimiter: str = ""
     """What the Gauntlet's layout puts before each question."""
     answer_cues: tuple[str, ...] = ()

@@ -55,7 +55,7 @@ class _Environment(ImmutableSandboxedEnvironment):
         METER.get().afford(predicted_product(operator, left, right))
         return METER.get().charge(super().call_binop(context, operator, left, right))
 
-    def call(self, context: Context, function: Any, /, *given: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *given: Any, **kwargs: Any) -> Any:
         method, args, call = getattr(function, "__wrapped__", function), _gathered(given), super().call
         name, subject = getattr(method, "__name__", ""), getattr(method, "__self__", None)
         own = {key: value for key, value in kwargs.items() if key not in ("_loop_vars", "_block_vars")}

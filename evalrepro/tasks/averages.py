@@ -58,7 +58,7 @@ class AverageTree:
         offers = [self._offer(entry, index, locate) for index in range(len(entry.of))]
         if entry.name in self._scores:
             raise InputError(f"`{entry.name}` names two tasks or averages", locate(["name"]), "rename the average")
-        if len({member for member, _ in offers}) < len(offers):
+        if len({tuple(keys) for _, keys in offers}) < len(offers):
             raise InputError(f"the average `{entry.name}` has a member twice", locate(["of"]), "list each once")
         made = [one for metric, group in _by_metric(entry, offers) for one in _by_parser(entry, metric, group)]
         self._scores[entry.name] = [ScoreKey(one.name, one.metric, one.parser) for one in made]

@@ -42,7 +42,6 @@ class SuperNiTask(Struct):
     categories: Texts = field(name="Categories")
     examples: list[SuperNiExample] = field(name="Positive Examples")
     instances: Annotated[list[SuperNiInstance], Meta(min_length=1)] = field(name="Instances")
-    output_language: list[str] = field(name="Output_language", default_factory=list)
 
 
 def read_superni(path: Path) -> SuperNiTask:
@@ -71,7 +70,6 @@ class BigBenchExample(Struct, omit_defaults=True):
 class BigBenchTask(Struct):
     """A task with subtasks has no examples of its own."""
 
-    name: str | None = None
     examples: list[BigBenchExample] = []
     preferred_score: str | None = None
     task_prefix: str = ""

@@ -37,7 +37,7 @@ def _known_label(label: Any) -> int:
 
 def _superglue(row: Values) -> Values:
     """WSC's spans are flattened, and labels become the indices that templates use."""
-    flat = {key: value for key, value in row.items() if key != "target"} | row.get("target", {})
+    flat: Values = {key: value for key, value in row.items() if key != "target"} | row.get("target", {})
     return flat | {"label": _known_label(row.get("label"))}
 
 

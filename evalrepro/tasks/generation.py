@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.task import DataSource, Decoding, Overflow, Prompt, Shots, Side, TaskGeneration
+from evalrepro.contract.task import DataSource, Decoding, Layout, Overflow, Prompt, Shots, Side, TaskGeneration
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.tabular import Row
 from evalrepro.sandbox.templates import compile_template
@@ -19,6 +19,7 @@ from evalrepro.tasks.schema import Draft, Positive, Section, ShotsGroup, TaskFil
 from evalrepro.tasks.sources import resolve_source
 
 _PLAIN_FIELD = re.compile(r"\{\{\s*([\w.]+)\s*\}\}")
+_LAYOUTS: dict[str, Layout] = {"gauntlet": "gauntlet", "tk_instruct": "tk_instruct"}
 
 
 class Settings(Section, frozen=True):
@@ -47,7 +48,7 @@ def _check_keys(draft: Draft, file: TaskFile, shot_count: int) -> None:
 
 def _prompt(file: TaskFile, has_shots: bool) -> Prompt:
     choices, shown = file.doc_to_choice, file.fewshot_config.doc_to_target
-    layout = file.style if file.style in ("gauntlet", "tk_instruct") else "lm_eval"
+    layout = _LAYOUTS.get(file.style, "lm_eval")
     delimits_targets = has_shots or file.output_type == "multiple_choice" or layout == "gauntlet"
     shows_answers = has_shots or file.generation_kwargs.plus_longest_answer
     return Prompt(
@@ -59,7 +60,7 @@ def _prompt(file: TaskFile, has_shots: bool) -> Prompt:
         fewshot_delimiter=file.fewshot_delimiter if has_shots or file.description else "\n\n",
         shot_target=_template(shown) if shown is not None and shows_answers else None,
         dialect=file.dialect,
-        layout=layout,  # type: ignore[arg-type]
+        layout=layout,
         prelimiter=file.prelimiter if layout == "gauntlet" else "",
         answer_cues=tuple(file.answer_cues),
         seed=file.prompt_seed if len(file.answer_cues) > 1 or file.dialect == "promptsource" else 0,

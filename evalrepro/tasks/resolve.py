@@ -12,7 +12,7 @@ from evalrepro.tasks.averages import AverageTree, in_canonical_order
 from evalrepro.tasks.generation import Settings, resolve_generation
 from evalrepro.tasks.protocols.base import Context
 from evalrepro.tasks.schema import Section
-from evalrepro.tasks.scoring import Parsers, resolve_scoring
+from evalrepro.tasks.scoring import Parsers, check_instructions, resolve_scoring
 from evalrepro.tasks.styles import read_task_file
 from evalrepro.tasks.suites import Suite, draft_of
 from evalrepro.tasks.training import TrainingEntry, resolve_training
@@ -45,6 +45,7 @@ def resolve_tasks(config: Config, resolving: Resolving) -> ResolvedTasks:
         file = read_task_file(draft)
         scoring[name] = resolve_scoring(draft, file, parsers)
         generation[name] = resolve_generation(draft, file, settings, resolving)
+        check_instructions(scoring[name], generation[name].data, resolving)
     tree = AverageTree(scoring)
     for entry, locate in suite.averages:
         tree.add(entry, locate)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from evalrepro.contract.task import DataFormat, Level, OutputType, Overflow, Sampler, Side, Tokenization
+from evalrepro.contract.task import DataFormat, Dialect, Level, OutputType, Overflow, Sampler, Side, Tokenization
 from evalrepro.errors import InputError, Location
 from evalrepro.files.typed import Keys, Locate, convert
 
@@ -86,7 +86,7 @@ class TaskFile(Section, frozen=True):
     overflow: Overflow = "refuse"
     truncate: Side | None = None
     style: Style = "lm_eval"
-    dialect: Literal["lm_eval", "promptsource"] = "lm_eval"
+    dialect: Dialect = "lm_eval"
     tokenization: Tokenization = "joint"
     prelimiter: str = ""
     answer_cues: list[str] = []

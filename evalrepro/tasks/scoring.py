@@ -8,18 +8,24 @@ from typing import Any
 
 from evalrepro.contract.compose import Config
 from evalrepro.contract.parser_config import parser_from_config
-from evalrepro.contract.task import Measure, Placement, TaskScoring
+from evalrepro.contract.resolving import Resolving
+from evalrepro.contract.task import DataSource, Measure, Placement, TaskScoring
 from evalrepro.errors import InputError
 from evalrepro.files.typed import Locate
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.metric import METRICS, Metric
 from evalrepro.scoring.parser import PARSERS
 from evalrepro.scoring.reducer import REDUCERS, Mean
+from evalrepro.tasks.data import read_rows
+from evalrepro.tasks.fields import for_each_row
 from evalrepro.tasks.schema import Draft, TaskFile
 
 _OVER_REPEATS = re.compile(r"(pass|maj)@([1-9][0-9]*)")
-_NEED_CHOICES = ("acc_norm@", "acc_bytes@", "acc_per_token@")
-_NEED_TARGETS = ("exact_match@", "normalized_match@", "prefix_match@", "rouge", "squad_f1@", "json_fields@")
+_IFEVAL = re.compile("(prompt|inst)_level_")
+_ONLY_FOR = {
+    "multiple_choice": {"acc_norm", "acc_bytes", "acc_per_token", "brier_score", "class_f1", "mcc", "greedy_match"},
+    "loglikelihood": {"perplexity", "word_perplexity", "byte_perplexity", "bits_per_byte"},
+}
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,9 @@ def _reducer(entry: Any, repeats: int, locate: Locate) -> ComponentSpec | None:
     use, needed = str(options.pop("use", "mean")), options.get("k")
     if isinstance(needed, int) and needed > repeats:
         raise InputError(f"`{use}` needs {needed} repeats, and there are {repeats}", locate([]), "raise `repeats`")
-    if use == "majority" and needed == repeats:
+    if use == "majority" and needed is not None:
+        if needed != repeats:
+            raise InputError(f"the vote is over all {repeats} repeats", locate([]), f"ask for `maj@{repeats}`")
         del options["k"]
     reducer = REDUCERS.create(use, options, locate)
     return None if isinstance(reducer, Mean) else reducer.spec()
@@ -82,11 +90,10 @@ def _misfit(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
         return "reads likelihoods", "use a metric such as `exact_match`, or set `output_type: multiple_choice`"
     if not generates and metric.reads != "logprobs":
         return "reads generated text", "use a metric such as `acc`, or set `output_type: generate_until`"
-    if file.output_type == "loglikelihood" and metric.id.startswith(_NEED_CHOICES):
-        return "compares choices", "use `acc` or `perplexity`, or set `output_type: multiple_choice`"
-    if file.output_type == "multiple_choice" and metric.id.startswith("perplexity@"):
-        return "reads one continuation", "use `acc`, or set `output_type: loglikelihood`"
-    if not file.has_target and metric.id.startswith(_NEED_TARGETS):
+    for output_type, names in _ONLY_FOR.items():
+        if output_type != file.output_type and metric.id.partition("@")[0] in names:
+            return f"scores only `{output_type}`", f"use a metric such as `acc`, or set `output_type: {output_type}`"
+    if metric.needs_target and metric.reads == "text" and not file.has_target:
         return "needs a target", "add `doc_to_target`, or write `metrics: []` for open prompts"
     return None
 
@@ -102,6 +109,17 @@ def _measure(draft: Draft, file: TaskFile, index: int, entry: str | dict[str, An
         raise draft.error(f"is `{file.output_type}`, but `{name}` {misfit[0]}", ["metrics", index], misfit[1])
     reducer = _reducer(reduce, file.repeats, draft.under("metrics", index, "reduce")) if reduce else None
     return name, Measure(metric.spec(), reducer)
+
+
+def check_instructions(scoring: TaskScoring, data: DataSource, resolving: Resolving) -> None:
+    """IFEval's metrics read each row's instructions, so a bad one is refused before the model runs."""
+    key, path = ("instructions", data.file.path), resolving.root / data.file.path
+    is_ifeval = any(_IFEVAL.match(measure.metric.use) for measure in scoring.measures.values())
+    if is_ifeval and key not in resolving.cache and path.exists():
+        from evalrepro.scoring.ifeval.instructions import instructions
+
+        rows = read_rows(data, resolving.root)
+        resolving.cache[key] = for_each_row(lambda index: instructions(rows[index].values), rows, path)
 
 
 def resolve_scoring(draft: Draft, file: TaskFile, parsers: Parsers) -> TaskScoring:

@@ -32,6 +32,14 @@ def _as_llm_foundry(generator: Random, size: int, count: int, own: int) -> list[
     return list(drawn)
 
 
+def _in_turn(shots: Shots, generator: Random, size: int, position: int) -> list[int]:
+    """Another tool's draw, from one generator that the items use in turn."""
+    if shots.sampler == "gauntlet":
+        return _as_llm_foundry(generator, size, shots.count, -1 if shots.pool else position)
+    has_spare = shots.pool is None or shots.sampler == "lm_eval_spare"
+    return generator.sample(range(size), min(shots.count + has_spare, size))
+
+
 def _candidates(shots: Shots, items: Sequence[Example], size: int) -> Iterator[Iterable[int]]:
     """For each item, every index of the pool in order of preference."""
     shared = Random(shots.seed)
@@ -44,10 +52,7 @@ def _candidates(shots: Shots, items: Sequence[Example], size: int) -> Iterator[I
         elif shots.sampler == "per_item":
             yield own_order
         else:
-            if shots.sampler == "lm_eval":
-                drawn = shared.sample(range(size), min(shots.count + (shots.pool is None), size))
-            else:
-                drawn = _as_llm_foundry(shared, size, shots.count, -1 if shots.pool else position)
+            drawn = _in_turn(shots, shared, size, position)
             # Stand-ins for a draw that gives the item away must not disturb the shared generator.
             yield chain(drawn, filterfalse(drawn.__contains__, own_order))
 

@@ -145,7 +145,7 @@ class Gauntlet(Protocol, frozen=True):
 
     def _data_file(self, task: _Task, tasks_file: Path, locate: Locate, resolving: Resolving) -> Path:
         """llm-foundry's paths start at its `scripts` folder, two above the task file's own."""
-        bases = [resolving.relative(self.folder)] if self.folder else ["", *tasks_file.parents[:3]]
+        bases = [Path(resolving.relative(self.folder))] if self.folder else [Path(), *tasks_file.parents[:3]]
         parts = PurePosixPath(task.dataset_uri).parts
         for start in range(len(parts) if self.folder else 1):
             for base in bases:
