@@ -1,6 +1,5 @@
 """Healthy runs on disk raise no error, and each kind of damage to them is caught by the rule that is meant for it."""
 
-import hashlib
 import json
 import random
 import re
@@ -13,53 +12,19 @@ import pytest
 from evalrepro.checks.report import Severity
 from evalrepro.checks.verify import verify
 from evalrepro.cli.main import main
-from evalrepro.contract.requests import Response
-from evalrepro.scoring.items import Reply
+from tests.support.lm_eval_logs import STAMP, hashed
+from tests.support.project import ScriptedModel, Workspace
 
 SEEDS = range(3)
-STAMP = "2026-01-02T03-04-05.000006"
-
-
-class HalfRight:
-    """A back end that gets every other sum right."""
-
-    context_window = None
-
-    def count_tokens(self, text):
-        return None
-
-    def excess_tokens(self, request):
-        return 0
-
-    def begin_task(self, task, requests):
-        return {}
-
-    def respond(self, requests):
-        for position, request in enumerate(requests):
-            text = f" {request.item.targets[0]}" if position % 2 else " #### 999"
-            yield Response(request=request, reply=Reply(text, finish_reason="stop"))
-
-    def environment(self):
-        return {}
 
 
 def write_own(folder):
+    Workspace(folder).fill()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("evalrepro.models.backend.open_backend", lambda *_: HalfRight())
-        assert main(["init", str(folder)]) == 0
+        patch.setattr("evalrepro.models.backend.open_backend", ScriptedModel().open)
         patch.chdir(folder)
-        assert main(["run", "model=distilgpt2", "task=sums", "shots=5", "name=healthy"]) == 0
+        assert main(["run", "model=tiny", "task=adding", "shots=5", "name=healthy"]) == 0
     return folder / "results" / "healthy"
-
-
-def hashed(row):
-    """With lm-eval's three digests, as someone who covers their tracks would renew them."""
-    texts = {
-        "doc_hash": json.dumps(row["doc"], indent=2, ensure_ascii=False),
-        "prompt_hash": row["arguments"]["gen_args_0"]["arg_0"],
-        "target_hash": row["target"],
-    }
-    return row | {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
 
 
 def lm_eval_row(n):

@@ -128,6 +128,12 @@ def test_true_matches_are_not_spurious(output):
     assert is_clean(one(output, "1800"), SPURIOUS)
 
 
+def test_a_parser_that_gives_no_span_is_judged_by_the_whole_reply():
+    first_number = Pipeline(steps=(Step("regex", regex_pattern=r"([\d.]+)"),))
+    assert is_clean(one("4 boxes of 40", "4", first_number), SPURIOUS)
+    assert findings(one("4.0 boxes, so 4.0", "4", first_number), REJECTED)
+
+
 def test_only_the_sample_is_read_and_the_message_says_so():
     run = build_run(task([item(n, "18.0", "18") for n in range(3)]), parser="flexible")
     assert "2 of the first 2 items" in findings(run, REJECTED, sample=2)[0].message

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
-from evalrepro.checks.cases import no_items, title
+from evalrepro.checks.cases import Cases, no_items, title
 from evalrepro.checks.figures import figure_of, no_count_gives, out_of_range
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity, Status
@@ -102,39 +102,25 @@ def _impossible_item_scores(result: Result) -> Iterator[Seen]:
     claim, task, metric = result.claim, result.task, result.metric
     if not (task and claim.stored and claim.method and metric and metric.is_mean) or task.is_slice:
         return
-    problems = {v: why for v in set(claim.stored) if isinstance(v, float) and (why := out_of_range(v, metric.bounds))}
-    if problems:
-        positions = [position for position, value in enumerate(claim.stored) if value in problems]
-        first, value = task.items[positions[0]], claim.stored[positions[0]]
-        yield Seen(
-            f"{claim.key}: the stored score of {counted(len(positions), 'item')} is impossible",
-            "restore the edited file, or score the run again",
-            task.locate(first.line),
-            task.name,
-            [task.items.ids[position] for position in positions],
-            [f"item {first.id}: {value} {problems[value]}"],  # type: ignore[index]
-        )
+    impossible = {v for v in set(claim.stored) if isinstance(v, float) and out_of_range(v, metric.bounds)}
+    if impossible:
+        cases = Cases(task)
+        for item, value in zip(task.items, claim.stored, strict=False):
+            if isinstance(value, float) and value in impossible:
+                cases.add(item, f"{value} {out_of_range(value, metric.bounds)}")
+        message = f"{claim.key}: the stored score of {cases} is impossible"
+        yield cases.seen(message, "restore the edited file, or score the run again")
 
 
 def _impossible_likelihoods(task: TaskRun) -> Iterator[Seen]:
-    broken = [
-        (item.id, item.line, logprob)
-        for item in task.items
-        for reply in item.replies
-        for logprob in reply.logprobs or ()
-        if not logprob <= _LOGPROB_NOISE
-    ]
+    broken = Cases(task)
+    for item in task.items:
+        # NaN fails every comparison.
+        if bad := [value for reply in item.replies for value in reply.logprobs or () if not value <= _LOGPROB_NOISE]:
+            broken.add(item, str(bad[0]))
     if broken:
-        ids = list(dict.fromkeys(id_ for id_, _, _ in broken))
-        first, line, logprob = broken[0]
-        yield Seen(
-            f"{title(task)}: a log-likelihood of {counted(len(ids), 'item')} is NaN or above 0",
-            "run the model again; NaN often comes from float16, so try bfloat16 or float32",
-            task.locate(line),
-            task.name,
-            ids,
-            [f"item {first}: {logprob}"],
-        )
+        message = f"{title(task)}: a log-likelihood of {broken} is NaN or above 0"
+        yield broken.seen(message, "run the model again; NaN often comes from float16, so try bfloat16 or float32")
 
 
 @rule("stderr-mismatch", Severity.WARNING, thresholds={"tolerance": 0.01})

@@ -32,16 +32,16 @@ Judge = Callable[[Item, str, Answer], str | None]
 """Says what is wrong with the mark that an item got for a reply's text and its answer."""
 
 
-def _span(text: str, answer: Answer) -> tuple[int, int] | None:
-    if answer.span:
-        return answer.span
+def _last_span(text: str, answer: Answer) -> tuple[int, int] | None:
+    """For a parser that does not say where its answer stood."""
     start = text.rfind(answer.shown)
     return (start, start + len(answer.shown)) if start >= 0 else None
 
 
 def _numbers_at(text: str, answer: Answer) -> list[Number]:
-    """The numbers, read with care, that the extracted answer holds or is a part of."""
-    start, end = _span(text, answer) or (0, 0)
+    """The numbers, read with care, that the extracted answer holds or is a part of. All, if its place is unclear."""
+    only_place = text.count(answer.shown) == 1 and _last_span(text, answer)
+    start, end = answer.span or only_place or (0, len(text))
     around = find_numbers(fold(text), max(start - _CONTEXT, 0), min(end + _CONTEXT, len(text)))
     return [found for found in around if found.start < end and start < found.end]
 
@@ -100,9 +100,9 @@ def _equal_after_all(item: Item, text: str, answer: Answer) -> str | None:
     if len(shown) > _CONTEXT or _WORD.search(shown) or not (references := _reference_values(item)):
         return None
     found = _numbers_at(text, answer)
-    if len(found) != 1 or found[0].value not in references:
-        return None
-    return _misread(item, text, answer, found[0])
+    if len(found) > 1 and number_value(shown) in references:
+        found = [each for each in found if each.value in references][:1]
+    return _misread(item, text, answer, found[0]) if len(found) == 1 and found[0].value in references else None
 
 
 def _misread(item: Item, text: str, answer: Answer, found: Number) -> str:
@@ -124,7 +124,8 @@ def spurious_match(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
 
 def _unequal_after_all(item: Item, text: str, answer: Answer) -> str | None:
     references = _reference_values(item)
-    found = _numbers_at(text, answer) if references and not item.choices else []
+    in_text = references and not item.choices and (answer.span or answer.shown in text)
+    found = _numbers_at(text, answer) if in_text else []
     if not found or any(each.value in references for each in found):
         return None
     return _misread(item, text, answer, found[-1])
@@ -168,7 +169,7 @@ def _graded_reasoning(task: TaskRun, parsers: dict[str | None, Parser]) -> Itera
 
 def _from_reasoning(parser: Parser, item: Item, text: str, blocks: list[tuple[int, int]]) -> str | None:
     answer = parser.parse(text, item)
-    if not isinstance(answer, Answer) or not (span := _span(text, answer)):
+    if not isinstance(answer, Answer) or not (span := answer.span or _last_span(text, answer)):
         return None
     for start, end in blocks:
         if _LETTER.search(re.sub(r"<[^<>]*>", "", text[max(start, span[0]) : min(end, span[1])])):
