@@ -134,6 +134,11 @@ def test_a_parser_that_gives_no_span_is_judged_by_the_whole_reply():
     assert findings(one("4.0 boxes, so 4.0", "4", first_number), REJECTED)
 
 
+def test_a_metric_that_reads_no_reference_rejects_no_equal():
+    run = build_run(task([item(1, "eighteen", "eighteen", row={"schema": {"type": "object"}})]), metric="json_schema")
+    assert is_clean(run, REJECTED)
+
+
 def test_only_the_sample_is_read_and_the_message_says_so():
     run = build_run(task([item(n, "18.0", "18") for n in range(3)]), parser="flexible")
     assert "2 of the first 2 items" in findings(run, REJECTED, sample=2)[0].message

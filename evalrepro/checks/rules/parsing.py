@@ -31,12 +31,13 @@ def votes(parser: Parser) -> bool:
 
 
 def graded_by_match(scored: ScoredRun) -> Iterator[tuple[Result, TaskRun, Method] | Skipped]:
-    """For each task and parser, a score that marks parsed text right or wrong."""
+    """For each task and parser, a score that marks parsed text right or wrong by the references."""
     for task in generating_tasks(scored):
         results = [result for result in scored.results_of(task) if result.tally]
         if not results and scored.results_of(task):
             yield CUSTOM_SCORER if task.items else no_items(task)
-        matches = [r for r in results if r.metric and r.metric.binary and r.metric.reads == "text"]
+        metrics = ((result, result.metric) for result in results if result.metric)
+        matches = [r for r, metric in metrics if metric.binary and metric.reads == "text" and metric.needs_target]
         for result in _one_for_each_parser(matches):
             assert result.tally
             yield result, task, result.tally.method

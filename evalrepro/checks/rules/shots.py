@@ -93,7 +93,7 @@ def _other_count(cases: Cases, declared: int, counts: list[int]) -> Seen:
     held = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
     if task.setup.shots.is_maximum and counts[0] < declared:
         message = f"{title(task)}: up to {declared} shots are declared, and the prompts of {cases} hold {held}"
-        fix = "report the count that fitted, or use a model with a longer context window"
+        fix = "report the count that the prompts hold, or declare one that every prompt can hold"
         return cases.seen(message, fix, severity=Severity.WARNING)
     message = f"{title(task)}: declared as {declared}-shot, but the prompts of {cases} hold {held} demonstrations"
     return cases.seen(message, _FIX, *([f"declared in {task.config}"] if task.config else []))
