@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from evalrepro.files.atomic import remove_leftovers
 from evalrepro.files.digests import digest_of_values
 from evalrepro.project.layout import Project
 from evalrepro.runs.store.outputs import StoredOutputs
@@ -21,16 +22,21 @@ def cache_folder(project: Project, generation_id: str, shard: Shard | None = Non
     return project.scratch("outputs", generation_id + (f"-{shard.index}-of-{shard.count}" if shard else ""))
 
 
+def _lock_for(project: Project, folder: Path) -> FileLock:
+    return FileLock(project.scratch("locks") / digest_of_values([str(folder.resolve())])[-32:])
+
+
 @contextmanager
 def exclusively(project: Project, folder: Path) -> Iterator[None]:
     """Wait until no other process works on `folder`. The system drops the lock of a process that dies."""
-    lock = FileLock(project.scratch("locks") / digest_of_values([str(folder.resolve())])[-32:])
+    lock = _lock_for(project, folder)
     try:
         lock.acquire(timeout=0)
     except Timeout:
         _LOG.info("waiting for another process that works on the same outputs")
         lock.acquire()
     try:
+        remove_leftovers(folder)
         yield
     finally:
         lock.release()
@@ -70,6 +76,8 @@ def place(project: Project, outputs: StoredOutputs, folder: Path) -> StoredOutpu
         ):
             return old
         kept = cache_folder(project, old.record.generation_id)
-        if StoredOutputs.peek(kept) is None:
-            old.copy_to(kept)
+        # A process that holds this lock is making those very outputs, and waiting for it could deadlock.
+        with suppress(Timeout), _lock_for(project, kept).acquire(timeout=0):
+            if StoredOutputs.peek(kept) is None:
+                old.copy_to(kept)
     return outputs.copy_to(folder)

@@ -86,7 +86,10 @@ class Generator:
             for _, line in earlier.lines() if earlier else ():
                 if not journal.is_finished(line.key):
                     journal.append(line)
-            notes = _answer(backend, requests, ours, journal, work.generation.model.name)
+            resumed = sum(map(journal.is_finished, _keys(ours)))
+            notes = _answer(backend, requests, ours, journal, work.generation.model.name, resumed)
+            # The environment is that of the last process only.
+            runtime = self._environment() | backend.environment() | ({"resumed_after": resumed} if resumed else {})
 
             def record(digest: str) -> GenerationRecord:
                 return GenerationRecord(
@@ -100,7 +103,7 @@ class Generator:
                     generation=work.generation,
                     judging=work.judging,
                     context_window=backend.context_window,
-                    runtime=self._environment() | backend.environment(),
+                    runtime=runtime,
                     notes=notes,
                     shot_rows=shot_rows(work.generation, self.project.root),
                 )
@@ -134,10 +137,11 @@ def _share(requests: list[Request], shard: Shard | None) -> list[Request]:
     return [request for request in requests if request.item.id in ours]
 
 
-def _answer(backend: Backend, requests: Requests, ours: Requests, journal: Journal, label: str) -> dict[str, Any]:
+def _answer(
+    backend: Backend, requests: Requests, ours: Requests, journal: Journal, label: str, done: int
+) -> dict[str, Any]:
     """Journal a response to each of `ours` that has none yet. Returns the back end's notes on each task."""
     total = sum(map(len, ours.values()))
-    done = sum(map(journal.is_finished, _keys(ours)))
     if done:
         _LOG.info("resuming: %d of %d requests are already answered", done, total)
     notes = {}

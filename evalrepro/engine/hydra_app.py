@@ -31,6 +31,7 @@ def _borrowed_process(arguments: Sequence[str]) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(mock.patch.object(sys, "argv", ["evalrepro run", *arguments]))
         stack.enter_context(mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"))
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         if sys.version_info >= (3, 14):  # whose argparse refuses Hydra 1.3's lazy help text
             stack.enter_context(mock.patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None))
         try:
@@ -40,11 +41,14 @@ def _borrowed_process(arguments: Sequence[str]) -> Iterator[None]:
             root.setLevel(level)
 
 
+def _is_installed(plugin: str) -> bool:
+    return bool(importlib.util.find_spec("hydra_plugins") and importlib.util.find_spec(f"hydra_plugins.{plugin}"))
+
+
 def launch(job: Callable[[DictConfig], object], conf: Path, arguments: Sequence[str]) -> str | None:
     """Run the app. Returns what went wrong if a job or its launcher crashed."""
     for found in filter(None, map(_LAUNCHER.match, arguments)):
-        plugin = f"hydra_plugins.hydra_{found[1]}_launcher"
-        if not (importlib.util.find_spec("hydra_plugins") and importlib.util.find_spec(plugin)):
+        if not _is_installed(f"hydra_{found[1]}_launcher"):
             raise missing_extra(f"the launcher {found[1]}", f"hydra-{found[1]}-launcher", found[1])
 
     def task(config: DictConfig) -> object:

@@ -38,6 +38,12 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
         raise write_failure(error, path) from None
 
 
+def remove_leftovers(folder: Path) -> None:
+    """Delete the temporary files of killed writers. Only for a folder that no other process writes to."""
+    for path in folder.glob(".*.????????.tmp"):
+        path.unlink(missing_ok=True)
+
+
 def write_atomic(path: Path, data: bytes) -> bool:
     """Write `data` unless the file already holds it, line ends aside. Says whether it wrote."""
     if path.is_file() and path.read_bytes().replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n"):

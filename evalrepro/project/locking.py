@@ -9,6 +9,7 @@ from filelock import FileLock
 from evalrepro.contract.difference import Difference, differences
 from evalrepro.contract.spec import plain
 from evalrepro.contract.storing import write_stored
+from evalrepro.files.atomic import remove_leftovers
 from evalrepro.project.layout import Project
 from evalrepro.project.pipeline import write_pipeline
 from evalrepro.project.registry import Entry, Lock, entry_paths, read_entry, read_locks
@@ -47,6 +48,7 @@ def _resolve(resolver: Resolver, entry: Entry, old: Lock | None, update: bool) -
 def lock_registry(project: Project, *, update: bool = False, revisions: dict[str, str] | None = None) -> Locked:
     """Nothing is written unless every experiment resolves. With `update`, model revisions are resolved anew."""
     with FileLock(project.scratch() / "registry.lock"):
+        remove_leftovers(project.locks)
         old = read_locks(project)
         known = {} if update else locked_revisions(old.values()) | (revisions or {})
         resolver = Resolver(project, may_fetch=True, revisions=known)

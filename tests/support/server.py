@@ -25,6 +25,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.calls.append({"path": self.path, "key": self.headers["Authorization"], **body})
+        self.server.current.client_address = self.client_address
         answer = self.server.script(body)
         status, content, headers = answer if isinstance(answer, tuple) else (200, answer, {})
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
@@ -43,7 +44,7 @@ class Handler(BaseHTTPRequestHandler):
 def mock_api(script=answer_sums):
     """`script(body)` gives the JSON to reply with, or (status, content, headers)."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.script, server.calls = script, []
+    server.script, server.calls, server.current = script, [], threading.local()
     server.url = f"http://127.0.0.1:{server.server_port}/v1"
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     try:
