@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
+from evalrepro.checks.tables.finding import registered_tables
 from evalrepro.errors import InputError, at, suggest
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths
 from evalrepro.runs.discovery import NO_OPTIONS, read_one_run
 from evalrepro.runs.reader import ReadOptions
 from evalrepro.runs.run import Run
+
+_AT_REVISION = re.compile(r"(.+):([\w.-]+)")
 
 
 def registered_name(path: Path) -> tuple[Project, str] | None:
@@ -33,15 +37,41 @@ def in_its_project(run: Run) -> Run:
 
 
 def resolve_path(reference: str | Path) -> Path:
-    """A path as it is, or the results of the experiment with that name."""
+    """A path as it is, or the results of the experiment with that name, or else the table with that name."""
     path = Path(reference)
     if not path.exists() and len(path.parts) == 1 and (project := Project.around(Path.cwd())):
         names = entry_paths(project)
         if path.name in names or (project.results / path).is_dir():
             return project.results / path
+        if table := registered_tables(project).get(path.name):
+            return table
         raise InputError("there is no such file, folder or experiment", at(path), suggest(path.name, names))
     return path
 
 
+def run_of_cell(table: Path, reference: str) -> Path:
+    """Where a cell's `run` lies: under a registered name, or at a path from the table's file."""
+    project, path = Project.around(table) or Project.around(Path.cwd()), table.parent / reference.replace("\\", "/")
+    if project and registered_name(project.results / reference):
+        return project.results / reference
+    if path.exists():
+        return path
+    if project and (project.results / reference).is_dir():
+        return project.results / reference
+    names = entry_paths(project) if project and "/" not in reference else {}
+    fix = suggest(reference, names) if names else "give a registered name, or a path from the table's file"
+    raise InputError(f"there is no run `{reference}`", fix=fix)
+
+
+def names_a_revision(reference: str | Path) -> bool:
+    """Whether it is `REF:NAME`. A file of that name wins."""
+    return isinstance(reference, str) and bool(_AT_REVISION.fullmatch(reference)) and not Path(reference).exists()
+
+
 def open_run(reference: str | Path, options: ReadOptions = NO_OPTIONS) -> Run:
+    if names_a_revision(reference):
+        from evalrepro.project.git_snapshot import run_at
+
+        ref, _, name = str(reference).rpartition(":")
+        return run_at(Project.find(), ref, name)
     return in_its_project(read_one_run(resolve_path(reference), options))

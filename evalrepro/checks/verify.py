@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalrepro.checks.locate import in_its_project, registered_name, resolve_path
+from evalrepro.checks.locate import (
+    in_its_project,
+    names_a_revision,
+    open_run,
+    registered_name,
+    resolve_path,
+    run_of_cell,
+)
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report, Status, Unreadable
+from evalrepro.checks.rule import record
+from evalrepro.checks.rules.tables import TABLE_MISMATCH
 from evalrepro.checks.run_check import check_run
 from evalrepro.checks.settings import Settings, find_settings
-from evalrepro.errors import InputError, suggest
+from evalrepro.checks.tables.check import check_table
+from evalrepro.checks.tables.copies import MARKDOWN_SUFFIXES, Copy, check_copy, documents, find_copies
+from evalrepro.checks.tables.evidence import RunScore, run_scores, same_metric
+from evalrepro.checks.tables.finding import absolute, find_tables, open_table, registered_tables
+from evalrepro.checks.tables.table import Table
+from evalrepro.errors import InputError, at, suggest
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths, find_entry, read_entry
-from evalrepro.runs.discovery import NO_OPTIONS, find_runs, read_one_run, unknown_format
+from evalrepro.runs.discovery import NO_OPTIONS, find_runs, read_one_run, unknown_format, walk_files
 from evalrepro.runs.reader import ReadOptions
 from evalrepro.runs.run import Run
 
@@ -38,6 +53,12 @@ class Verifier:
     _seen: set[Path] = field(default_factory=set)
     _metrics_seen: set[str] = field(default_factory=set)
     _registries: dict[Project, RegistryCheck] = field(default_factory=dict)
+    _scores: dict[Path, list[RunScore]] = field(default_factory=dict)
+    _tables: dict[Path, dict[Copy, None]] = field(default_factory=dict)
+    """With their copies. They are checked last, when most of their runs have been."""
+
+    def __post_init__(self) -> None:
+        self.metrics = _as_list(self.metrics)
 
     @contextmanager
     def noting_unreadable(self) -> Iterator[None]:
@@ -46,6 +67,10 @@ class Verifier:
         except InputError as error:
             if (problem := Unreadable.of(error)) not in self.report.unreadable:
                 self.report.unreadable.append(problem)
+        except OSError as error:
+            place = at(error.filename) if isinstance(error.filename, str) else None
+            message, fix = str(error.strerror or error), "check the path and the disk"
+            self.report.unreadable.append(Unreadable(message=message, location=place, fix=fix))
 
     def registry(self, project: Project) -> RegistryCheck:
         from evalrepro.checks.registry_check import RegistryCheck  # it brings Hydra and Jinja in
@@ -58,6 +83,9 @@ class Verifier:
                 with self.noting_unreadable():
                     self._check_registered(project, name, path)
             self.registry(project).check_orphans()
+        with self.noting_unreadable():
+            self.add_tables(registered_tables(project).values())
+        self._add_copies(documents(project))
 
     def check_path(self, path: Path) -> None:
         if registered := registered_name(path):
@@ -66,8 +94,9 @@ class Verifier:
         project = Project.around(path) if path.is_dir() else None
         if project and project.root == path.resolve():
             self.check_project(project)
-        found = find_runs(path, self.options)
-        if not found and not (project and project.root == path.resolve()):
+        has_tables = self._add_tables_at(path)
+        found = [] if has_tables and path.is_file() else find_runs(path, self.options)
+        if not (found or has_tables or (project and project.root == path.resolve())):
             raise unknown_format(path)
         for each in found:
             with self.noting_unreadable():
@@ -76,18 +105,79 @@ class Verifier:
                 if registered := registered_name(each.path):
                     self._check_registered(*registered)
                 elif self._is_new(each.path):
-                    self._check_run(in_its_project(each.read()))
+                    self.check_run(in_its_project(each.read()))
+
+    def check_reference(self, reference: str | Path) -> None:
+        if names_a_revision(reference):
+            self.check_run(open_run(reference, self.options))
+        else:
+            self.check_path(resolve_path(reference))
+
+    def add_tables(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self._tables.setdefault(absolute(path), {})
+
+    def _add_tables_at(self, path: Path) -> bool:
+        """The tables at `path`, and those that its Markdown files hold copies of. Says whether there are any."""
+        tables = find_tables(path)
+        self.add_tables(tables)
+        if tables and (project := Project.around(path)):
+            self._add_copies(documents(project), of=list(map(absolute, tables)))
+        files = walk_files(path) if path.is_dir() else [path] * path.is_file()
+        return self._add_copies(file for file in files if file.suffix.lower() in MARKDOWN_SUFFIXES) or bool(tables)
+
+    def _add_copies(self, files: Iterable[Path], of: Collection[Path] | None = None) -> bool:
+        copies: list[Copy] = []
+        for file in files:
+            with self.noting_unreadable():
+                copies += [copy for copy in find_copies(absolute(file)) if of is None or copy.table in of]
+        for copy in copies:
+            self._tables.setdefault(copy.table, {})[copy] = None
+        return bool(copies)
+
+    def _check_tables(self) -> None:
+        for path, copies in self._tables.items():
+            with self.noting_unreadable():
+                table = open_table(path)
+                for copy in copies:
+                    record(self.report, TABLE_MISMATCH, check_copy(copy, table), table.name)
+                check_table(table, self._scores_of, self.report, self.metrics)
+        for name in ("findings", "not_checked", "waived", "unreadable") if self._tables else ():
+            known = getattr(self.report, name)
+            known += [each for each in getattr(self._behind_tables.report, name) if each not in known]
+
+    @cached_property
+    def _behind_tables(self) -> Verifier:
+        """For the runs that only a table names. Their findings count, but not the scores that no cell shows."""
+        return Verifier(self.settings, options=self.options, observer=self.observer)
+
+    def _scores_of(self, table: Table, reference: str) -> list[RunScore]:
+        path = run_of_cell(table.path, reference)
+        if not self.metrics and path.resolve() in self._scores:
+            return self._scores[path.resolve()]
+        return self._behind_tables._scores_at(path)
+
+    def _scores_at(self, path: Path) -> list[RunScore]:
+        if path.resolve() not in self._scores:
+            self._scores[path.resolve()] = []
+            if registered := registered_name(path):
+                self._check_registered(*registered)
+            else:
+                self._scores[path.resolve()] = run_scores(self.check_run(open_run(path, self.options)))
+        return self._scores[path.resolve()]
 
     def _is_new(self, path: Path) -> bool:
         is_new = path.resolve() not in self._seen
         self._seen.add(path.resolve())
         return is_new
 
-    def _check_run(self, run: Run, is_current: bool = True) -> None:
+    def check_run(self, run: Run, is_current: bool = True) -> ScoredRun:
         self._metrics_seen.update(claim.key.metric for claim in run.claims)
         scored = check_run(run, self.report, self.settings, self.metrics, is_current=is_current)
         if self.observer:
             self.observer(scored)
+        self._scores[run.path.resolve()] = run_scores(scored)
+        return scored
 
     def _check_registered(self, project: Project, name: str, declaration: Path | None = None) -> None:
         folder = project.results / name
@@ -101,16 +191,27 @@ class Verifier:
             entry = read_entry(declaration) if declaration else find_entry(project, name)
             is_current = self.registry(project).check(entry, run)
         if run:
-            self._check_run(run, is_current)
+            self.check_run(run, is_current)
 
     def finish(self, *, strict: bool, allow: Collection[str], whole_registry: bool = False) -> Report:
+        self._check_tables()
+        allow = _as_list(allow)
+        if unknown := set(allow) - {Status.CONSISTENT, Status.UNCHECKED}:
+            fix = "allow `consistent` or `unchecked`"
+            self.report.unreadable.append(Unreadable(message=f"`{min(unknown)}` cannot be allowed", fix=fix))
         for metric in self.metrics:
-            if self._metrics_seen and metric not in self._metrics_seen:
+            in_table = any(same_metric(metric, score.metric) for score in self.report.scores if self._tables)
+            if self._metrics_seen and metric not in self._metrics_seen and not in_table:
                 fix = suggest(metric, self._metrics_seen)
                 self.report.unreadable.append(Unreadable(message=f"no score has the metric `{metric}`", fix=fix))
         self.settings.settle(self.report, report_unused=whole_registry and not self.metrics)
         self.report.conclude(strict=strict, allow=allow)
         return self.report
+
+
+def _as_list(values: Collection[str]) -> list[str]:
+    """One text stands for itself, not for its characters."""
+    return [values] if isinstance(values, str) else list(values)
 
 
 def verify(
@@ -127,16 +228,13 @@ def verify(
     `allow` accepts the statuses `consistent` and `unchecked`, `metrics` selects claims, and `settings` is a file
     of waivers and thresholds. `observer` is called with each run as it is checked.
     """
-    verifier = Verifier(Settings(), [metrics] if isinstance(metrics, str) else metrics, options, observer)
-    allow = [allow] if isinstance(allow, str) else allow
+    verifier = Verifier(Settings(), metrics, options, observer)
     with verifier.noting_unreadable():
-        if unknown := set(allow) - {Status.CONSISTENT, Status.UNCHECKED}:
-            raise InputError(f"`{min(unknown)}` cannot be allowed", fix="allow `consistent` or `unchecked`")
         home = Project.around(Path(paths[0])) if len(paths) == 1 else None
         verifier.settings = find_settings(Path(settings) if settings else None, Project.around(Path.cwd()) or home)
         if not paths:
             verifier.check_project(Project.require())
         for path in paths:
             with verifier.noting_unreadable():
-                verifier.check_path(resolve_path(path))
+                verifier.check_reference(path)
     return verifier.finish(strict=strict, allow=allow, whole_registry=not paths)

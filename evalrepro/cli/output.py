@@ -14,12 +14,22 @@ if TYPE_CHECKING:
     from evalrepro.checks.report import Report
     from evalrepro.runs.reader import ReadOptions
 
-FORMATS = ("terminal", "json")
+FORMATS = ("terminal", "json", "markdown", "sarif", "github")
 _COLUMNS = ("output", "target", "id", "prompt", "choices")
+
+
+def _saved_as(text: str) -> tuple[str, Path]:
+    form, _, path = text.partition("=")
+    if form not in FORMATS or not path:
+        raise argparse.ArgumentTypeError(f"write FORMAT=FILE, with one of {', '.join(FORMATS)}")
+    return form, Path(path)
 
 
 def add_format_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="terminal", help="default: terminal")
+    parser.add_argument(
+        "--save", action="append", default=[], type=_saved_as, metavar="FORMAT=FILE", help="also write the report there"
+    )
     parser.add_argument("-v", "--verbose", action="store_true", help="list every score and unchecked rule")
 
 
@@ -67,9 +77,13 @@ def say(line: str, stream: TextIO | None = None) -> None:
 
 def emit(report: Report, args: argparse.Namespace) -> int:
     """Print `report` in the chosen format, and return its exit status."""
+    from evalrepro.files.atomic import write_atomic
     from evalrepro.reports.formats import render
     from evalrepro.reports.style import Style
 
+    # Taken off `args`, so that a failure to save is reported without another attempt.
+    for form, path in vars(args).pop("save", []):
+        write_atomic(path, f"{render(report, form, Style(verbose=args.verbose))}\n".encode(errors="backslashreplace"))
     write(render(report, args.format, Style(uses_color(sys.stdout), args.verbose)))
     return report.exit_code
 
@@ -80,6 +94,6 @@ def report_failure(error: InputError, args: argparse.Namespace) -> int:
     from evalrepro.reports.terminal import unreadable_lines
 
     write("\n".join(unreadable_lines(Unreadable.of(error), Style(uses_color(sys.stderr)))), sys.stderr)
-    if getattr(args, "format", None) == "json" and hasattr(args, "verbose"):
+    if hasattr(args, "verbose") and getattr(args, "format", "terminal") != "terminal":
         emit(Report(unreadable=[Unreadable.of(error)], exit_code=2), args)
     return 2

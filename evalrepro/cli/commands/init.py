@@ -14,12 +14,23 @@ from evalrepro.errors import shown_path
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    parser.add_argument(
+        "--workflow",
+        metavar="OWNER/REPO@REF",
+        help="also write a GitHub workflow that audits pull requests, with the action of that copy of evalrepro",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    from evalrepro.project.github_workflow import action_reference, write_workflow
     from evalrepro.project.scaffold import init_project
 
+    action = None if args.workflow is None else action_reference(args.workflow)
     made = init_project(args.folder)
+    if action and (workflow := write_workflow(made.project, action)):
+        made.created.append(workflow)
+    elif action:
+        made.notes.append("kept the workflow that is already there")
     for path in made.created:
         say(f"created {shown_path(path)}")
     for note in made.notes:

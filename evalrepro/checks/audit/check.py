@@ -1,0 +1,150 @@
+"""Verifies the working tree, and compares its registry with the merge base."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalrepro.checks.audit.base import Base, added_waivers, changed_thresholds
+from evalrepro.checks.audit.moves import Movement, figures, figures_of, movement, plain_moves
+from evalrepro.checks.audit.pins import check_pins
+from evalrepro.checks.audit.report import AuditReport, ExperimentChange
+from evalrepro.checks.audit.versions import check_version
+from evalrepro.checks.recompute import ScoredRun, recompute
+from evalrepro.checks.report import Score
+from evalrepro.checks.rule import Skipped, record
+from evalrepro.checks.rules.versions import UNVERSIONED_CHANGE
+from evalrepro.checks.settings import Settings, find_settings
+from evalrepro.checks.verify import Verifier
+from evalrepro.errors import InputError, at
+from evalrepro.project.layout import Project
+from evalrepro.project.registry import Entry, Lock, entry_paths, read_entry
+
+_ALWAYS_FINDINGS = ("stale-outputs", "runtime-drift")
+"""No version accounts for these. The other rules for two runs describe the change that the version announces."""
+
+
+def audit(
+    base: str,
+    *,
+    project: str | Path | None = None,
+    strict: bool = False,
+    allow: Collection[str] = (),
+    metrics: Collection[str] = (),
+    settings: str | Path | None = None,
+) -> AuditReport:
+    """Verify the working tree, check DVC's pins, and compare the registry with the merge base of `base` and HEAD.
+
+    `project` is a folder of the project, by default the working directory. The other options are those of `verify`.
+    """
+    report = AuditReport(base=base)
+    verifier = Verifier(Settings(), metrics, report=report)
+    with verifier.noting_unreadable():
+        home = Project.around(Path(project or ""))
+        if home is None:
+            fix = "go to the folder that holds registry/, or run `evalrepro init`"
+            raise InputError("there is no registry here", at(Path(project or "", "registry")), fix)
+        verifier.settings = find_settings(Path(settings) if settings else None, home)
+        branch = None
+        with verifier.noting_unreadable():
+            branch = _Branch(home, Base(home, base), verifier, report)
+            verifier.observer = branch.observe
+        verifier.check_project(home)
+        with verifier.noting_unreadable():
+            check_pins(home, verifier.registry(home).fresh, report)
+        if branch:
+            branch.compare()
+    verifier.finish(strict=strict, allow=allow, whole_registry=True)
+    return report
+
+
+@dataclass
+class _Branch:
+    project: Project
+    base: Base
+    verifier: Verifier
+    report: AuditReport
+    _movements: dict[str, Movement] = field(default_factory=dict)
+
+    @contextmanager
+    def _reading_base(self, name: str) -> Iterator[None]:
+        """A damaged base fails nothing, or no branch could repair it."""
+        try:
+            yield
+        except InputError as error:
+            place = f"{error.location}: " if error.location else ""
+            record(self.report, UNVERSIONED_CHANGE, [Skipped(place + error.message)], name)
+            self.report.notes.append(f"`{name}` could not be compared with the base: {place}{error.message}.")
+
+    def _base_run(self, name: str) -> ScoredRun:
+        return recompute(self.base.snapshot.run(name), self.verifier.metrics)
+
+    def observe(self, scored: ScoredRun) -> None:
+        """Each run is compared while it is open, so that none has to be kept or read twice."""
+        name = scored.run.name
+        if name in self.base.names and name not in self._movements and self.base.has_other_results(name):
+            self._movements[name] = Movement()
+            with self._reading_base(name):
+                self._movements[name] = movement(self._base_run(name), scored, self.verifier.settings)
+
+    def compare(self) -> None:
+        base, report, settings = self.base, self.report, self.verifier.settings
+        report.merge_base, report.tables = base.commit, base.table_changes()
+        old_settings = base.settings()
+        report.waivers_added = added_waivers(old_settings, settings)
+        report.thresholds_changed = list(changed_thresholds(old_settings, settings))
+        scores: dict[str, list[Score]] = {}
+        for score in report.scores:
+            scores.setdefault(score.run, []).append(score)
+        declared, locks = entry_paths(self.project), self.verifier.registry(self.project).fresh
+        for name in sorted({*declared, *base.names}):
+            if name not in declared:
+                self._removed(name)
+            elif name not in base.names:
+                with suppress(InputError):  # verifying the tree has reported it
+                    self._added(read_entry(declared[name]), scores.get(name, []))
+            elif name in locks:
+                with self._reading_base(name):
+                    self._kept(declared[name], base.lock(name), locks[name])
+            else:
+                record(report, UNVERSIONED_CHANGE, [Skipped("the experiment has no lock, or does not compose")], name)
+
+    def _removed(self, name: str) -> None:
+        change = ExperimentChange(name=name, change="removed")
+        self.report.experiments.append(change)
+        with suppress(InputError):  # it is gone either way
+            change.version_a = self.base.lock(name).version
+            change.moves = plain_moves(figures_of(self._base_run(name)), {})
+
+    def _added(self, entry: Entry, scores: list[Score]) -> None:
+        version, why, moves = entry.experiment.version, entry.experiment.why, plain_moves({}, figures(scores))
+        change = ExperimentChange(name=entry.name, change="added", version_b=version, why=why, moves=moves)
+        self.report.experiments.append(change)
+
+    def _kept(self, declaration: Path, old: Lock, new: Lock) -> None:
+        from evalrepro.project.locking import lock_differences  # it brings Hydra and Jinja in
+
+        name, moved = declaration.stem, self._movements.get(declaration.stem, Movement())
+        is_same = (old.ids, old.version) == (new.ids, new.version)
+        lasting = [finding for finding in moved.findings if finding.rule in _ALWAYS_FINDINGS]
+        self.report.findings += lasting
+        if is_same and not lasting and all(move.a == move.b for move in moved.moves):
+            return
+        entry = read_entry(declaration)
+        change = ExperimentChange(
+            name=name,
+            change="changed",
+            version_a=old.version,
+            version_b=new.version,
+            why=entry.experiment.why if new.version != old.version else "",
+            differences=lock_differences(old, new),
+            moves=moved.moves,
+            gaps=moved.gaps,
+            drift=[finding for finding in moved.findings if finding.rule.endswith("-drift") and finding not in lasting],
+        )
+        self.report.experiments.append(change)
+        if moved.unexplained:
+            self.report.notes.append(f"Why the scores of `{name}` moved cannot be told: {moved.unexplained}.")
+        record(self.report, UNVERSIONED_CHANGE, check_version(change, entry, self.base.why(name)), name)

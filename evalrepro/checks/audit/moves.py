@@ -1,0 +1,73 @@
+"""How an experiment's scores moved from the base, and why."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from evalrepro.checks.audit.report import Move
+from evalrepro.checks.diff import Gap, compare
+from evalrepro.checks.diff.wording import causes, explain, label, within_noise
+from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.report import Finding, Score
+from evalrepro.checks.settings import Settings
+from evalrepro.scoring.averages import ScoreKey
+
+_STILL = 1e-4
+"""Another batch size or device moves a likelihood by less."""
+
+
+@dataclass
+class Movement:
+    moves: list[Move] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    unexplained: str | None = None
+    """Why the two runs could not be compared item by item."""
+
+
+def has_moved(move: Move) -> bool:
+    return move.a is not None and move.b is not None and not math.isclose(move.a, move.b, rel_tol=_STILL, abs_tol=1e-9)
+
+
+def figures(scores: Iterable[Score]) -> dict[ScoreKey, float]:
+    """As recomputed, or failing that as claimed."""
+    return {
+        ScoreKey(score.task, score.metric, score.parser, score.split): value
+        for score in scores
+        if (value := score.claimed if score.recomputed is None else score.recomputed) is not None
+    }
+
+
+def figures_of(scored: ScoredRun) -> dict[ScoreKey, float]:
+    return figures(map(scored.score, scored.results))
+
+
+def plain_moves(a: dict[ScoreKey, float], b: dict[ScoreKey, float]) -> list[Move]:
+    return [Move(score=str(key), a=a.get(key), b=b.get(key)) for key in a | b]
+
+
+def movement(old: ScoredRun, new: ScoredRun, settings: Settings) -> Movement:
+    compared = compare(old, new, settings)
+    a, b = figures_of(old), figures_of(new)
+    for gap in compared.gaps:
+        a.pop(ScoreKey(gap.task, gap.metric, gap.parser_a, gap.split), None)
+        b.pop(ScoreKey(gap.task_b, gap.metric_b, gap.parser_b, gap.split), None)
+    unexplained = next(filter(None, map(_lacks_outputs, (old, new))), None)
+    moves = [Move(score=label(gap), a=gap.a, b=gap.b, why=None if unexplained else _why(gap)) for gap in compared.gaps]
+    return Movement(moves + plain_moves(a, b), [] if unexplained else compared.gaps, compared.findings, unexplained)
+
+
+def _lacks_outputs(scored: ScoredRun) -> str | None:
+    if any(defect.rule == "checksum-mismatch" for defect in scored.run.defects):
+        return f"the evidence of {scored.run.name} does not match its checksums"
+    reasons: Sequence[str | None] = [task.absent for task in scored.run.tasks] or [r.reason for r in scored.results]
+    return next(filter(None, reasons), None)
+
+
+def _why(gap: Gap) -> str | None:
+    if not causes(gap):
+        return None
+    noise = "within noise" if list(causes(gap)) == ["outputs"] and within_noise(gap) else None
+    return "; ".join(filter(None, [explain(gap), noise, gap.caveat]))

@@ -1,0 +1,1 @@
+"""Tables: figures as a reader meets them, checked against their runs, their caption and their own arithmetic."""

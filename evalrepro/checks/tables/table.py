@@ -1,0 +1,126 @@
+"""What a table is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from evalrepro.errors import Location
+
+MIXED = "mixed"
+"""The metric of a cited figure that is itself a mean over several metric families."""
+SCALES = {"percent": 100.0, "fraction": 1.0}
+
+
+class Typed(NamedTuple):
+    """A figure as it was typed."""
+
+    text: str
+    value: float
+    tolerance: float
+    """Half a unit of its last digit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    """What the caption tells the reader. Where it says nothing, nothing is held against the cells."""
+
+    shots: tuple[int, ...] = ()
+    """Several for a table that shows each cell's count."""
+    parser: str | None = None
+    metric: str | None = None
+    model: str | None = None
+    chat: bool | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    scale: str | None = None
+
+    @property
+    def one_shot_count(self) -> int | None:
+        return self.shots[0] if len(self.shots) == 1 else None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Entry:
+    """A cell or an average. Row, column and shots identify it."""
+
+    row: str
+    column: str
+    shots: int | None = None
+    figure: Typed | None = None
+    scale: str | None = None
+    metric: str | None = None
+    source: str | None = None
+    location: Location
+
+    @property
+    def key(self) -> tuple[str, str, int | None]:
+        return self.row, self.column, self.shots
+
+    @property
+    def label(self) -> str:
+        return f"{self.row} / {self.column}"
+
+    def __str__(self) -> str:
+        return self.label + ("" if self.shots is None else f" ({self.shots}-shot)")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cell(Entry):
+    figure: Typed
+    run: str | None = None
+    task: str | None = None
+    parser: str | None = None
+    split: str | None = None
+    n: int | None = None
+    """Out of how many items a cited share is counted."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Mean(Entry):
+    """One of the table's `averages`. Without a figure it only groups its members for another."""
+
+    of: tuple[str, ...]
+    weights: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    name: str
+    """A registered name, or the path as the user would type it."""
+    path: Path
+    caption: str | None = None
+    declared: Declared = field(default_factory=Declared)
+    cells: list[Cell]
+    averages: list[Mean] = field(default_factory=list)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """An average stands in for a cell in the same place."""
+        return list({entry.key: entry for entry in (*self.cells, *self.averages)}.values())
+
+    @cached_property
+    def _places(self) -> dict[tuple[str, str], list[Entry]]:
+        places: dict[tuple[str, str], list[Entry]] = {}
+        for entry in self.entries:
+            places.setdefault((entry.row, entry.column), []).append(entry)
+        return places
+
+    @cached_property
+    def rows(self) -> dict[str, None]:
+        return dict.fromkeys(entry.row for entry in self.entries)
+
+    @cached_property
+    def columns(self) -> dict[str, None]:
+        return dict.fromkeys(entry.column for entry in self.entries)
+
+    def members(self, average: Mean, name: str) -> list[Entry]:
+        """What `name` stands for in the average's `of`: a column of its row, or else a row of its column."""
+        is_row = name in self.rows and name not in self.columns
+        found = self._places.get((name, average.column) if is_row else (average.row, name), [])
+        wanted = self.declared.one_shot_count if average.shots is None else average.shots
+        exact = [entry for entry in found if entry.shots == wanted]
+        open_ended = [entry for entry in found if entry.shots is None]
+        return exact or open_ended or (found if average.shots is None else [])

@@ -1,0 +1,66 @@
+"""Print a table with its set-up in the caption, or bring its copies in Markdown files up to date.
+
+A copy stands between these two lines, in any Markdown file of the project:
+
+  <!-- evalrepro-table NAME -->
+  <!-- /evalrepro-table -->
+
+The table is verified too. If it does not hold, the findings go to standard error.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from evalrepro.cli.output import say, uses_color, write
+from evalrepro.errors import InputError, shown_path
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="a table in registry/tables/, or a path")
+    parser.add_argument("--format", choices=("markdown", "latex", "csv"), default="markdown", help="default: markdown")
+    parser.add_argument("--sync", action="store_true", help="rewrite the marked copies of NAME, or of every table")
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalrepro.checks.tables.finding import locate_table, open_table
+    from evalrepro.reports.table_formats import render_table
+
+    named = locate_table(args.name, Path.cwd()) if args.name else None
+    if args.sync:
+        return _verify(_sync(named))
+    if named is None:
+        raise InputError("no table is named", fix="give its name, or pass --sync")
+    write(render_table(open_table(named), args.format))
+    return _verify([named])
+
+
+def _sync(named: Path | None) -> list[Path]:
+    from evalrepro.checks.tables.copies import documents, find_copies, sync_copies
+    from evalrepro.project.layout import Project
+
+    found = {document: find_copies(document) for document in documents(Project.find())}
+    chosen = {document: [c for c in copies if named in (None, c.table)] for document, copies in found.items()}
+    if not any(chosen.values()):
+        raise InputError("no Markdown file holds a marked copy", fix="`evalrepro table --help` shows the markers")
+    for document, copies in chosen.items():
+        if copies:
+            say(f"{'updated' if sync_copies(document, copies) else 'up to date:'} {shown_path(document)}")
+    return [copy.table for copies in chosen.values() for copy in copies]
+
+
+def _verify(tables: list[Path]) -> int:
+    """A figure that could not be checked is no reason to fail here; `verify` is the gate."""
+    from evalrepro.checks.settings import find_settings
+    from evalrepro.checks.verify import Verifier
+    from evalrepro.reports.style import Style
+    from evalrepro.reports.terminal import render_terminal
+
+    verifier = Verifier(find_settings(None))
+    verifier.add_tables(tables)
+    report = verifier.finish(strict=False, allow=())
+    if report.exit_code:
+        write(render_terminal(report, Style(uses_color(sys.stderr))), sys.stderr)
+    return 0 if report.exit_code == 3 else report.exit_code

@@ -1,0 +1,148 @@
+"""DVC's pins and cached objects, read without DVC, which does not check them against the bytes."""
+
+from __future__ import annotations
+
+import configparser
+import hashlib
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from evalrepro.errors import InputError, at
+from evalrepro.files.text import open_binary, read_text
+from evalrepro.files.yamlfile import read_yaml
+from evalrepro.project.dvc import dvc_root
+
+_MD5 = re.compile(r"[0-9a-f]{32}(?:\.dir)?")
+_CHUNK_BYTES = 2**20
+_LineEnds = Callable[[bytes], bytes]
+_LINE_ENDS: tuple[_LineEnds, ...] = (
+    lambda data: data,
+    lambda data: data.replace(b"\r\n", b"\n"),
+    lambda data: data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"),
+)
+"""A file may have been pinned on one system and checked out on another. DVC 2 also hashed CRLF as LF."""
+
+
+@dataclass(frozen=True)
+class Pin:
+    path: str
+    """From the project's root."""
+    md5: str
+    """It ends in `.dir` for a folder."""
+    pinned_in: str
+
+    @property
+    def is_folder(self) -> bool:
+        return self.md5.endswith(".dir")
+
+
+def _mapping(value: object) -> dict[Any, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _document(path: Path) -> dict[Any, Any]:
+    try:
+        return _mapping(read_yaml(path, numbers_as_text=True)) if path.is_file() else {}
+    except InputError as error:
+        raise InputError(error.message, error.location, "restore the file, or resolve its merge conflict") from None
+
+
+def _outs(stage: object, folder: str, pinned_in: str) -> Iterator[Pin]:
+    outs = _mapping(stage).get("outs")
+    for out in map(_mapping, outs if isinstance(outs, list) else []):
+        if "path" in out and _MD5.fullmatch(str(out.get("md5"))):
+            yield Pin(posixpath.normpath(posixpath.join(folder, str(out["path"]))), out["md5"], pinned_in)
+
+
+def read_pins(root: Path, dvc_files: Iterable[str]) -> list[Pin]:
+    """Of the outputs of the pipeline in `root`, and of those `.dvc` files. `dvc.lock` also keeps removed stages."""
+    declared, pins = _mapping(_document(root / "dvc.yaml").get("stages")), list[Pin]()
+    for name, stage in _mapping(_document(root / "dvc.lock").get("stages")).items():
+        if definition := _mapping(declared.get(str(name).partition("@")[0])):
+            pins += _outs(stage, str(definition.get("wdir", ".")), "dvc.lock")
+    for name in dvc_files:
+        pins += _outs(_document(root / name), posixpath.dirname(name), name)
+    return pins
+
+
+def _md5(path: Path, line_ends: _LineEnds) -> str:
+    digest = hashlib.md5(usedforsecurity=False)
+    with open_binary(path) as file:
+        # A chunk runs on to the end of its line, so that no CRLF is cut in two.
+        while chunk := file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES):
+            digest.update(line_ends(chunk))
+    return digest.hexdigest()
+
+
+def file_matches(path: Path, md5: str) -> bool:
+    return path.is_file() and any(_md5(path, line_ends) == md5 for line_ends in _LINE_ENDS)
+
+
+def _folder_matches(folder: Path, md5: str) -> bool:
+    every = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    shown = [name for name in every if "/." not in f"/{name}"]
+    for names in dict.fromkeys(map(tuple, (every, shown))):
+        for line_ends in _LINE_ENDS:
+            entries = [{"md5": _md5(folder / name, line_ends), "relpath": name} for name in names]
+            listing = json.dumps(entries, sort_keys=True).encode()
+            if f"{hashlib.md5(listing, usedforsecurity=False).hexdigest()}.dir" == md5:
+                return True
+    return False
+
+
+@dataclass(frozen=True)
+class Objects:
+    """DVC's cache, and the remotes that are folders."""
+
+    project_root: Path
+
+    @cached_property
+    def _stores(self) -> list[Path]:
+        root = dvc_root(self.project_root)
+        if root is None:
+            return []
+        folder, config = root / ".dvc", configparser.ConfigParser(interpolation=None, strict=False)
+        for path in (folder / "config", folder / "config.local"):
+            with suppress(InputError, configparser.Error):  # then only the usual cache is looked in
+                config.read_string("\n".join(map(str.strip, read_text(path).splitlines())))
+        places = [config[section].get("dir" if section == "cache" else "url", "") for section in config.sections()]
+        named = [place.strip("'\"") for place in places if place and "://" not in place]
+        return [folder / "cache", *(folder / Path(place).expanduser() for place in named)]
+
+    def _copies(self, md5: str) -> list[Path]:
+        layouts = (store / part / md5[:2] / md5[2:] for store in self._stores for part in ("files/md5", ""))
+        return [path for path in layouts if path.is_file()]
+
+    def find(self, md5: str) -> Path | None:
+        """An object whose bytes give its name."""
+        return next((path for path in self._copies(md5) if file_matches(path, md5.removesuffix(".dir"))), None)
+
+    def is_damaged(self, md5: str) -> bool:
+        return bool(self._copies(md5)) and not self.find(md5)
+
+    def files_of(self, pin: Pin) -> dict[str, str] | None:
+        """The MD5 of each file that the pin covers. None for a folder whose listing is not at hand."""
+        if not pin.is_folder:
+            return {pin.path: pin.md5}
+        if (listing := self.find(pin.md5)) is None:
+            return None
+        try:
+            files = {f"{pin.path}/{entry['relpath']}": entry["md5"] for entry in json.loads(read_text(listing))}
+            return {name: md5 for name, md5 in files.items() if _MD5.fullmatch(md5)}
+        except (ValueError, LookupError, TypeError):
+            raise InputError("this is not DVC's listing of a folder", at(listing), "run `dvc commit` again") from None
+
+    def departures(self, pin: Pin) -> list[str]:
+        """The pinned files that are in the project with other bytes. One that is not pulled is no departure."""
+        if (files := self.files_of(pin)) is None:
+            folder = self.project_root / pin.path
+            return [pin.path] if folder.is_dir() and not _folder_matches(folder, pin.md5) else []
+        here = {name: self.project_root / name for name in files}
+        return [name for name, path in here.items() if path.is_file() and not file_matches(path, files[name])]

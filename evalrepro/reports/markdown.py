@@ -1,0 +1,151 @@
+"""A report as a pull-request comment: the verdict first, of bounded length, and with all text inert."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from evalrepro.checks.audit.report import AuditReport
+from evalrepro.checks.diff import wording as diff_wording
+from evalrepro.checks.diff.report import DiffReport
+from evalrepro.checks.report import Report, Score, Status
+from evalrepro.checks.rescoring.changes import RescoreReport
+from evalrepro.checks.wording import counted, number
+from evalrepro.files.markup import markdown_table, markdown_text
+from evalrepro.reports import audit_wording
+from evalrepro.reports.style import Style
+from evalrepro.reports.terminal import finding_lines, unreadable_lines, verdict
+
+MAX_BYTES = 60_000
+"""GitHub refuses a comment of more than 65,536 characters."""
+_MAX_TEXT = 400
+_MAX_ROWS = 40
+_MAX_FINDINGS = 25
+_MAX_DETAILS = 8
+_CUT = "The rest is left out here; `--format json` has everything."
+
+
+def render_markdown(report: Report) -> str:
+    """No block holds an open fence or tag, so the comment can end after any of them."""
+    kept, size = [], len(_CUT)
+    for block in filter(None, _blocks(report)):
+        size += len(block.encode(errors="replace")) + 2
+        if size > MAX_BYTES:
+            return "\n\n".join([*kept, _CUT])
+        kept.append(block)
+    return "\n\n".join(kept)
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield f"### evalrepro: {_text(verdict(report))}"
+    yield from map(_text, report.notes[:_MAX_DETAILS])
+    if isinstance(report, AuditReport):
+        yield _bullets(audit_wording.other_changes(report))
+    yield _bullets(dict.fromkeys(f"waived: {w.finding.rule} on {w.finding.run}: {w.reason}" for w in report.waived))
+    if isinstance(report, DiffReport) and report.run_a:
+        yield from _comparison(report)
+    problems = [finding_lines(finding, Style()) for finding in report.findings]
+    problems += [unreadable_lines(problem, Style()) for problem in report.unreadable]
+    yield from map(_fenced, problems[:_MAX_FINDINGS])
+    yield _more(len(problems) - _MAX_FINDINGS)
+    if isinstance(report, AuditReport) and report.merge_base:
+        yield from _branch(report)
+    if isinstance(report, RescoreReport):
+        yield _rescored(report)
+    else:
+        yield _folded(counted(len(report.scores), "score"), _scores(report.scores))
+    reasons = (f"{each.rule}: {f'{each.run}: ' if each.run else ''}{each.reason}" for each in report.not_checked)
+    yield _folded("Not checked, for lack of evidence", _bullets(reasons))
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _MAX_TEXT else f"{text[: _MAX_TEXT - 3]}..."
+
+
+def _text(text: str) -> str:
+    return markdown_text(_short(text))
+
+
+def _more(count: int) -> str:
+    return f"And {count:,} more; `--format json` has them all." if count > 0 else ""
+
+
+def _fenced(lines: Iterable[str]) -> str:
+    """Each line is one line and starts with our own words, so none can close the fence."""
+    return "\n".join(["```text", *map(_short, lines), "```"])
+
+
+def _bullets(texts: Iterable[str]) -> str:
+    lines = [f"- {_text(text)}" for text in texts]
+    return "\n".join([*lines[:_MAX_ROWS], "", _more(len(lines) - _MAX_ROWS)]).strip()
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], right: Iterable[int]) -> str:
+    lines = markdown_table(header, [list(map(_short, row)) for row in rows[:_MAX_ROWS]], set(right)) if rows else []
+    return "\n".join([*lines, "", _more(len(rows) - _MAX_ROWS)]).strip()
+
+
+def _folded(summary: str, content: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{content}\n\n</details>" if content else ""
+
+
+def _scores(scores: Sequence[Score]) -> str:
+    ranked = sorted(
+        scores, key=lambda s: (s.status is not Status.DIFFERS, s.status in (Status.REPRODUCED, Status.CITED))
+    )
+    rows = [
+        [
+            score.run,
+            score.task + (f" [{score.split}]" if score.split else ""),
+            score.metric + (f" ({score.label})" if score.label else ""),
+            score.parser or "-",
+            "-" if score.n is None else f"{score.n:,}",
+            number(score.claimed),
+            number(score.recomputed),
+            score.status + (f": {score.reason}" if score.reason else ""),
+        ]
+        for score in ranked
+    ]
+    return _table(["run", "task", "metric", "parser", "n", "claimed", "recomputed", "status"], rows, (4, 5, 6))
+
+
+def _branch(report: AuditReport) -> Iterator[str]:
+    yield f"#### {_text(audit_wording.headline(report))}"
+    for change in sorted(report.experiments, key=lambda change: change.change == "added"):
+        moves = audit_wording.telling_moves(change, _MAX_DETAILS)
+        yield f"**{_text(audit_wording.title(change))}**"
+        yield _bullets(audit_wording.details(change, _MAX_DETAILS))
+        yield _table(audit_wording.MOVE_HEADER, list(map(audit_wording.move_cells, moves)), (1, 2, 3))
+        yield _more(len(change.moves) - len(moves))
+
+
+def _comparison(report: DiffReport) -> Iterator[str]:
+    yield f"**{_text(diff_wording.headline(report))}**"
+    yield _bullets([f"A: {report.run_a}", f"B: {report.run_b}", *map(str, report.differences)])
+    rows = [
+        [
+            diff_wording.label(gap),
+            number(gap.a),
+            number(gap.b),
+            f"{gap.b - gap.a:+.4f}",
+            "-" if gap.ci_low is None else f"{gap.ci_low:+.4f} to {gap.ci_high:+.4f}",
+            "; ".join(filter(None, [diff_wording.explain(gap), gap.caveat])),
+        ]
+        for gap in sorted(report.gaps, key=lambda gap: not gap.is_average)
+    ]
+    yield _table(["score", "A", "B", "B - A", "paired 95% interval", "why"], rows, (1, 2, 3, 4))
+
+
+def _rescored(report: RescoreReport) -> str:
+    rows = [
+        [
+            change.task + (f" [{change.split}]" if change.split else ""),
+            f"{change.old_metric} ({change.old_parser or 'none'})",
+            number(change.old),
+            f"{change.metric} ({change.parser or 'none'})",
+            number(change.new),
+            f"{len(change.gained):,}",
+            f"{len(change.lost):,}",
+        ]
+        for change in report.changes
+    ]
+    return _table(["task", "old scoring", "old", "new scoring", "new", "gained", "lost"], rows, (2, 4, 5, 6))
