@@ -254,3 +254,10 @@ def test_a_sweep_is_offered_only_for_several_causes():
     assert compared(sums_run(), sums_run(shots=TWO, parser="flexible")).sweep is None
     sweep = compared(sums_run(), sums_run(shots=TWO, **OTHER_MODEL)).sweep
     assert (sweep.causes, sweep.runs) == (["model", "shots"], 4)
+
+
+def test_another_split_of_one_task_in_a_suite_is_drift():
+    def run(split, first):
+        return build_run(sums_task(graded(5), "low"), sums_task(graded(5), "high", first=first, split=split))
+
+    assert fired(compared(run("test", 50), run("validation", 70))) == ["subset-drift"]

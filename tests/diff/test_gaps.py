@@ -8,8 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
 
+from evalrepro.checks.diff import compare
 from evalrepro.checks.diff.wording import headline
+from evalrepro.checks.recompute import recompute
+from evalrepro.checks.settings import Settings
+from evalrepro.runs.setup import JudgeSetup
 from evalrepro.scoring.averages import Average, Member, ScoreKey
+from evalrepro.scoring.metrics.match import ExactMatch
+from evalrepro.scoring.parser import PARSERS
 from tests.support.pairs import compared, fields, fired, graded, sum_items, sums_run, sums_task
 from tests.support.runs import average, bare_claim, build_run, claim
 
@@ -129,3 +135,27 @@ def test_parts_sum_to_the_gap_and_swapping_the_runs_negates_them(a, b):
     assert [(gap.a, gap.b) for gap in forward.gaps[:2]] == [
         pytest.approx((x.value, y.value)) for x, y in zip(a.claims[:2], b.claims[:2], strict=True)
     ]
+
+
+def test_selecting_only_an_average_still_compares_its_members():
+    runs = suite(graded(5, 5), graded(9)), suite(graded(5, 5), graded(9), parser="flexible")
+    report = compare(*(recompute(run, ["average"]) for run in runs), Settings())
+    assert (fired(report), report.comparable) == (["parser-drift"], False)
+
+
+def test_another_judge_of_the_same_outputs_counts_as_the_metric():
+    def run(judge, scores):
+        sums = sums_task(graded(4), judge=JudgeSetup(judge, "Grade it.", pairwise=False))
+        stored = claim(sums, method=None, combiner=ExactMatch(), stored=scores, value=sum(scores) / 4)
+        return build_run(sums, claims=[stored])
+
+    report = compared(run("gpt-4", [1, 1, 0, 0]), run("gpt-5", [1, 1, 1, 0]))
+    assert (fired(report), parts(report.gaps[0])) == (["judge-drift"], {"metric": 0.25})
+
+
+def test_another_tools_parser_gets_references_in_its_own_form():
+    outputs = graded(5, 3, 2)
+    solutions = [replace(each, targets=(f"Add them. #### {each.targets[0]}",)) for each in sum_items(outputs)]
+    last_number = PARSERS.create("regex", {"regex_pattern": r"(-?\d+)$"})
+    report = compared(sums_run(items=solutions), sums_run(outputs, parser=last_number, tool="other"))
+    assert (fired(report), parts(report.gaps[0])) == (["parser-drift"], {"parser": 0.3})

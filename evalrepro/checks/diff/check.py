@@ -15,7 +15,7 @@ from evalrepro.checks.report import Report, Severity, Unreadable
 from evalrepro.checks.run_check import check_run
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.contract.difference import Difference
-from evalrepro.errors import InputError
+from evalrepro.errors import InputError, suggest
 from evalrepro.runs.discovery import NO_OPTIONS
 from evalrepro.runs.reader import ReadOptions
 
@@ -24,37 +24,41 @@ def diff(
     a: str | Path,
     b: str | Path,
     *,
-    vary: str | Collection[str] = (),
+    vary: Collection[str] = (),
     strict: bool = False,
     allow: Collection[str] = (),
     metrics: Collection[str] = (),
-    settings: Path | None = None,
+    settings: str | Path | None = None,
     options: ReadOptions = NO_OPTIONS,
 ) -> DiffReport:
     """Verify two runs, say whether they are comparable, and split each gap by cause.
 
     A run is a path, a registered name, or `REF:NAME` for a registered run at a git revision.
     """
-    report, checked = DiffReport(), Report()
+    vary, allow, metrics = ([names] if isinstance(names, str) else names for names in (vary, allow, metrics))
+    report, checked, runs = DiffReport(), Report(), []
     try:
-        loaded = find_settings(settings)
+        loaded = find_settings(Path(settings) if settings else None)
+        for reference in (a, b):
+            try:
+                runs.append(check_run(open_run(reference, options), checked, loaded, metrics))
+            except InputError as error:  # the other run is still worth checking
+                checked.unreadable.append(Unreadable.of(error))
+        if len(runs) == 2:
+            _require_metrics(metrics, runs)
+            report = compare(runs[0], runs[1], loaded, vary)
     except InputError as error:
         return DiffReport(unreadable=[Unreadable.of(error)], exit_code=2)
-    runs = []
-    for reference in (a, b):
-        try:
-            runs.append(check_run(open_run(str(reference), options), checked, loaded, metrics))
-        except InputError as error:
-            checked.unreadable.append(Unreadable.of(error))
-    if len(runs) == 2:
-        try:
-            report = compare(runs[0], runs[1], loaded, [vary] if isinstance(vary, str) else vary)
-        except InputError as error:
-            return DiffReport(unreadable=[Unreadable.of(error)], exit_code=2)
     report.extend(checked)
     loaded.settle(report)
     report.conclude(strict=strict, allow=allow)
     return report
+
+
+def _require_metrics(metrics: Collection[str], runs: Iterable[ScoredRun]) -> None:
+    known = {claim.key.metric for scored in runs for claim in scored.run.claims}
+    if unknown := set(metrics) - known:
+        raise InputError(f"neither run has the metric `{min(unknown)}`", fix=suggest(min(unknown), known))
 
 
 def compare(a: ScoredRun, b: ScoredRun, settings: Settings, vary: Collection[str] = ()) -> DiffReport:

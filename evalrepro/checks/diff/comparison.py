@@ -19,7 +19,7 @@ from evalrepro.checks.diff.prompts import compare_prompts
 from evalrepro.checks.diff.report import Gap
 from evalrepro.checks.diff.scores import ScorePair, pair_averages, pair_scores
 from evalrepro.checks.diff.scoring import compare_averages, compare_judges, compare_methods
-from evalrepro.checks.diff.tasks import TaskPair, pair_tasks
+from evalrepro.checks.diff.tasks import TaskPair, pair_tasks, with_members
 from evalrepro.checks.recompute import ScoredRun
 
 
@@ -71,7 +71,7 @@ class Comparison:
         return task_gaps
 
     def _compare_averages(self, task_gaps: list[TaskGap]) -> None:
-        averages = pair_averages(self.a.results, self.b.results, self.scores)
+        averages = pair_averages(with_members(self.a.results), with_members(self.b.results), self.scores)
         self.scores += averages
         pairs = {id(pair.a): pair for pair in self.scores}, {id(pair.b): pair for pair in self.scores}
         members = {id(gap.pair.a): gap for gap in task_gaps}, {id(gap.pair.b): gap for gap in task_gaps}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
+from evalrepro.checks.diff.changes import declared_changes
 from evalrepro.checks.diff.report import Gap, Parts
 from evalrepro.checks.diff.scores import ScorePair
 from evalrepro.checks.diff.tasks import TaskPair
@@ -71,11 +72,13 @@ class TaskGap:
         self.own = [(r.metric, r.values) for r in self._results if r.metric and r.values and r.estimate]
         self.caveat: str | None = None
         self._totals: dict[tuple[int, ...], float] = {}
-        self._crossed = self._rescore() if len(self.own) == 2 else None
+        rejudged = bool(declared_changes(tasks, None, ("judge.model", "judge.prompt", "judge.baseline")))
+        self._crossed = self._rescore() if len(self.own) == 2 and not rejudged else None
         # Without re-scoring, each side keeps its own item scores, and one cause takes their whole difference.
-        self._carrier = "outputs" if not same_outputs else "metric" if pair.same_metric is False else "parser"
+        scoring = "metric" if rejudged or pair.same_metric is False else "parser"
+        self._carrier = scoring if same_outputs else "outputs"
         if len(self.own) < 2:
-            self.caveat = "there are no item scores to compare, so the whole gap counts as outputs"
+            self.caveat = "with no item scores, a task's whole gap counts as outputs"
             self.causes = {"outputs"}
             return
         self.causes = {self._carrier}
@@ -245,7 +248,8 @@ class AverageGap:
             return None
         found.tasks = len(self.members)
         found.n = sum(len(member.tasks.matching.shared) for member in self.members)
-        found.caveat = next((member.caveat for member in self.members if member.caveat), None)
+        if found.parts != Parts(weighting=found.parts.weighting):
+            found.caveat = next((member.caveat for member in self.members if member.caveat), None)
         scales = {member.scale * self.pair.a.claim.scale for member in self.members}
         found.points = _points(self.pair, scales.pop()) if len(scales) == 1 else None
         if not (self.pair.a.estimate and self.pair.b.estimate):

@@ -214,7 +214,8 @@ def _without_prompts(pair: TaskPair) -> Iterator[Unknown]:
 def _explain(pair: TaskPair, seen: _Survey, *, recounted: bool, reformatted: bool) -> Iterator[Observation]:
     """Give differing prompts their causes, each once."""
     if seen.other_counts and not recounted:
-        found = change(pair, "shots.applied", *map(int, seen.other_counts.texts), "shot-count-drift")
+        a, b = seen.other_counts.texts
+        found = change(pair, "shots.applied", int(a), int(b), "shot-count-drift")
         yield replace(found, items=seen.other_counts.ids, evidence=["the prompts hold other numbers of shots"])
         recounted = True
     selection = [] if recounted else _selection_changes(pair)

@@ -41,7 +41,9 @@ def compare_methods(pair: ScorePair, tasks: TaskPair, *, same_outputs: bool) -> 
     if x is None or y is None:
         yield from _compare_custom(pair, tasks, same_outputs=same_outputs)
         return
-    if not pair.same_parser:
+    # Reading a judge's replies is part of judging, so another judge is one cause.
+    rejudged = x.metric.reads == "judgments" and declared_changes(tasks, None, _JUDGE_FIELDS)
+    if not pair.same_parser and not rejudged:
         yield _component_change(tasks, "parser", "parser-drift", x.parser, y.parser)
     if not pair.same_metric:
         yield _component_change(tasks, "metric", "metric-drift", x.metric, y.metric)
@@ -89,6 +91,13 @@ def _members(result: Result, pairs: Mapping[int, ScorePair]) -> dict[Hashable, M
     return {pairs.get(id(scored), member.key): member for member, scored in found}
 
 
+def _name(member: Member, average: Result) -> str:
+    """Without the parser and split where they are the average's own."""
+    own = average.claim.key
+    parser, split = (None if a == b else a for a, b in ((member.parser, own.parser), (member.split, own.split)))
+    return str(member.key._replace(parser=parser, split=split))
+
+
 def _equal_sizes(result: Result) -> bool:
     sizes = {member and (member.estimate.n if member.estimate else member.claim.n) for member in result.members}
     return len(result.members) == 1 or (len(sizes) == 1 and all(sizes))
@@ -104,8 +113,8 @@ def compare_averages(pair: ScorePair, in_a: Mapping[int, ScorePair], in_b: Mappi
 
     left, right = _members(pair.a, in_a), _members(pair.b, in_b)
     if left.keys() != right.keys():
-        only_a = [str(member.key) for key, member in left.items() if key not in right]
-        yield changed("members", only_a, [str(member.key) for key, member in right.items() if key not in left])
+        only_a = [_name(member, pair.a) for key, member in left.items() if key not in right]
+        yield changed("members", only_a, [_name(member, pair.b) for key, member in right.items() if key not in left])
     if x.weighting != y.weighting and not (_equal_sizes(pair.a) and _equal_sizes(pair.b)):
         yield changed("weighting", x.weighting, y.weighting)
     if x.baselines != y.baselines and any(member.baseline for member in (*x.members, *y.members)):

@@ -159,9 +159,21 @@ def _clusters(side: Side) -> list[Hashable]:
     return [(id(side), place) if key is None or not usable else key for place, key in enumerate(declared)]
 
 
+def with_members(results: Iterable[Result]) -> list[Result]:
+    """The results and all that they rest on: an average that `--metric` selects brings its members along."""
+    found = {id(result): result for result in results}
+    waiting = list(found.values())
+    while waiting:
+        for member in waiting.pop().members:
+            if member and id(member) not in found:
+                found[id(member)] = member
+                waiting.append(member)
+    return list(found.values())
+
+
 def _sides(scored: ScoredRun) -> dict[_Name, Side]:
     sides = {(task.name, task.split): Side(task, scored.run.tool) for task in scored.run.tasks}
-    for result in scored.results:
+    for result in with_members(scored.results):
         if result.claim.average is None:
             name, split = result.claim.key.task, result.claim.key.split
             if (name, split) not in sides:
@@ -176,11 +188,19 @@ def pair_tasks(a: ScoredRun, b: ScoredRun) -> tuple[list[TaskPair], list[Side], 
     pairs = [TaskPair(left.pop(name), right.pop(name)) for name in list(left) if name in right]
     for name_a, name_b in _renamed(left, right, alone=not pairs):
         pairs.append(TaskPair(left.pop(name_a), right.pop(name_b)))
+    for name_a, name_b in _other_splits(left, right):
+        pairs.append(TaskPair(left.pop(name_a), right.pop(name_b)))
     new_name = {pair.name: pair.b.task.name for pair in pairs}
     for name, split in list(left):  # slices follow their task
         if (counterpart := (new_name.get(name, name), split)) in right:
             pairs.append(TaskPair(left.pop((name, split)), right.pop(counterpart)))
     return pairs, list(left.values()), list(right.values())
+
+
+def _other_splits(left: dict[_Name, Side], right: dict[_Name, Side]) -> list[tuple[_Name, _Name]]:
+    """A task's test split in one run and its validation split in the other would be read as one score."""
+    in_a, in_b = ({name[0]: name for name, side in sides.items() if not side.task.is_slice} for sides in (left, right))
+    return [(in_a[task], in_b[task]) for task in in_a if task in in_b and left[in_a[task]].task.items]
 
 
 def _renamed(left: dict[_Name, Side], right: dict[_Name, Side], *, alone: bool) -> list[tuple[_Name, _Name]]:

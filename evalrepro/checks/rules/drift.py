@@ -14,6 +14,8 @@ from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.checks.wording import listed
 from evalrepro.contract.difference import Difference
 
+_MAX_SHARES = 4
+
 
 def _drift(comparison: Comparison, name: str, summary: str, fix: str) -> Iterator[Seen | Skipped]:
     """One finding for each task. `summary` may name the first change's values as `{a}` and `{b}`."""
@@ -55,7 +57,7 @@ def _with_share(comparison: Comparison, outcomes: Outcomes, cause: str) -> Outco
             shares.setdefault(gap.task, []).append(share)
     for seen in outcomes:
         if isinstance(seen, Seen):
-            seen = replace(seen, evidence=[*seen.evidence, *shares.get(seen.task, [])[:4]])
+            seen = replace(seen, evidence=[*seen.evidence, *shares.get(seen.task, [])[:_MAX_SHARES]])
         yield seen
 
 
