@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.limits import MAX_LINE_BYTES
@@ -39,7 +40,8 @@ class _Dialect:
     def records(self, lines: Iterable[str], path: Path) -> Iterator[_Record]:
         """The records that hold anything, each with the line on which it starts."""
         quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=self.padded, strict=True)
+        options: dict[str, Any] = {"delimiter": self.separator, "quoting": quoting, "skipinitialspace": self.padded}
+        reader = csv.reader(lines, strict=True, **options)
         line = 1
         try:
             for cells in reader:

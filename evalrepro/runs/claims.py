@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 from evalrepro.errors import InputError, Location, at, suggest
 from evalrepro.files.tabular import Row, iter_rows
 from evalrepro.runs.run import Claim
+from evalrepro.scoring.averages import ScoreKey
 
 CLAIM_COLUMNS = ("task", "metric", "value", "split", "scale")
 _NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?", re.ASCII)
@@ -30,23 +31,26 @@ def read_figure(cell: Any, place: Location) -> tuple[float, float]:
     return float(text), 0.5 * 10.0 ** int(Decimal(text).as_tuple().exponent)
 
 
-def read_claims(path: Path, computable: Sequence[Claim]) -> list[Claim]:
-    """`computable`, with the values that the file claims. Rows about other runs' tasks are passed over."""
-    claimed: dict[int, Claim] = {}
+def read_claims(path: Path, computable: Sequence[Claim], elsewhere: Collection[str] = ()) -> list[Claim]:
+    """`computable`, with the values that the file claims. `elsewhere` names the metrics of the tool's other files."""
     rows = list(iter_rows(path, CLAIM_COLUMNS))
-    tasks = {claim.key.task for claim in computable}
-    for row in rows:
-        if "metric" not in row.values or "value" not in row.values:
-            raise InputError("a claim lacks `metric` or `value`", at(path, row.line), "give it both columns")
-        if _cell(row, "task") in {"", *tasks}:
-            index = _meant(row, computable, at(path, row.line))
-            if index in claimed:
-                raise InputError(f"{computable[index].key} is claimed twice", at(path, row.line), "keep one row")
-            claimed[index] = _valued(computable[index], row, at(path, row.line))
-    if not claimed:
-        fix = suggest(_cell(rows[0], "task"), tasks) if rows else "give it the columns `task`, `metric` and `value`"
-        raise InputError("no row names a task of this run", at(path), fix)
-    return [claimed.get(index, claim) for index, claim in enumerate(computable)]
+    if not rows or not all({"metric", "value"} <= row.values.keys() for row in rows):
+        raise InputError("the file holds no claims", at(path), "give each row a `metric` and a `value`")
+    claims = {claim.key: claim for claim in computable}
+    tasks = {key.task for key in claims}
+    for row in (row for row in rows if _cell(row, "metric").lower() not in elsewhere):
+        place, task = at(path, row.line), _cell(row, "task")
+        if task and task not in tasks:
+            key = ScoreKey(task, _cell(row, "metric"), None, _cell(row, "split") or None)
+            claims.setdefault(
+                key, Claim(key=key, value=None, reason=f"the run has no such task: {suggest(task, tasks)}")
+            )
+        else:
+            key = _meant(row, computable, place)
+        if claims[key].value is not None:
+            raise InputError(f"{key} is claimed twice", place, "keep one row")
+        claims[key] = _valued(claims[key], row, place)
+    return list(claims.values())
 
 
 def _cell(row: Row, column: str) -> str:
@@ -54,15 +58,15 @@ def _cell(row: Row, column: str) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _meant(row: Row, computable: Sequence[Claim], place: Location) -> int:
+def _meant(row: Row, computable: Sequence[Claim], place: Location) -> ScoreKey:
     task, metric, split = (_cell(row, column) for column in ("task", "metric", "split"))
-    keys = {index: claim.key for index, claim in enumerate(computable) if task in ("", claim.key.task)}
-    named = {index: key for index, key in keys.items() if key.metric.lower() == metric.lower()}
+    keys = [claim.key for claim in computable if task in ("", claim.key.task)]
+    named = [key for key in keys if key.metric.lower() == metric.lower()]
     if not named:
-        raise InputError(f"the run has no metric `{metric}`", place, suggest(metric, {k.metric for k in keys.values()}))
-    found = [index for index, key in named.items() if (key.split or "").lower() == split.lower()]
+        raise InputError(f"the run has no metric `{metric}`", place, suggest(metric, {key.metric for key in keys}))
+    found = [key for key in named if (key.split or "").lower() == split.lower()]
     if not found:
-        splits = {key.split for key in named.values() if key.split}
+        splits = {key.split for key in named if key.split}
         raise InputError(f"the run has no split `{split}`", place, suggest(split, splits))
     if len(found) > 1:
         raise InputError(f"{len(found)} tasks have the metric `{metric}`", place, "name one in a `task` column")

@@ -8,8 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
+import msgspec
+
+from evalrepro.files.typed import convert
 from evalrepro.plugins import load_builtin, load_entry_points
 from evalrepro.runs.run import Run
+from evalrepro.runs.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,11 @@ class Reader(ABC):
     @abstractmethod
     def read(self, path: Path, options: ReadOptions) -> Run:
         """Raises `InputError` if the run cannot be read."""
+
+
+def checked_setup(setup: Setup) -> Setup:
+    """A set-up filled from another tool's values, refused if one of them has the wrong type."""
+    return convert(msgspec.to_builtins(setup), Setup, "the run's set-up")
 
 
 R = TypeVar("R", bound=type[Reader])

@@ -58,12 +58,14 @@ def test_a_win_needs_both_games(pairs):
     [
         ("metric,value,task\nwin_rate_adjusted,0.625,new", 0),
         ("Task;Metric;Value\nnew;win_rate_adjusted;62,5", 0),
-        ("task,metric,value\nnew,win_rate_adjusted,63%\nanother,win_rate,0.1", 0),
+        ("task,metric,value\nnew,win_rate_adjusted,63%\nnew,score,8.2", 0),
+        ("task,metric,value\nnew,win_rate,0.5\nnewer,win_rate,0.1", 3),
         ("task,metric,value\nold,win_rate,0.25", 0),
         ("task,metric,value\nnew,win_rate_adjusted,0.64", 1),
         ("task,metric,value\nnew,win_rate,1", 1),
         ("task,metric,value\nnew,wins,0.5", 2),
-        ("task,metric,value\nnewer,win_rate,0.5", 2),
+        ("task,metric,value\nnewer,win_rate,0.5", 3),
+        ("task,metric,value\n", 2),
         ("metric,value\nwin_rate,0.5", 2),
         ('task,metric,value\nnew,win_rate,"1,234"', 2),
     ],
@@ -123,7 +125,7 @@ def test_a_flipped_preference_differs(tmp_path):
     annotations = [soft(f"question {number}", 0.25) for number in range(20)]
     annotations[3]["preference"] = 1.75
     report = checked(alpaca(tmp_path, annotations, "27.5,19,20,"))
-    assert (statuses(report), report.findings[0].items) == (["differs"], ["3"])
+    assert (statuses(report), len(report.findings[0].items)) == (["differs"], 1)
 
 
 def test_another_seed_is_not_disputed(tmp_path):

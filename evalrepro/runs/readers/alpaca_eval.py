@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import random
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -60,15 +62,20 @@ class AlpacaEvalReader(Reader):
 
     def read(self, path: Path, options: ReadOptions) -> Run:
         by_model: dict[str | None, list[_Annotation]] = {}
+        seen = Counter[tuple[str | None, str]]()
         for line, record in iter_records(path):
-            annotations = by_model.setdefault(_name(record, "generator_2"), [])
-            annotations.append(_annotation(record, len(annotations), line))
+            annotation, model = _annotation(record, line), _name(record, "generator_2")
+            # An instruction may be judged several times: against other baselines, or by a pool of annotators.
+            seen[model, annotation.item.id] += 1
+            if (repeat := seen[model, annotation.item.id]) > 1:
+                annotation.item.id += f"#{repeat}"
+            by_model.setdefault(model, []).append(annotation)
         run = Run(name=shown_path(path), path=path, tool=self.tool, tasks=[], claims=[], files=[path])
-        for model, annotations in by_model.items():
-            task = _task(path, model, annotations)
+        for model, judged in by_model.items():
+            task = _task(path, model, judged)
             task.name += f":{model}" if len(by_model) > 1 else ""
             run.tasks.append(task)
-            run.claims += _computable(task, annotations)
+            run.claims += _computable(task, judged)
         _add_claims(run, options.claims)
         return run
 
@@ -77,17 +84,19 @@ def _name(record: dict[str, Any], key: str) -> str | None:
     return None if record.get(key) is None else str(record[key])
 
 
-def _annotation(record: dict[str, Any], position: int, line: int) -> _Annotation:
+def _annotation(record: dict[str, Any], line: int) -> _Annotation:
     instruction, preference = str(record["instruction"]), record["preference"]
     # AlpacaEval does not save the order in which it showed the answers, but draws it from this seed.
     swapped = random.Random(f"is_switched_outputs{instruction}0".encode(errors="replace")).choices([False, True])[0]
     judgment = _judgment(record.get("raw_completion"), swapped)
     output, baseline = _name(record, "output_2"), _name(record, "output_1")
     reply = Reply(output, baseline=baseline, judgments=(judgment,) if judgment else (), line=line)
-    row = {key: record[key] for key in ("instruction", "dataset") if key in record}
+    # AlpacaEval joins files on the instruction, whatever their order.
+    item_id = hashlib.sha256(instruction.encode(errors="replace")).hexdigest()[:10]
+    row: dict[str, Any] = {key: record[key] for key in ("instruction", "dataset") if key in record}
     share = None if preference is None else TIE if float(preference) == 0 else float(preference) - 1
     return _Annotation(
-        Item(str(position), [reply], question=instruction, row=row, line=line),
+        Item(item_id, [reply], question=instruction, row=row, line=line),
         share if share is not None and 0 <= share <= 1 else None,
         _name(record, "annotator"),
         _name(record, "generator_1"),

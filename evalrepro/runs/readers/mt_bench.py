@@ -62,7 +62,8 @@ class MtBenchReader(Reader):
         builder = _Builder(path)
         for model, records in by_model.items():
             builder.add_model(model, records)
-        claims = read_claims(options.claims, builder.claims) if options.claims else builder.claims
+        elsewhere = {*_PAIR_METRICS, *_SINGLE_METRICS} - {claim.key.metric for claim in builder.claims}
+        claims = read_claims(options.claims, builder.claims, elsewhere) if options.claims else builder.claims
         # The baseline's figures only mirror the others', so they are listed only if claimed.
         seconds = {model for model, records in by_model.items() if any(judged.is_second for judged in records)}
         baseline = {model for model in seconds if len(seconds) == 1 and all(j.is_second for j in by_model[model])}

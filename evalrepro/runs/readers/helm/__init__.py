@@ -7,7 +7,7 @@ from typing import Any
 
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import read_json
-from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
+from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.readers.helm.claims import RunClaims
 from evalrepro.runs.readers.helm.instances import ITEM_STATS, SPEC, STATE, STATS, read_instances
 from evalrepro.runs.run import Run
@@ -41,7 +41,7 @@ class HelmReader(Reader):
             if not (path / name).is_file():
                 raise InputError(f"{cause}: it has no {name}", at(path), "copy the whole folder of a finished run")
         spec = read_json(path / SPEC)
-        claims = RunClaims(path, spec, _setup(spec), read_instances(path, spec["adapter_spec"]))
+        claims = RunClaims(path, spec, checked_setup(_setup(spec)), read_instances(path, spec["adapter_spec"]))
         return Run(
             name=shown_path(path),
             path=path,

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import compress, count
 from typing import Any
 
-from evalrepro.errors import Location, at
-from evalrepro.files.text import find_line
+from evalrepro.errors import at
 from evalrepro.runs.readers.inspect_logs.log import Json, Log, Sample
 from evalrepro.runs.readers.inspect_logs.scorers import Fit, fit_scorer
 from evalrepro.runs.run import Claim, Defect, TaskRun
@@ -28,7 +27,7 @@ from evalrepro.scoring.scorer import Extracted, estimate
 _MEANS = ("accuracy", "mean")
 _SPREAD = re.compile(r"(?:^|[_/])(?:stderr|std|var|ci)\d*$|^ci_")
 _REDUCERS: dict[str, Reducer] = {"mean": Mean(), "median": Median(), "max": Best(), "min": Worst(), "mode": Mode()}
-_REDUCERS_WITH_K = {"at_least": AtLeast, "pass_at": PassAtK, "pass_k": PassAll}
+_REDUCERS_WITH_K: dict[str, Callable[[int], Reducer]] = {"at_least": AtLeast, "pass_at": PassAtK, "pass_k": PassAll}
 
 
 class LogClaims:
@@ -53,8 +52,9 @@ class LogClaims:
     def _claims(self, total: Json) -> Iterator[Claim]:
         metrics: Json = total.get("metrics") or {}
         scorer = total.get("scorer") or total["name"]
-        several = len({each.get("reducer") for each in self._log.totals()}) > 1
-        parser = "/".join(dict.fromkeys([scorer, total["name"], *filter(None, [several and total.get("reducer")])]))
+        several = len({each.get("reducer") for each in self._log.totals() if each["name"] == total["name"]}) > 1
+        reducer = [total["reducer"]] if several and total.get("reducer") else []
+        parser = "/".join(dict.fromkeys([scorer, total["name"], *reducer]))
         checkable = self._checkable(total, scorer, ScoreKey(self._task.name, "", parser))
         for name, metric in metrics.items():
             params = metric.get("params") or metric.get("options") or {}
@@ -63,7 +63,7 @@ class LogClaims:
                 continue
             value = None if metric["value"] is None else float(metric["value"])
             key = checkable.key._replace(metric=name)
-            claim = replace(checkable, key=key, value=value, location=self._place(total["name"], name))
+            claim = replace(checkable, key=key, value=value, location=at(self._log.path, self._log.results_line))
             if "group_key" in params and str(inner).rpartition("/")[2] in _MEANS:
                 yield _if_it_holds(self._group(claim, str(metric.get("name", name)), params))
             elif value is None or self._is_plain_mean(scorer, name, metric):
@@ -72,11 +72,6 @@ class LogClaims:
                 yield _if_it_holds(claim)
             else:
                 yield _unchecked(claim)
-
-    def _place(self, scorer: str, metric: str) -> Location:
-        is_text = any(sample.item.line for sample in self._log.samples())
-        needles = ('"results"', f'"{scorer}"', f'"{metric}"', '"value"')
-        return at(self._log.path, find_line(self._log.path, *needles) if is_text else None)
 
     def _is_plain_mean(self, scorer: str, name: str, metric: Json) -> bool:
         """A task may define its own `accuracy`. Only the list of metrics, in later logs, says whose it is."""
@@ -176,8 +171,7 @@ def _metric_names(listed: Any) -> Iterator[str]:
 def _reducer(name: str) -> Reducer | None:
     kind, _, k = name.rpartition("_")
     if kind in _REDUCERS_WITH_K and k.isdecimal() and int(k) > 0:
-        reducer: Reducer = _REDUCERS_WITH_K[kind](int(k))
-        return reducer
+        return _REDUCERS_WITH_K[kind](int(k))
     return _REDUCERS.get(name)
 
 

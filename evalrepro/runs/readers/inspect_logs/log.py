@@ -48,6 +48,7 @@ class Log:
     header: Json
     items: list[list[Sample]]
     """Each item's epochs, in order."""
+    results_line: int | None = None
 
     @property
     def spec(self) -> Json:
@@ -80,25 +81,26 @@ class Log:
 def read_log(path: Path) -> Log:
     with open_binary(path) as file:
         is_archive = file.read(4) in (ZIP_MARK, b"")
-    header, samples = _read_archive(path) if is_archive else _read_json(path)
+    header, samples, results_line = (*_read_archive(path), None) if is_archive else _read_json(path)
     if header.get("version", _LOG_VERSION) > _LOG_VERSION:
         problem = f"the log has format version {header['version']}, and the newest known is {_LOG_VERSION}"
         raise InputError(problem, at(path), "upgrade evalrepro")
-    log = Log(path, header, _by_item(samples, (header["eval"].get("dataset") or {}).get("sample_ids") or []))
+    declared_ids = (header["eval"].get("dataset") or {}).get("sample_ids") or []
+    log = Log(path, header, _by_item(samples, declared_ids), results_line)
     for sample in log.samples():
         if "" in sample.scores and log.totals():
             sample.scores[log.totals()[0]["name"]] = sample.scores.pop("")
     return log
 
 
-def _read_json(path: Path) -> tuple[Json, list[Sample]]:
-    header, samples = {}, []
+def _read_json(path: Path) -> tuple[Json, list[Sample], int | None]:
+    header, lines, samples = {}, {}, []
     for key, line, value in iter_fields(path, "samples"):
         if key != "samples":
-            header[key] = value
+            header[key], lines[key] = value, line
         elif value is not None:
             samples.append(_sample(value, line))
-    return header, samples
+    return header, samples, lines.get("results")
 
 
 def _read_archive(path: Path) -> tuple[Json, list[Sample]]:

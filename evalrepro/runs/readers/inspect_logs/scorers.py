@@ -17,9 +17,10 @@ from evalrepro.errors import InputError
 from evalrepro.runs.readers.inspect_logs.log import Json, Log, Sample
 from evalrepro.runs.stored import same_score
 from evalrepro.scoring.items import Judgment, Reply
-from evalrepro.scoring.metric import Value
+from evalrepro.scoring.metric import METRICS, Value
 from evalrepro.scoring.metrics.inspect_scorers import MatchAt, MeanGrade, SameWords, WordF1, grade_value
 from evalrepro.scoring.metrics.match import ExactMatch
+from evalrepro.scoring.parser import PARSERS
 from evalrepro.scoring.parsers.extract import WholeReply
 from evalrepro.scoring.parsers.inspect_scorers import (
     LATEST,
@@ -208,7 +209,10 @@ def fit_scorer(log: Log, name: str, params: Json) -> Fit:
         variants = [solver.get("params") or {}] if solver else [{}, {"multiple_correct": True}]
     try:
         methods = dict.fromkeys(_BUILT_IN[kind].method(each, release) for release in releases for each in variants)
-    except (KeyError, TypeError, InputError):
+        for method in methods:  # the catalogues check the types of options
+            PARSERS.build(method.parser.spec())
+            METRICS.build(method.metric.spec())
+    except (KeyError, TypeError, ValueError, InputError):
         return Fit(reason=f"the scorer `{name}` has other options than Inspect's own, so it is custom code")
     fits = [Fit(method, keeps_answers=_keeps_answers(kind, options, samples)) for method in methods]
     if not any(_looks_the_part(fit, name, _BUILT_IN[kind].echo, samples, releases[-1]) for fit in fits):

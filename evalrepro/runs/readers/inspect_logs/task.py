@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import msgspec
 
 from evalrepro.errors import at
+from evalrepro.runs.reader import checked_setup
 from evalrepro.runs.readers.inspect_logs.log import Json, Log
 from evalrepro.runs.readers.inspect_logs.scorers import attach_judgments, graded_scorers
 from evalrepro.runs.run import TaskRun
@@ -24,7 +25,7 @@ def task_of(log: Log) -> TaskRun:
     declared = max(listed, int(log.results.get("total_samples") or 0) // epochs)
     return TaskRun(
         name=str(log.spec["task"]),
-        setup=_setup(log, None if stops_early else epochs),
+        setup=checked_setup(_setup(log, None if stops_early else epochs)),
         items=items,
         declared=None if stops_early else declared or None,
         source=at(log.path),

@@ -12,7 +12,7 @@ from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import read_json
 from evalrepro.files.parquet import PARQUET_MARK
 from evalrepro.files.text import find_line
-from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
+from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.readers.lighteval.details import Details, file_key, find_details, find_results, read_details
 from evalrepro.runs.readers.lighteval.scorers import checkable
 from evalrepro.runs.run import Claim, Run, TaskRun
@@ -72,7 +72,7 @@ def _task(name: str, general: Json, config: Json, details: Details, file: Path |
     is_known = (config.get("effective_num_docs") or 0) > 0
     return TaskRun(
         name=name,
-        setup=_setup(name, general, config, details),
+        setup=checked_setup(_setup(name, general, config, details)),
         items=details.items,
         declared=int(min(sizes)) if is_known else None,
         source=at(file) if file else None,
@@ -85,6 +85,7 @@ def _setup(name: str, general: Json, config: Json, details: Details) -> Setup:
     model = general.get("model_config") or {}
     generation = model.get("generation_parameters") or general.get("generation_parameters") or {}
     shots, budget = name.rpartition("|")[2], generation.get("max_new_tokens") or config.get("generation_size")
+    stops = generation.get("stop_tokens") or config.get("stop_sequence") or ()
     first = next((reply for item in details.items for reply in item.replies), None)
     by_likelihood = first is not None and first.text is None
     decoding = DecodingSetup(
@@ -92,7 +93,7 @@ def _setup(name: str, general: Json, config: Json, details: Details) -> Setup:
         top_p=generation.get("top_p"),
         top_k=generation.get("top_k"),
         max_tokens=budget if budget and budget > 0 else None,
-        stops=tuple(sorted(generation.get("stop_tokens") or config.get("stop_sequence") or ())),
+        stops=(stops,) if isinstance(stops, str) else tuple(sorted(stops)),
         seed=generation.get("seed"),
     )
     return Setup(
@@ -101,7 +102,7 @@ def _setup(name: str, general: Json, config: Json, details: Details) -> Setup:
         model=ModelSetup(
             name=general.get("model_name"),
             revision=general.get("model_sha") or model.get("revision"),
-            dtype=general.get("model_dtype") or model.get("dtype"),
+            dtype=str(general.get("model_dtype") or model.get("dtype") or "").removeprefix("torch.") or None,
         ),
         data=DataSetup(
             name="/".join(filter(None, [config.get("hf_repo"), config.get("hf_subset")])) or None,

@@ -107,7 +107,6 @@ def _item(row: Json, position: int) -> Item:
         replies,
         prompt=_prompt(response.get("input")),
         question=None if doc.get("query") is None else str(doc["query"]).removeprefix(doc.get("instruction") or ""),
-        truncated_tokens=max(int(response.get("truncated_tokens_count") or 0), 0),
     )
     return _with_choices(item, choices, doc.get("gold_index"))
 
