@@ -1,14 +1,83 @@
 """A declarative experiment registry and reproducibility checker for language-model evaluations.
 
-The names in `__all__` are the Python interface. Each is imported on first use, which keeps `--help` quick.
+The names in `__all__` are the Python interface, and everything else is private. Each is imported on first use,
+so that `evalrepro --help` stays quick and a check loads only what it needs.
 """
 
 import importlib
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
+if TYPE_CHECKING:
+    from evalrepro.checks.audit import audit
+    from evalrepro.checks.audit.report import AuditReport
+    from evalrepro.checks.diff import diff
+    from evalrepro.checks.diff.report import DiffReport, Gap, Parts
+    from evalrepro.checks.paradigms import ParadigmReport, paradigms
+    from evalrepro.checks.recompute import ScoredRun
+    from evalrepro.checks.report import Finding, NotChecked, Report, Score, Severity, Status, Unreadable, Waived
+    from evalrepro.checks.rescore import rescore
+    from evalrepro.checks.rescoring.changes import RescoreReport
+    from evalrepro.checks.rule import Seen, Skipped, rule
+    from evalrepro.checks.verify import verify
+    from evalrepro.contract.difference import Difference
+    from evalrepro.engine.replay import ReplayReport, replay
+    from evalrepro.errors import InputError, Location
+    from evalrepro.reports.html import report
+    from evalrepro.runs.reader import Candidate, Reader, ReadOptions
+    from evalrepro.runs.run import Claim, Run, TaskRun
+    from evalrepro.runs.setup import Setup
+    from evalrepro.runs.spool import Items
+    from evalrepro.scoring.averages import ScoreKey
+    from evalrepro.scoring.items import Item, Judgment, Reply
+    from evalrepro.scoring.metric import Case, Family, Metric
+    from evalrepro.scoring.parser import Answer, NoAnswer, Parser
+    from evalrepro.scoring.reducer import Reducer
+    from evalrepro.scoring.scorer import Method
 
-def __getattr__(name: str) -> object:
-    if name == "verify":
-        return importlib.import_module("evalrepro.checks.verify").verify
-    raise AttributeError(name)
+_HOMES = {
+    "checks.audit": "audit",
+    "checks.audit.report": "AuditReport",
+    "checks.diff": "diff",
+    "checks.diff.report": "DiffReport Gap Parts",
+    "checks.paradigms": "paradigms ParadigmReport",
+    "checks.recompute": "ScoredRun",
+    "checks.report": "Report Score Finding NotChecked Waived Unreadable Severity Status",
+    "checks.rescore": "rescore",
+    "checks.rescoring.changes": "RescoreReport",
+    "checks.rule": "rule Seen Skipped",
+    "checks.verify": "verify",
+    "contract.difference": "Difference",
+    "engine.replay": "replay ReplayReport",
+    "errors": "InputError Location",
+    "reports.html": "report",
+    "runs.reader": "Reader Candidate ReadOptions",
+    "runs.run": "Run TaskRun Claim",
+    "runs.setup": "Setup",
+    "runs.spool": "Items",
+    "scoring.averages": "ScoreKey",
+    "scoring.items": "Item Reply Judgment",
+    "scoring.metric": "Metric Case Family",
+    "scoring.parser": "Parser Answer NoAnswer",
+    "scoring.reducer": "Reducer",
+    "scoring.scorer": "Method",
+}
+
+# fmt: off
+__all__ = [
+    "Answer", "AuditReport", "Candidate", "Case", "Claim", "DiffReport", "Difference", "Family", "Finding", "Gap",
+    "InputError", "Item", "Items", "Judgment", "Location", "Method", "Metric", "NoAnswer", "NotChecked",
+    "ParadigmReport", "Parser", "Parts", "ReadOptions", "Reader", "Reducer", "ReplayReport", "Reply", "Report",
+    "RescoreReport", "Run", "Score", "ScoreKey", "ScoredRun", "Seen", "Setup", "Severity", "Skipped", "Status",
+    "TaskRun", "Unreadable", "Waived", "audit", "diff", "paradigms", "replay", "report", "rescore", "rule", "verify",
+]
+# fmt: on
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names.split():
+                return getattr(importlib.import_module(f"evalrepro.{module}"), name)
+        raise AttributeError(f"module 'evalrepro' has no attribute {name!r}")

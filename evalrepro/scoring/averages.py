@@ -76,6 +76,8 @@ class Average(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     def _interval(self, value: float, stderr: float, estimates: Sequence[Estimate]) -> statistics.Interval:
         spans = [part.interval or (-math.inf, math.inf) for part in estimates]
         within = (min(low for low, _ in spans), max(high for _, high in spans))
+        if not stderr and self.baselines == "ignore":  # as when all score 0, which is still no certainty
+            return within
         return statistics.normal_interval(
             value, stderr, within if self.baselines == "ignore" else (-math.inf, math.inf)
         )

@@ -1,0 +1,31 @@
+"""Set several models' benchmark accuracy beside a judge's preference.
+
+The runs are verified first. With no path, the whole registry is used.
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from evalrepro.cli.output import add_format_options, add_read_options, add_verdict_options, emit, read_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", metavar="PATH")
+    add_format_options(parser)
+    add_verdict_options(parser)
+    add_read_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from evalrepro.checks.paradigms import paradigms
+
+    report = paradigms(
+        *args.paths,
+        strict=args.strict,
+        allow=args.allow,
+        metrics=args.metric,
+        settings=args.settings,
+        options=read_options(args),
+    )
+    return emit(report, args)
