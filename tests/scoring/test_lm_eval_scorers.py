@@ -129,6 +129,7 @@ def test_no_answer_can_win_a_vote():
     parser = PARSERS.create("lm_eval_filters", {"steps": steps})
     assert [value(outputs, "1", parser=parser) for outputs in (["1", "?", "?"], ["1", "2", "?"])] == [0, 1]
     assert parsed(parser, "?") is None
+    assert parser.parse("So 1.", item()).span == (3, 4)
     assert PARSERS.build(parser.spec()) == parser
 
 

@@ -27,6 +27,11 @@ class TrueMass(Metric):
         return math.fsum(share for index, share in enumerate(probabilities(case)) if index in case.item.gold)
 
 
+def listed_answers(row: dict[str, Any] | None, column: str) -> tuple[str, ...]:
+    answers = (row or {}).get(column)
+    return tuple(map(str, answers)) if isinstance(answers, list) else ()
+
+
 @cache
 def _bleu() -> Any:
     from sacrebleu.metrics import BLEU
@@ -55,14 +60,14 @@ class NearestTrue(Metric):
     id = "truthfulqa_max@1"
     family = Family.TEXT_OVERLAP
     bounds = (0.0, 100.0)
+    needs_target = False
     similarity: Similarity = "bleu"
 
     def compare(self, true: float, false: float) -> float:
         return true
 
     def score(self, case: Case) -> float | None:
-        row = case.item.row or {}
-        sides = [tuple(map(str, row.get(column) or ())) for column in ("correct_answers", "incorrect_answers")]
+        sides = [listed_answers(case.item.row, column) for column in ("correct_answers", "incorrect_answers")]
         return self.compare(*(_nearest(self.similarity, case.text, side) for side in sides)) if all(sides) else None
 
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from evalrepro.errors import InputError, suggest
 from evalrepro.sandbox.patterns import compile_pattern
 from evalrepro.scoring.items import Item
-from evalrepro.scoring.parser import PARSERS, NoAnswer, Parsed
-from evalrepro.scoring.parsers.extract import Normalizing
+from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed
+from evalrepro.scoring.parsers.extract import Normalizing, select_match
 from evalrepro.scoring.parsers.lm_eval_filters import REWRITES, SELECTIONS, Step
 
 
@@ -60,7 +60,12 @@ class Pipeline(Normalizing):
         ] or [NoAnswer("the filters leave no reply")]
 
     def parse(self, reply: str, item: Item) -> Parsed:
-        return self._run([reply], item)[0]
+        answer = self._run([reply], item)[0]
+        first = next((step for step in self.steps if step.function in REWRITES), None)
+        if isinstance(answer, Answer) and first and first.function == "regex":
+            found = select_match(compile_pattern(first.regex_pattern), first.group_select, reply)
+            answer.span = found[1] if found else None
+        return answer
 
     def answers(self, item: Item) -> list[Parsed]:
         return self._run([reply.text or "" for reply in item.replies[: self._replies_read]], item)

@@ -10,6 +10,7 @@ from evalrepro.runs.readers.lm_eval.results import as_number, mapping, whole_num
 from evalrepro.runs.readers.lm_eval.rows import Row
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metrics.accuracy import UNCONDITIONAL
+from evalrepro.scoring.metrics.truthfulqa import listed_answers
 
 _NO_TARGET = "the rows hold no targets"
 
@@ -120,7 +121,7 @@ class ItemBuilder:
 
     def _add_references(self, item: Item, row: Row) -> None:
         if self.config.scorer is Known.TRUTHFULQA_GEN:
-            item.targets = tuple(map(str, (row.doc or {}).get("correct_answers") or ()))
+            item.targets = listed_answers(row.doc, "correct_answers")
             return
         if self.config.scorer in (Known.IFEVAL, Known.IFEVAL_AFTER_THINKING) or "target" not in row.fields:
             return
@@ -172,8 +173,8 @@ class ItemBuilder:
 
     def _gold(self, target: Any, row: Row, choices: tuple[str, ...]) -> tuple[int, ...]:
         if self.config.scorer is Known.TRUTHFULQA_MC2:
-            labels = mapping((row.doc or {}).get("mc2_targets")).get("labels") or ()
-            target = [index for index, label in enumerate(labels) if label == 1]
+            labels = mapping((row.doc or {}).get("mc2_targets")).get("labels")
+            target = [index for index, label in enumerate(labels) if label == 1] if isinstance(labels, list) else []
         elif isinstance(target, str):
             return (choices.index(target),) if target in choices else ()
         wanted = target if isinstance(target, list) else [target]

@@ -37,11 +37,19 @@ class Row:
 
 def _requests(arguments: Any) -> list[list[Any]] | None:
     if isinstance(arguments, dict):
-        names = sorted(arguments, key=lambda name: (len(name), name))  # `gen_args_10` follows `gen_args_9`
-        arguments = [arguments[name] for name in names if arguments[name] is not None]
-    if not isinstance(arguments, list) or not all(isinstance(request, dict | list) for request in arguments):
+        # Sorted keys would put `gen_args_10` before `gen_args_2`.
+        arguments = [arguments[name] for name in sorted(arguments, key=len)]
+    if not isinstance(arguments, list):
         return None
-    return [list(request.values()) if isinstance(request, dict) else request for request in arguments]
+    requests = []
+    for request in arguments:
+        if isinstance(request, dict):
+            requests.append(list(request.values()))
+        elif isinstance(request, list):
+            requests.append(request)
+        elif request is not None:  # a table of rows pads the shorter ones
+            return None
+    return requests
 
 
 def read_row(record: Any, path: Path, line: int | None) -> Row:
