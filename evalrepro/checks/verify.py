@@ -23,7 +23,6 @@ from evalrepro.checks.rule import record
 from evalrepro.checks.rules.tables import TABLE_MISMATCH
 from evalrepro.checks.run_check import check_run
 from evalrepro.checks.settings import Settings, find_settings
-from evalrepro.checks.tables.check import check_table
 from evalrepro.checks.tables.copies import MARKDOWN_SUFFIXES, Copy, check_copy, documents, find_copies
 from evalrepro.checks.tables.evidence import RunScore, run_scores, same_metric
 from evalrepro.checks.tables.finding import absolute, find_tables, open_table, registered_tables
@@ -136,6 +135,8 @@ class Verifier:
         return bool(copies)
 
     def _check_tables(self) -> None:
+        from evalrepro.checks.tables.check import check_table  # its rules import `diff`, which imports this module
+
         for path, copies in self._tables.items():
             with self.noting_unreadable():
                 table = open_table(path)

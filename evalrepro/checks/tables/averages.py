@@ -95,13 +95,13 @@ def _shots(table: Table, average: Mean, members: Sequence[Checked]) -> Iterator[
     for member in members:
         if len(member.shots) == 1:
             by_count.setdefault(min(member.shots), []).append(member.entry.column)
-    counts = sorted({*by_count, *([] if average.shots is None else [average.shots])})
+    counts = sorted({*by_count, *([] if average.shot_count is None else [average.shot_count])})
     evidence = [f"{count}-shot: {listed(names, 3)}" for count, names in sorted(by_count.items())]
-    if len(counts) > 1:
+    if len(counts) > 1 and not isinstance(average.shots, str):
         problem = f"the average mixes {' and '.join(map(str, counts))} shots"
         fix = "take every member at one shot count; the average's `shots` selects them"
         yield shot_count_drift, seen_at(average, problem, fix, evidence)
-    elif average.shots is not None and not by_count:
+    elif average.shots is not None and all(member.entry.shots is None and not member.shots for member in members):
         yield from check_shots(average, table.declared, [])
 
 

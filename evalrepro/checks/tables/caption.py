@@ -15,7 +15,7 @@ from evalrepro.checks.rules.drift import (
 )
 from evalrepro.checks.rules.tables import TABLE_MISMATCH
 from evalrepro.checks.tables.evidence import Basis, same_metric, same_parser
-from evalrepro.checks.tables.table import Cell, Declared, Entry
+from evalrepro.checks.tables.table import Cell, Declared, Entry, shot_counts
 from evalrepro.checks.wording import listed
 
 Outcome = tuple[Rule, Seen | Skipped]
@@ -26,22 +26,18 @@ def seen_at(entry: Entry, problem: str, fix: str, evidence: Sequence[str] = ()) 
     return Seen(f"{entry}: {problem}", fix, entry.location, entry.label, evidence=evidence)
 
 
-def shot_counts(counts: Sequence[int]) -> str:
-    return f"{'/'.join(map(str, counts))}-shot"
-
-
 def check_shots(entry: Entry, declared: Declared, bases: Sequence[Basis]) -> Iterator[Outcome]:
     """`bases` are the scores behind the entry, if it has a run."""
     used = sorted({basis.setup.shots.count for basis in bases if basis.setup.shots.count is not None})
-    if entry.shots is not None and set(used) - {entry.shots}:
+    if entry.shot_count is not None and set(used) - {entry.shot_count}:
         problem = f"the cell says {entry.shots}-shot, but its run is {shot_counts(used)}"
         yield shot_count_drift, seen_at(entry, problem, "correct `shots`, or use a run with that count")
         return
-    shown = used if entry.shots is None else [entry.shots]
+    shown: Sequence[int | str] = used or ([] if entry.shots is None else [entry.shots])
     if declared.shots and set(shown) - set(declared.shots):
         problem = f"the caption declares {shot_counts(declared.shots)}, but the figure is {shot_counts(shown)}"
         yield shot_count_drift, seen_at(entry, problem, _FIX)
-    elif (declared.shots or entry.shots is not None) and any(basis.setup.shots.count is None for basis in bases):
+    elif (declared.shots or entry.shot_count is not None) and any(basis.setup.shots.count is None for basis in bases):
         yield shot_count_drift, Skipped("a cell's run does not record its shot count")
     elif declared.shots and not shown:
         yield shot_count_drift, Skipped("a cell has neither a run nor `shots`")

@@ -56,12 +56,16 @@ def unchecked(table: Table, entry: Entry, reason: str) -> Checked:
         status=Status.UNCHECKED,
         reason=reason,
         scale=full_marks or 1.0,
-        shots=entry.shots,
+        shots=entry.shot_count,
     )
     traits = on_scale(traits_by_name(metric or ""), full_marks)
     parts = [Figure(entry.column, score.claimed, traits)]
-    shots = set() if entry.shots is None else {entry.shots}
+    shots = _typed_shots(entry)
     return Checked(entry, score, entry.figure, full_marks, parts, (metric or "").lower() == MIXED, shots)
+
+
+def _typed_shots(entry: Entry) -> set[int]:
+    return set() if entry.shot_count is None else {entry.shot_count}
 
 
 def on_scale(traits: Traits, full_marks: float | None) -> Traits:
@@ -147,7 +151,7 @@ def _compared(table: Table, cell: Cell, found: RunScore) -> Checked:
         Figure(name, scaled(b.value), on_scale(b.traits, in_cell)) for name, b in zip(names, found.bases, strict=True)
     ]
     shots = {basis.setup.shots.count for basis in found.bases if basis.setup.shots.count is not None}
-    checked = Checked(cell, score, cell.figure, in_cell, parts, shots=shots or unchecked(table, cell, "").shots)
+    checked = Checked(cell, score, cell.figure, in_cell, parts, shots=shots or _typed_shots(cell))
     value = scaled(found.value)
     if value is not None and not _rounds_to(value, cell, in_cell):
         gives = "gives" if theirs.recomputed is not None else "claims"

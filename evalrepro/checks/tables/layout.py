@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from evalrepro.checks.tables.caption import shot_counts
-from evalrepro.checks.tables.table import Entry, Table
+from evalrepro.checks.tables.table import Entry, Shots, Table, shot_counts
 from evalrepro.files.markup import markdown_table, markdown_text
 
 CITED_MARK = "\N{DAGGER}"
@@ -20,7 +19,7 @@ def grid(table: Table, cited_mark: str = CITED_MARK) -> list[list[str]]:
     entries = [entry for entry in table.entries if entry.figure]
     is_all_cited = all(map(_is_cited, table.cells))
     columns = list(dict.fromkeys(entry.column for entry in entries))
-    lines: dict[tuple[str, int | None], dict[str, str]] = {}
+    lines: dict[tuple[str, Shots], dict[str, str]] = {}
     for entry in entries:
         shots = table.declared.one_shot_count if entry.shots is None else entry.shots
         mark = cited_mark if _is_cited(entry) and not is_all_cited else ""

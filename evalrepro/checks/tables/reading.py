@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from evalrepro.checks.tables.table import SCALES, Cell, Declared, Entry, Mean, Table, Typed
+from evalrepro.checks.tables.table import SCALES, Cell, Declared, Entry, Mean, Shots, Table, Typed
 from evalrepro.errors import InputError, Location, at, shown_path, suggest
 from evalrepro.files.tabular import iter_rows
 from evalrepro.files.text import read_text
@@ -72,6 +72,10 @@ class _Fields:
             raise self.bad(key, "write a whole number")
         return int(found[1])
 
+    def shots(self) -> Shots:
+        text = self.text("shots") or ""
+        return text.lower() if text[:1].isalpha() and not _NO_FIGURE.fullmatch(text) else self.count("shots")
+
     def figure(self, key: str) -> Typed | None:
         text = self.text(key) or ""
         return None if _NO_FIGURE.fullmatch(text) else Typed(text, *read_figure(text, self.place))
@@ -88,7 +92,7 @@ class _Fields:
         """The fields of an `Entry`, but for its row."""
         return {
             "column": self.required("column"),
-            "shots": self.count("shots"),
+            "shots": self.shots(),
             "figure": self.figure("value"),
             "scale": self.scale() or declared.scale,
             "metric": self.text("metric"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,12 @@ from evalrepro.errors import Location
 MIXED = "mixed"
 """The metric of a cited figure that is itself a mean over several metric families."""
 SCALES = {"percent": 100.0, "fraction": 1.0}
+Shots = int | str | None
+"""A count; or a word such as `task-specific`, where a paper gives none."""
+
+
+def shot_counts(counts: Sequence[int | str]) -> str:
+    return f"{'/'.join(map(str, counts))}-shot"
 
 
 class Typed(NamedTuple):
@@ -48,7 +55,7 @@ class Entry:
 
     row: str
     column: str
-    shots: int | None = None
+    shots: Shots = None
     figure: Typed | None = None
     scale: str | None = None
     metric: str | None = None
@@ -56,12 +63,16 @@ class Entry:
     location: Location
 
     @property
-    def key(self) -> tuple[str, str, int | None]:
+    def key(self) -> tuple[str, str, Shots]:
         return self.row, self.column, self.shots
 
     @property
     def label(self) -> str:
         return f"{self.row} / {self.column}"
+
+    @property
+    def shot_count(self) -> int | None:
+        return self.shots if isinstance(self.shots, int) else None
 
     def __str__(self) -> str:
         return self.label + ("" if self.shots is None else f" ({self.shots}-shot)")
