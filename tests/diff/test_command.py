@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from evalrepro.checks.diff import diff
-from tests.support.project import sum_row
+from tests.support.project import build, sum_row
 
 
 @pytest.fixture
@@ -103,3 +103,13 @@ def test_bad_usage(cli, make, arguments, message):
     outcome = cli("diff", *arguments)
     assert (outcome.code, message in outcome.text) == (2, True)
     assert cli("diff", *arguments, "--format", "json").json["comparable"] is None
+
+
+def test_a_registered_run_beside_itself_at_a_revision(cli, project, scripted):
+    project.call("git", "init", "-q")
+    project.declare("sums", "model=tiny", "task=adding")
+    build(cli, "sums")
+    project.commit()
+    project.declare("sums", "model=tiny", "task=adding", "parser=flexible", version=2)
+    build(cli, "sums")
+    assert "not comparable: all 30 points are the parser" in cli("diff", "HEAD:sums", "sums").out

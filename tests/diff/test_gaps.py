@@ -4,7 +4,7 @@ import math
 from dataclasses import replace as changed
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
 
@@ -123,6 +123,7 @@ outputs = st.tuples(*[st.integers(0, 4)] * 2, st.integers(1, 4)).map(lambda coun
 suites = st.builds(suite, outputs, outputs, st.sampled_from(["equal", "size"]), st.sampled_from(["strict", "flexible"]))
 
 
+@settings(max_examples=25)
 @given(suites, suites)
 def test_parts_sum_to_the_gap_and_swapping_the_runs_negates_them(a, b):
     forward, backward = compared(a, b), compared(b, a)

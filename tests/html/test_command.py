@@ -27,8 +27,10 @@ def test_drift_fails_the_page_only_between_two_named_runs(cli, registry):
 
 def test_a_failing_run_still_gets_its_page(cli, registry):
     registry.edit("results/strict/scores.json", "0.5", "0.9")
-    assert cli("report", "strict", "absent", "-o", "page.html").code == 1
-    assert all(text in registry.read("page.html") for text in ("score-mismatch", "claimed 0.9000", "unreadable"))
+    registry.declare("later", "model=tiny", "task=choosing")
+    cli("lock")
+    assert cli("report", "strict", "later", "absent", "-o", "page.html").code == 1
+    assert all(text in registry.read("page.html") for text in ("claimed 0.9000", "unreadable", "dvc repro"))
 
 
 def test_scores_as_csv(cli, registry):

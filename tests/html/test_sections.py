@@ -7,7 +7,8 @@ import pytest
 from evalrepro.checks.recompute import recompute
 from evalrepro.reports.html import sections
 from evalrepro.reports.html.figures import figures_of
-from tests.support.pages import named
+from evalrepro.scoring.items import Judgment
+from tests.support.pages import named, render
 from tests.support.pairs import compared, graded, sums_run, sums_task
 from tests.support.runs import average, build_run, claim, item, task
 
@@ -65,6 +66,11 @@ def test_a_sweep_is_a_grid_for_each_model():
     assert values == [(0, [[0.5], [0.8]]), (2, [[0.5], []])]
 
 
+def test_two_revisions_of_a_model_share_no_grid():
+    runs = named("a", sums_run()), named("b", sums_run(shots=(90,), model__revision="c" * 40))
+    assert sections.sweep_grids(figures(*runs)) == []
+
+
 def test_a_large_suite_is_a_tree_with_only_its_top_in_a_column():
     tasks = [sums_task(graded(n, 0, 8 - n), f"task{n}") for n in range(8)]
     claims = [claim(each, parser="strict") for each in tasks]
@@ -92,3 +98,22 @@ def test_a_waterfall_leads_from_a_to_b():
 )
 def test_short_names(names, short):
     assert list(sections.short_names(names).values()) == short
+
+
+def judged(model, wins):
+    """`wins` of ten answers beat the baseline."""
+    verdicts = [Judgment("[[A]]" if number < wins else "[[B]]", target_first=True) for number in range(10)]
+    items = [item(n, f"{model} {n}", (), reply={"judgments": (each,)}) for n, each in enumerate(verdicts)]
+    return named(
+        f"{model}-judged", build_run(task(items, "chat", model__name=model), metric="win_rate", parser="verdict_marks")
+    )
+
+
+def test_accuracy_stands_against_preference():
+    scores = {"exact": (18, 2), "chatty": (6, 9), "middling": (12, 5)}
+    runs = [judged(model, wins) for model, (_, wins) in scores.items()]
+    for model, (right, _) in scores.items():
+        runs.append(named(model, sums_run(graded(right, 0, 20 - right), model__name=model, model__revision=None)))
+    page = render(*runs)
+    assert "Rank correlation: -1.00" in page
+    assert "exact is more accurate, but chatty is preferred." in page

@@ -87,7 +87,9 @@ def read_varied(vary: Iterable[str], seen: Iterable[str]) -> list[str]:
     """The fields that the user named. Each must be one that can differ, or the first parts of one."""
     fields = [*Setup(judge=JudgeSetup()).fields(), *_DERIVED_FIELDS, *seen]
     known = {prefix for name in fields for prefix in _prefixes(name)}
-    names = [name.strip().rstrip(".") for entry in vary for name in entry.split(",")]
+    names = [
+        name.strip().rstrip(".") for entry in ([vary] if isinstance(vary, str) else vary) for name in entry.split(",")
+    ]
     for name in names:
         if name not in known:
             near = suggest(name, known)

@@ -11,11 +11,10 @@ from evalrepro.checks.diff.report import DiffReport
 from evalrepro.checks.diff.sweep import separating_sweep
 from evalrepro.checks.locate import open_run
 from evalrepro.checks.recompute import Result, ScoredRun
-from evalrepro.checks.report import Report, Severity, Unreadable
-from evalrepro.checks.run_check import check_run
+from evalrepro.checks.report import Severity, Unreadable
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.contract.difference import Difference
-from evalrepro.errors import InputError, suggest
+from evalrepro.errors import InputError
 from evalrepro.runs.discovery import NO_OPTIONS
 from evalrepro.runs.reader import ReadOptions
 
@@ -35,30 +34,23 @@ def diff(
 
     A run is a path, a registered name, or `REF:NAME` for a registered run at a git revision.
     """
-    vary, allow, metrics = ([names] if isinstance(names, str) else names for names in (vary, allow, metrics))
-    report, checked, runs = DiffReport(), Report(), []
-    try:
-        loaded = find_settings(Path(settings) if settings else None)
+    from evalrepro.checks.verify import Verifier  # it imports the rules, and some of them import this package
+
+    verifier, report, runs = Verifier(Settings(), metrics, options), DiffReport(), []
+    with verifier.noting_unreadable():
+        verifier.settings = find_settings(Path(settings) if settings else None)
         for reference in (a, b):
-            try:
-                runs.append(check_run(open_run(reference, options), checked, loaded, metrics))
-            except InputError as error:  # the other run is still worth checking
-                checked.unreadable.append(Unreadable.of(error))
-        if len(runs) == 2:
-            _require_metrics(metrics, runs)
-            report = compare(runs[0], runs[1], loaded, vary)
-    except InputError as error:
-        return DiffReport(unreadable=[Unreadable.of(error)], exit_code=2)
-    report.extend(checked)
-    loaded.settle(report)
-    report.conclude(strict=strict, allow=allow)
+            with verifier.noting_unreadable():
+                runs.append(verifier.check_run(open_run(reference, options)))
+    if len(runs) == 2:
+        try:
+            report = compare(runs[0], runs[1], verifier.settings, vary)
+        except InputError as error:
+            return DiffReport(unreadable=[Unreadable.of(error)], exit_code=2)
+    report.extend(verifier.report)
+    verifier.report = report
+    verifier.finish(strict=strict, allow=allow)
     return report
-
-
-def _require_metrics(metrics: Collection[str], runs: Iterable[ScoredRun]) -> None:
-    known = {claim.key.metric for scored in runs for claim in scored.run.claims}
-    if unknown := set(metrics) - known:
-        raise InputError(f"neither run has the metric `{min(unknown)}`", fix=suggest(min(unknown), known))
 
 
 def compare(a: ScoredRun, b: ScoredRun, settings: Settings, vary: Collection[str] = ()) -> DiffReport:

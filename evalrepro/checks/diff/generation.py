@@ -13,7 +13,7 @@ from evalrepro.checks.wording import listed, quoted
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item, Reply
 
-LOGPROB_NOISE = 1e-3  # batch size alone moves a log-likelihood by about 2e-5
+_LOGPROB_NOISE = 1e-3  # batch size alone moves a log-likelihood by about 2e-5
 _LONG_OUTPUT = 80
 _PINNED = re.compile(r"(\w+:)?[0-9a-f]{7,}")
 _MODEL_FIELDS = ("model.name", "model.revision", "model.adapter", "model.dtype", "model.backend")
@@ -57,8 +57,7 @@ def _changed_items(pair: TaskPair, listing: Sequence[str]) -> Change:
     x, y = pair.a.task.items[in_a], pair.b.task.items[in_b]
     ids = [pair.a.task.items.ids[place] for place, _ in pair.matching.changed]
     a, b = _part(x, name), _part(y, name)
-    evidence = [f"{len(ids):,} changed: {listed(ids)}", *listing, f"item {x.id} has other {name}:"]
-    evidence[-1] = evidence[-1].replace("other question", "another question")
+    evidence = [f"{len(ids):,} changed: {listed(ids)}", *listing, f"item {x.id} differs in its {name}:"]
     evidence += [f"A {quoted(a, 160)}", f"B {quoted(b, 160)}"]
     return Change("data.content", a, b, "dataset-drift", pair.name, pair.b.task.locate(y.line), ids, evidence)
 
@@ -143,7 +142,7 @@ def compare_outputs(pair: TaskPair) -> Outputs:
         if not replies or not all(reply.text is not None or reply.logprobs for reply in replies[0]):
             continue
         found.compared += 1
-        if len(x.replies) != len(y.replies) or not all(_same_reply(p, q, LOGPROB_NOISE) for p, q in replies):
+        if len(x.replies) != len(y.replies) or not all(_same_reply(p, q, _LOGPROB_NOISE) for p, q in replies):
             found.differing.append(x.id)
         if any(_is_telling(reply, x) for reply in replies[0]):
             found.telling += 1

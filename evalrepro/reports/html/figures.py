@@ -23,6 +23,8 @@ class Figure:
     """How an average combines its members."""
     members: list[Figure] = field(default_factory=list)
     is_member: bool = False
+    weights: str = ""
+    """The whole set-up of the model, of which `model` is only the label."""
 
     @property
     def value(self) -> float | None:
@@ -51,7 +53,8 @@ def figures_of(scored: ScoredRun) -> list[Figure]:
                 footing = footings.get(id(result.task))
                 is_share = bool(result.metric and result.metric.bounds == (0, 1))
                 scoring = footing and footing.scored_by(result.claim)
-                made[id(result)] = Figure(score, model_label(result.task), scoring, is_share)
+                weights = repr(result.task and result.task.setup.model)
+                made[id(result)] = Figure(score, model_label(result.task), scoring, is_share, weights=weights)
         return made[id(result)]
 
     return [figure(result) for result in scored.results]

@@ -17,6 +17,7 @@ from evalrepro import __version__
 from evalrepro.checks import wording as words
 from evalrepro.checks.diff import DiffReport, compare
 from evalrepro.checks.diff import wording as gap_words
+from evalrepro.checks.paradigms import Paradigms
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report
 from evalrepro.checks.settings import Settings
@@ -36,12 +37,14 @@ class Page:
         self.comparison: DiffReport | None = None
         self._names: list[str] = []
         self._figures: list[list[Figure]] = []
+        self._paradigms = Paradigms()
         self._browser = Browser(max_items)
         self._kept: list[ScoredRun] = []
 
     def observe(self, scored: ScoredRun) -> None:
         self._names.append(scored.run.name)
         self._figures.append(figures_of(scored))
+        self._paradigms.observe(scored)
         self._kept.append(scored)
         if len(self._figures) > 2:
             self._shelve([{}] * len(self._kept))
@@ -71,14 +74,15 @@ class Page:
         )
         style, script = ((_ASSETS / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
         names = sections.short_names(self._names)
-        environment.globals.update(words=words, gap_words=gap_words, sections=sections, names=names)
-        environment.filters["prose"] = _prose
+        environment.globals.update(words=words, gap_words=gap_words, sections=sections)
+        environment.filters.update(prose=_prose, short=lambda run: names.get(run, run))
         return environment.get_template("page.html.jinja").render(
             report=checked,
             verdict=verdict(checked),
             comparison=self.comparison,
             runs=self._figures,
-            table_cells=[score for score in checked.scores if score.run not in names],
+            rankings=self._paradigms.rankings(),
+            table_cells=[score for score in checked.scores if score.run not in names and score.claimed is not None],
             browser=self._browser,
             items=_script_safe_json(self._browser.data(names)),
             csv=_base64(render_scores_csv(checked.scores).encode(errors="replace")),

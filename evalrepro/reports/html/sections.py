@@ -12,6 +12,7 @@ import msgspec
 
 from evalrepro.checks.diff import Gap
 from evalrepro.checks.diff.footing import Footing
+from evalrepro.checks.report import Score
 from evalrepro.reports.html.figures import Figure
 
 _MAX_MEMBERS_IN_COLUMNS = 6
@@ -30,6 +31,12 @@ class Axis:
     def percent(self, value: float) -> float:
         share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.0
         return round(100 * min(max(share, 0.0), 1.0), 2) if math.isfinite(share) else 0.0
+
+
+def span_of(scores: Sequence[Score]) -> Axis:
+    """From the lowest interval's start to the highest one's end."""
+    ends = [end for score in scores for end in (score.recomputed, score.ci_low, score.ci_high) if end is not None]
+    return Axis(min(ends), max(ends))
 
 
 def axis_for(figures: Sequence[Figure]) -> Axis:
@@ -96,7 +103,7 @@ def sweep_grids(runs: Iterable[Sequence[Figure]]) -> list[Grid]:
     groups: dict[Hashable, list[Figure]] = {}
     for figure in (figure for figures in runs for figure in figures):
         if figure.footing and not (figure.is_member or figure.members or figure.score.split):
-            groups.setdefault((figure.model, figure.footing.asked, figure.footing.metric), []).append(figure)
+            groups.setdefault((figure.weights, figure.footing.asked, figure.footing.metric), []).append(figure)
     grids = [_grid(group) for group in groups.values() if len({figure.score.run for figure in group}) > 1]
     return [grid for grid in grids if len(grid.rows) * len(grid.parsers) > 1]
 

@@ -57,7 +57,7 @@ def report(
         if target.is_file() and target.resolve() in map(Path.resolve, inputs):
             raise InputError("the report would overwrite a file that it checks", at(target), "name another file")
         if result.scores or result.findings or not result.unreadable:
-            page.compare(find_settings(Path(settings) if settings else None), [vary] if isinstance(vary, str) else vary)
+            page.compare(find_settings(Path(settings) if settings else None), vary)
             compared = page.comparison if len(paths) == 2 else None
             if compared:
                 result.extend(compared)
