@@ -36,4 +36,5 @@ generated: .venv/dvc.ok
 .venv/%.ok: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$*]'
+	$(BIN)/python -m compileall -q evalrepro
 	touch $@

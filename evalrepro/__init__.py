@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from evalrepro.runs.spool import Items
     from evalrepro.scoring.averages import ScoreKey
     from evalrepro.scoring.items import Item, Judgment, Reply
-    from evalrepro.scoring.metric import Case, Family, Metric
-    from evalrepro.scoring.parser import Answer, NoAnswer, Parser
+    from evalrepro.scoring.metric import METRICS, Case, Family, Metric
+    from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parser
     from evalrepro.scoring.reducer import Reducer
     from evalrepro.scoring.scorer import Method
 
@@ -58,14 +58,15 @@ _HOMES = {
     "runs.spool": "Items",
     "scoring.averages": "ScoreKey",
     "scoring.items": "Item Reply Judgment",
-    "scoring.metric": "Metric Case Family",
-    "scoring.parser": "Parser Answer NoAnswer",
+    "scoring.metric": "METRICS Metric Case Family",
+    "scoring.parser": "PARSERS Parser Answer NoAnswer",
     "scoring.reducer": "Reducer",
     "scoring.scorer": "Method",
 }
 
 # fmt: off
 __all__ = [
+    "METRICS", "PARSERS",
     "Answer", "AuditReport", "Candidate", "Case", "Claim", "DiffReport", "Difference", "Family", "Finding", "Gap",
     "InputError", "Item", "Items", "Judgment", "Location", "Method", "Metric", "NoAnswer", "NotChecked",
     "ParadigmReport", "Parser", "Parts", "ReadOptions", "Reader", "Reducer", "ReplayReport", "Reply", "Report",

@@ -12,6 +12,7 @@ from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.runs.store.claims import write_item_scores, write_scores
 from evalrepro.runs.store.outputs import StoredOutputs
+from evalrepro.runs.store.plot import write_plot
 from evalrepro.runs.store.read import read_evidence
 from evalrepro.runs.store.records import SCORES, SCORING, ScoringRecord
 
@@ -47,5 +48,6 @@ def score_folder(folder: Path, scoring: Scoring) -> ScoredRun:
     )
     if write_scores(folder, claims) and record == previous:
         _LOG.warning("%s was not what the outputs give, and has been rewritten", shown_path(folder / SCORES))
+    write_plot(folder, claims)
     write_stored(folder / SCORING, record)
     return scored

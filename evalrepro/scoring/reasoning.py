@@ -12,6 +12,7 @@ _TAG = re.compile(
        | </{_NAME}> | \[/THINK\] | ◁/think▷ | <\|end_of_thought\|> | <\|channel\|>final(?:<\|message\|>)?""",
     re.VERBOSE | re.IGNORECASE,
 )
+_IN_EVERY_TAG = ("think", "thought", "reasoning", "scratchpad", "reflection", "<|channel|>")
 _NEXT_PROBLEM = re.compile(r"\n[ *#\[]{0,6}(?:Question|Problem|Q|User|Human)(?: ?\d{1,4})?\*{0,2}[:\]]")
 
 
@@ -21,6 +22,9 @@ def reasoning_spans(reply: str) -> list[Span]:
     One that is never closed runs to the end. One that is never opened runs from the start, because chat templates
     put the opening tag in the prompt.
     """
+    lowered = reply.lower()
+    if not any(word in lowered for word in _IN_EVERY_TAG):  # far cheaper than the pattern
+        return []
     spans: list[Span] = []
     opened: list[str] = []
     start = 0

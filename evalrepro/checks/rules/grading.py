@@ -150,8 +150,7 @@ def reasoning_scored(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
 def _graded_reasoning(task: TaskRun, parsers: dict[str | None, Parser]) -> Iterator[Seen | Skipped]:
     found = {name: Cases(task) for name in parsers}
     for item in task.items:
-        # Every known tag has one of these characters, and looking for them is far cheaper than for the tags.
-        texts = [text for reply in item.replies if (text := reply.text) and ("<" in text or "[" in text or "◁" in text)]
+        texts = [reply.text for reply in item.replies if reply.text]
         blocks = [(text, spans) for text in texts if (spans := reasoning_spans(text))]
         if blocks and not parsers:
             yield CUSTOM_SCORER

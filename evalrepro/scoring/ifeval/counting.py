@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-import regex
-
 # Where a sentence may end: the word that holds the stop, and the token after it. Closing quotes start no sentence.
 _STOP = re.compile(r"""(?<!\S)(\S*[.?!])(?!["')\]}]*+\s*+\Z)(?=\s+(\w+|\S)|([(){}\[\]"';:*@]))""")
 _ANY_STOP = re.compile(r"[.?!](?!\w|\s*\Z)")
@@ -54,6 +52,8 @@ def sentences(text: str) -> Count:
 
 def words(text: str) -> Count:
     """NLTK has matched `\\w+` with either engine, and they disagree on combining marks."""
+    import regex
+
     value, other = len(re.findall(r"\w+", text)), len(regex.findall(r"\w+", text))
     return Count(value, min(value, other), max(value, other))
 

@@ -8,14 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-import regex
-
 from evalrepro.scoring import porter
 from evalrepro.scoring.metric import METRICS, Case, Family, Metric
 
 _ASCII_WORDS = bytes(byte if chr(byte) in "abcdefghijklmnopqrstuvwxyz0123456789" else 32 for byte in range(256))
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_UNICODE_WORD = regex.compile(rf"(?V1)[[{_UNSPACED}]&&[\pL\pN]]\pM*|[\pL\pN][[\pL\pM\pN]--[{_UNSPACED}]]*")
+_UNICODE_WORD = rf"(?V1)[[{_UNSPACED}]&&[\pL\pN]]\pM*|[\pL\pN][[\pL\pM\pN]--[{_UNSPACED}]]*"
 
 
 @lru_cache(maxsize=1 << 17)
@@ -31,7 +29,9 @@ def tokens(text: str, stem: bool = False) -> list[str]:
 
 def unicode_tokens(text: str, stem: bool = False) -> list[str]:
     """Words of any script; single characters in scripts that are written without spaces."""
-    words: list[str] = _UNICODE_WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    import regex
+
+    words: list[str] = regex.findall(_UNICODE_WORD, unicodedata.normalize("NFKC", text).casefold())
     return list(map(_stem, words)) if stem else words
 
 
