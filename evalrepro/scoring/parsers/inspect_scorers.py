@@ -204,7 +204,7 @@ class Grade(JudgeParser):
     natural_metric = "inspect_grade"
     grade_pattern: str | None = None
     offered: tuple[str, ...] = ()
-    """The grades that the grader was offered, where others are refused."""
+    """The grades that Inspect's own instructions offered; none if the task wrote its own."""
     position: int = 0
     release: int = LATEST
 
@@ -212,9 +212,9 @@ class Grade(JudgeParser):
         if self.release < 260:
             match = compile_pattern(r"GRADE\s*:\s*([CPI]).*$", True).search(text)
             return match[1] if match else None
-        source = r"\bGRADE\s*:\s*(\w*)"
+        source = r"\bGRADE\s*:\s*(?=(\w*))" if self.offered else r"\bGRADE\s*:\s*([CPI])"
         if self.release >= LATEST:
-            source = r"(?<![^\W_])GRADE[*_`]*\s*[:=：][*_`]*\s*[*_`\[(]*(\w*)"
+            source = r"(?<![^\W_])GRADE[*_`]*\s*[:=：][*_`]*\s*[*_`\[(]*(?=(\w*))"
         words = [match[1].strip("_") for match in compile_pattern(source, True).matches(text)]
         if not words:
             return None

@@ -98,7 +98,8 @@ def _f1(options: Json, release: int) -> Method:
 
 
 def _graded(options: Json, release: int) -> Method:
-    offered = () if options.get("instructions") or options.get("partial_credit") or release < 260 else ("C", "I")
+    grades = ("C", "P", "I") if options.get("partial_credit") else ("C", "I")
+    offered = () if options.get("instructions") or release < 260 else grades
     pattern, position = options.get("grade_pattern") or None, options["position"]
     parser = Grade(grade_pattern=pattern, offered=offered, position=position, release=_era(release, 260))
     return Method(parser, MeanGrade())
