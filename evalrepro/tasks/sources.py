@@ -7,8 +7,10 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.task import DataSource
-from evalrepro.errors import InputError
+from evalrepro.contract.spec import PinnedFile
+from evalrepro.contract.task import DataFormat, DataSource
+from evalrepro.errors import InputError, at
+from evalrepro.files.text import find_line
 from evalrepro.tasks.formats import FORMATS
 from evalrepro.tasks.hub import saved_split
 from evalrepro.tasks.schema import Data, Draft
@@ -69,10 +71,19 @@ def _path(data: Data, name: str, resolving: Resolving) -> str:
     raise InputError(f"`{data.folder}` holds no file for the split `{name}`{of_config}", fix=fix)
 
 
+def _pin(path: str, form: DataFormat, resolving: Resolving) -> PinnedFile:
+    try:
+        return resolving.pin(path, FORMATS[form].digest, None)
+    except UnicodeEncodeError as error:
+        escape, file = f"\\u{ord(error.object[error.start]):04x}", resolving.root / path
+        message = f"the data holds {escape}, half of a character, which no tokenizer can read"
+        raise InputError(message, at(file, find_line(file, escape)), "remove it") from None
+
+
 def resolve_source(draft: Draft, data: Data, key: Literal["test", "shots"], resolving: Resolving) -> DataSource:
     form = data.format if key == "test" else data.shots_format or data.format
     try:
-        pinned = resolving.pin(_path(data, getattr(data, key), resolving), FORMATS[form].digest, None)
+        pinned = _pin(_path(data, getattr(data, key), resolving), form, resolving)
     except InputError as error:
         raise error.placed(draft.locate(["data", key])) from None
     where = {column: str(value) for column, value in data.where.items()}

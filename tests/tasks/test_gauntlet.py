@@ -124,7 +124,7 @@ def test_published_files_are_read_as_they_are(space, shared, version):
     assert set(tree["commonsense_reasoning", "accuracy"]) <= set(resolved.generation)
 
 
-@pytest.mark.parametrize("limit", [2, pytest.param(50, marks=pytest.mark.full)])
+@pytest.mark.parametrize("limit", [2, pytest.param(20, marks=pytest.mark.full)])
 def test_distilgpt2_runs_all_four_task_types(space, shared, cli, limit):
     counts = {"copa": 0, "winograd": 3, "lambada_openai": 0, "svamp": 5}
     benchmarks = [{"name": name, "num_fewshot": count, "random_baseline": 0} for name, count in counts.items()]

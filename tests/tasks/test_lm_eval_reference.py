@@ -6,6 +6,7 @@ import jinja2
 import pytest
 
 from evalrepro.contract.model import Chat
+from evalrepro.contract.requests import Message
 from tests.support.tasks import Words
 
 RUNS = [
@@ -40,7 +41,7 @@ def asked(request):
     item = request.item
     if request.decoding:
         return [(item.prompt, sorted(request.decoding.stops), request.decoding.max_tokens)]
-    return [(item.prompt, continuation) for continuation in item.continuations]
+    return list(zip(item.contexts or [item.prompt] * len(item.continuations), item.continuations, strict=True))
 
 
 def logged(sample):
@@ -88,3 +89,46 @@ def test_packaged_gsm8k_gives_the_logged_prompts(space, shared):
     items = space.items("task=gsm8k", f"task.data.folder='{shared / 'gsm8k'}'", "shots=0")
     assert len(items) == 1319
     assert all(expected[item.id].endswith(item.prompt) for item in items)
+
+
+CHOOSING = {"output_type": "multiple_choice", "doc_to_choice": "choices", "training_split": "train"}
+LIVE_CASES = {
+    "no split is named": {**CHOOSING, "validation_split": "validation", "doc_to_text": "q", "doc_to_target": "gold"},
+    "choices are contexts": {**CHOOSING, "test_split": "validation", "doc_to_text": "gold", "doc_to_target": "q"},
+    "shots from the test rows": {
+        "output_type": "generate_until",
+        "test_split": "validation",
+        "fewshot_split": "validation",
+        "doc_to_text": "{{ q }}:",
+        "doc_to_target": "{{ choices }}",
+        "generation_kwargs": {"until": ["."], "max_gen_toks": 9},
+    },
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("chat", [None, Chat("Be brief."), Chat(multiturn=False)])
+@pytest.mark.parametrize("case", LIVE_CASES)
+def test_random_demonstrations_and_chats_equal_a_live_lm_evals(space, cli, case, chat):
+    from datasets import Dataset
+    from lm_eval.api.task import ConfigurableTask
+
+    rows = [{"q": f"q{n}", "gold": n % 2, "choices": [f"x{n}", f"y{n}"]} for n in range(50)]
+    splits = {"validation": rows[:10], "train": rows[10:]}
+    files = {split: space.write(f"{split}.jsonl", own).name for split, own in splits.items()}
+    config = {"task": "t", "num_fewshot": 3, "description": "About {{ q }}.", **LIVE_CASES[case]}
+    file = space.write("t.yaml", config | {"dataset_path": "json", "dataset_kwargs": {"data_files": files}})
+    assert cli("convert", file, "-o", "conf/task/t.yaml").code == 0
+    loaded = {split: Dataset.from_list(own) for split, own in splits.items()}
+    theirs = ConfigurableTask(config=config | {"custom_dataset": lambda **_: loaded})
+    theirs.set_fewshot_seed(1234)
+    theirs.build_all_requests(
+        apply_chat_template=bool(chat),
+        system_instruction=chat and chat.system_prompt,
+        fewshot_as_multiturn=bool(chat and chat.multiturn),
+        chat_template=lambda messages, **_: Words().format_chat([Message(**one) for one in messages]),
+    )
+    arguments = {n: {"arg_0": one.args[0], "arg_1": one.args[1]} for n, one in enumerate(theirs.instances)}
+    assert [pair for request in space.requests(chat=chat) for pair in asked(request)] == logged(
+        {"arguments": arguments}
+    )

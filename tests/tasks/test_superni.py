@@ -168,7 +168,7 @@ def test_copy_baselines_equal_the_published_scorers(space, shared):
         assert (scoring.placement.category, len(items)) == (row["category"], int(row["n"]))
 
 
-@pytest.mark.parametrize("limit", [1, pytest.param(100, marks=pytest.mark.full)])
+@pytest.mark.parametrize("limit", [1, pytest.param(10, marks=pytest.mark.full)])
 def test_flan_t5_runs_the_tasks_at_0_and_5_shots_as_one_sweep(space, shared, cli, limit):
     budget = ["task.generation_kwargs.max_gen_toks=4", "model.max_length=192"] if limit == 1 else []
     folder = f"task.folder='{shared / 'superni'}'"

@@ -168,6 +168,12 @@ def test_a_bad_row_is_refused_with_no_model(space, row, message):
         validate_task("t", space.resolve().generation["t"], space.root)
 
 
+def test_half_a_character_is_refused(space):
+    space.task(rows=[*numbered(1), {"q": "cut \ud83d", "a": "x"}])
+    with pytest.raises(InputError, match=r"t.jsonl:2: .*half of a character"):
+        space.resolve()
+
+
 @pytest.mark.parametrize("task", ["sums", "science", "titles"])
 def test_the_example_tasks_have_no_row_twice(space, task):
     space.resolve(f"task={task}", "shots=1", may_fetch=True)
