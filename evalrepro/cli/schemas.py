@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from evalrepro.checks.report import Report
+from evalrepro import AuditReport, DiffReport, ParadigmReport, ReplayReport, Report, RescoreReport
 from evalrepro.checks.settings import SettingsFile
 from evalrepro.contract.contract import Contract
+from evalrepro.contract.softprompt_library import LibraryRecord
 from evalrepro.files.atomic import write_atomic
 from evalrepro.files.jsonfile import pretty_json
 from evalrepro.files.stored import SCHEMA_FOLDER, schema_name
@@ -18,13 +19,15 @@ from evalrepro.runs.store.claims import ItemScoresLine, ScoresFile
 from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.records import GenerationRecord, ScoringRecord
 
-_STORED = (Contract, Experiment, Lock, SettingsFile, GenerationRecord, ScoringRecord, SourceRecord)
+_STORED = (Contract, Experiment, Lock, SettingsFile, GenerationRecord, ScoringRecord, SourceRecord, LibraryRecord)
 _LINES = (OutputLine, ItemScoresLine)
+_REPORTS = (Report, AuditReport, DiffReport, ParadigmReport, ReplayReport, RescoreReport)
 
 
 def schemas() -> dict[str, bytes]:
     """By file name."""
-    kinds: dict[str, Any] = {schema_name(kind): kind for kind in (*_STORED, *_LINES, Report)} | {"scores": ScoresFile}
+    kinds: dict[str, Any] = {schema_name(kind): kind for kind in (*_STORED, *_LINES, *_REPORTS)}
+    kinds["scores"] = ScoresFile
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {f"{name}.schema.json": pretty_json(dialect | msgspec.json.schema(kind)) for name, kind in kinds.items()}
 

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 
 from filelock import FileLock
 
+from evalrepro.contract.compose import compose
 from evalrepro.contract.difference import Difference, differences
+from evalrepro.contract.resolving import Resolving
 from evalrepro.contract.spec import plain
 from evalrepro.contract.storing import write_stored
+from evalrepro.errors import at
 from evalrepro.files.atomic import remove_leftovers
 from evalrepro.project.layout import Project
+from evalrepro.project.libraries import Library, declared_libraries, open_library
 from evalrepro.project.pipeline import write_pipeline
 from evalrepro.project.registry import Entry, Lock, entry_paths, read_entry, read_locks
 from evalrepro.project.resolve import Resolver, locked_revisions
@@ -27,6 +31,8 @@ class Locked:
     removed: list[str] = field(default_factory=list)
     unversioned: list[str] = field(default_factory=list)
     """Changed under the same version, which `audit` refuses once the old contract is merged."""
+    waiting: dict[str, str] = field(default_factory=dict)
+    """Experiments that cannot be locked until a library is tuned, each with that library's name."""
     pipeline_changed: bool = False
 
 
@@ -45,15 +51,40 @@ def _resolve(resolver: Resolver, entry: Entry, old: Lock | None, update: bool) -
     return lock
 
 
+def _libraries(resolver: Resolver) -> list[Library]:
+    root = resolver.project.root
+    resolving = Resolving(root, may_fetch=True, locked_revisions=resolver.revisions, cache=resolver.cache)
+    return [open_library(name, resolver.tree, resolving) for name in declared_libraries(root)]
+
+
+def _waiting(resolver: Resolver, entries: list[Entry], libraries: list[Library]) -> dict[str, str]:
+    untuned, waiting = [library.name for library in libraries if not library.is_tuned], {}
+    for entry in entries:
+        if untuned and not entry.experiment.imported:
+            model = compose(resolver.tree, entry.experiment.overrides, at(entry.path)).section("model")
+            if (name := model.section("soft_prompts").values.get("library")) in untuned:
+                waiting[entry.name] = str(name)
+    return waiting
+
+
 def lock_registry(project: Project, *, update: bool = False, revisions: dict[str, str] | None = None) -> Locked:
-    """Nothing is written unless every experiment resolves. With `update`, model revisions are resolved anew."""
+    """Nothing is written unless every experiment resolves, or waits for a library and so keeps the lock that it has.
+
+    With `update`, model revisions are resolved anew.
+    """
     with FileLock(project.scratch() / "registry.lock"):
         remove_leftovers(project.locks)
         old = read_locks(project)
         known = {} if update else locked_revisions(old.values()) | (revisions or {})
         resolver = Resolver(project, may_fetch=True, revisions=known)
         entries = [read_entry(path) for path in entry_paths(project).values()]
-        outcome = Locked({entry.name: _resolve(resolver, entry, old.get(entry.name), update) for entry in entries})
+        libraries = _libraries(resolver)
+        outcome = Locked({}, waiting=_waiting(resolver, entries, libraries))
+        for entry in entries:
+            if entry.name not in outcome.waiting:
+                outcome.locks[entry.name] = _resolve(resolver, entry, old.get(entry.name), update)
+            elif entry.name in old:
+                outcome.locks[entry.name] = old[entry.name]
         for name, lock in outcome.locks.items():
             if name not in old:
                 outcome.added.append(name)
@@ -65,5 +96,5 @@ def lock_registry(project: Project, *, update: bool = False, revisions: dict[str
         outcome.removed = sorted(old.keys() - outcome.locks.keys())
         for name in outcome.removed:
             project.lock_path(name).unlink()
-        outcome.pipeline_changed = write_pipeline(project, outcome.locks)
+        outcome.pipeline_changed = write_pipeline(project, outcome.locks, libraries)
     return outcome

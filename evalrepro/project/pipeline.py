@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from evalrepro.contract.softprompt_library import KEYS, PROMPTS, RECORD
 from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import write_atomic
@@ -16,6 +17,7 @@ from evalrepro.files.text import read_text
 from evalrepro.files.typed import convert
 from evalrepro.files.yamlfile import locate_key, read_yaml
 from evalrepro.project.layout import Project
+from evalrepro.project.libraries import Library
 from evalrepro.project.registry import Lock
 from evalrepro.runs.store import records
 
@@ -77,17 +79,31 @@ def _experiment_stages(lock: Lock, cached: bool) -> Iterator[tuple[str, Stage]]:
         evidence += files(judged)
     outs = [_out(f"{folder}/{records.ITEM_SCORES}", cached), _out(f"{folder}/{records.SCORING}")]
     metrics = [_out(f"{folder}/{records.SCORES}")]
-    yield "score", stage(f"score {name}", evidence, "scoring_id", outs) | {"metrics": metrics}
+    chart = {"cache": False, "persist": True, "template": "bar_horizontal", "x": "value", "y": "score", "title": name}
+    plots = [{f"{folder}/{records.PLOT}": chart}]
+    yield "score", stage(f"score {name}", evidence, "scoring_id", outs) | {"metrics": metrics, "plots": plots}
     yield "verify", verify
 
 
-def stages_for(project: Project, locks: Mapping[str, Lock]) -> dict[str, Stage]:
+def _tuning_stage(library: Library, cached: bool) -> Stage:
+    """It always runs, since only it can tell whether conf/ changed the recipe, and is quick when nothing did."""
+    return {
+        "cmd": f"evalrepro tune {library.name}",
+        "deps": list(map(_literal, sorted(pinned_files(library.recipe)))),
+        "outs": [_out(library.path(PROMPTS), cached), _out(library.path(KEYS), cached), _out(library.path(RECORD))],
+        "always_changed": True,
+    }
+
+
+def stages_for(project: Project, locks: Mapping[str, Lock], libraries: Sequence[Library]) -> dict[str, Stage]:
     cached = keeps_outputs_in_dvc(project)
     # DVC never composes configs. This stage does, on every `dvc repro`, so no edit to conf/ goes unseen.
     relock: Stage = {"cmd": "evalrepro lock --in-pipeline", "always_changed": True}
     if locks:
         relock["outs"] = [_out(f"registry/locks/{name}.json") for name in locks]
-    stages = {LOCK_STAGE: relock}
+    if libraries:
+        relock["deps"] = [library.path(RECORD) for library in libraries]
+    stages = {f"tune-{library.name}": _tuning_stage(library, cached) for library in libraries} | {LOCK_STAGE: relock}
     for name, lock in locks.items():
         stages |= {f"{kind}-{name}": stage for kind, stage in _experiment_stages(lock, cached)}
     return {name: {"desc": _OURS, **stage} for name, stage in stages.items()}
@@ -105,9 +121,9 @@ def _declared_stages(path: Path) -> dict[str, Any]:
     return stages
 
 
-def write_pipeline(project: Project, locks: Mapping[str, Lock]) -> bool:
+def write_pipeline(project: Project, locks: Mapping[str, Lock], libraries: Sequence[Library]) -> bool:
     """Says whether the stages changed."""
-    path, wanted = project.root / "dvc.yaml", stages_for(project, locks)
+    path, wanted = project.root / "dvc.yaml", stages_for(project, locks, libraries)
     declared = _declared_stages(path)
     if {name: stage for name, stage in declared.items() if _is_ours(stage)} == wanted:
         return False

@@ -10,8 +10,10 @@ from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.checks.wording import counted
+from evalrepro.contract.softprompt_notes import Retrieval, retrievals
 from evalrepro.runs.run import TaskRun
 
+ONE_DRAW_OF_QUERIES = "the soft prompts were retrieved with one random draw of queries"
 _DIGEST = re.compile(r"(?:\w+:)?[0-9a-f]{7,}")
 _HUB_NAME = re.compile(r"[\w-][\w.-]*(?:/[\w.-]+)?")
 # A date (2024-08-06, 20240620, 0613, 2407), a serial number (-002), or a digest after `@`.
@@ -58,6 +60,7 @@ def single_seed(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
 
     That is one sampled output for each of fewer than `items` items, or soft prompts retrieved with one draw of
     queries, as in RoSPr. There the draw picks the prompt for all items at once, so the interval does not cover it.
+    Runs that differ only in the query seed get no warning when they are checked together: their spread is reported.
     """
     for task in generating_tasks(scored):
         decoding, count = task.setup.decoding, task.declared or len(task.items)
@@ -71,9 +74,16 @@ def single_seed(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
                 task.config,
                 task.name,
             )
-    if retrieving := next((task for task in scored.tasks() if task.setup.model.soft_prompts), None):
+    noted = retrievals(scored.run.notes)
+    if retrieving := next((task for task in scored.tasks() if _draws_queries(task, noted.get(task.name))), None):
         yield Seen(
-            "the soft prompts were retrieved with one random draw of queries",
-            "run it with several query seeds, and report their mean and spread",
+            ONE_DRAW_OF_QUERIES,
+            "run it with -m model.soft_prompts.seed=0,1,2, verify those runs together, and report their spread",
             retrieving.config,
         )
+
+
+def _draws_queries(task: TaskRun, retrieval: Retrieval | None) -> bool:
+    """Where every item is a query, the seed decides nothing."""
+    takes_all = retrieval is not None and len(retrieval.queries) == (task.declared or len(task.items))
+    return bool(task.setup.model.soft_prompts) and not takes_all

@@ -11,9 +11,14 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalrepro.cli.output import say, uses_color, write
 from evalrepro.errors import shown_path
+
+if TYPE_CHECKING:
+    from evalrepro.checks.query_draws import QueryDraws
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from evalrepro.checks.query_draws import QueryDraws
     from evalrepro.cli.progress import RETRY, show_log
     from evalrepro.engine.job import experiment_overrides
     from evalrepro.engine.sweep import run_sweep
@@ -37,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
     flags = [f"--{name}={value}" for name in ("cfg", "info") if (value := getattr(args, name))]
     flags += ["--resolve"] if args.resolve and args.cfg else []
     receipts = run_sweep(Project.find(), args.overrides, args.multirun, flags)
+    draws = QueryDraws()
     for receipt in receipts:
         label = " ".join(experiment_overrides(receipt.overrides))
         if receipt.failure:
@@ -47,8 +54,24 @@ def run(args: argparse.Namespace) -> int:
         else:
             heading = f"{shown_path(receipt.folder)}  {label}"
             write("\n".join(summary_lines(heading, receipt.scores, Style(uses_color(sys.stdout)))))
+            if receipt.scores:
+                _show_soft_prompts(Path(receipt.folder), draws)
         if receipt.errored:
             say(f"error: requests failed for {receipt.errored:,} items; {RETRY}", sys.stderr)
+    for line in draws.spread_lines():
+        say(line)
     if any(receipt.errored for receipt in receipts):
         return 1
     return 2 if any(receipt.failure for receipt in receipts) else 0
+
+
+def _show_soft_prompts(folder: Path, draws: QueryDraws) -> None:
+    from evalrepro.checks.recompute import recompute
+    from evalrepro.reports.retrieved import retrieval_lines
+    from evalrepro.runs.discovery import read_one_run
+    from evalrepro.runs.store.outputs import StoredOutputs
+
+    if (outputs := StoredOutputs.peek(folder)) and outputs.record.generation.model.soft_prompts:
+        for line in retrieval_lines(outputs.record.notes):
+            say(f"  {line}")
+        draws.add(recompute(read_one_run(folder)))

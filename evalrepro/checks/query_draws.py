@@ -1,0 +1,91 @@
+"""What runs with retrieved soft prompts show together: the prompts chosen, and the spread over query seeds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
+
+from msgspec.structs import replace
+
+from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.report import Report, Score, Status
+from evalrepro.checks.rules.provenance import ONE_DRAW_OF_QUERIES
+from evalrepro.checks.wording import counted, listed, number
+from evalrepro.contract.softprompt_notes import Retrieval, retrievals
+from evalrepro.contract.spec import identity
+from evalrepro.scoring.averages import ScoreKey
+
+_MAX_LINES = 8
+
+
+@dataclass(frozen=True)
+class _Draw:
+    run: str
+    seed: int
+    scores: dict[ScoreKey, Score]
+
+
+@dataclass
+class QueryDraws:
+    """Gathers runs into sweeps, whose contracts differ in the query seed alone."""
+
+    _sweeps: dict[tuple[str, str], list[_Draw]] = field(default_factory=dict)
+    """By a label and the id of the contract without its seed."""
+    _other_formats: dict[str, None] = field(default_factory=dict)
+
+    def add(self, scored: ScoredRun) -> None:
+        contract = scored.run.contract
+        if contract is None or (settings := contract.generation.model.soft_prompts) is None:
+            return
+        for task, retrieval in retrievals(scored.run.notes).items():
+            self._other_formats |= dict.fromkeys(f"{task}: {text}" for text in other_formats(retrieval))
+        # A run that is stale, incomplete or wrong is no evidence of the spread.
+        if all(result.status is Status.REPRODUCED for result in scored.results if not result.is_void):
+            model = replace(contract.generation.model, soft_prompts=replace(settings, seed=0))
+            label = f"{model.name} with `{settings.library}`, selection={settings.selection}"
+            sweep = identity([model, contract.generation.tasks, contract.scoring])
+            scores = {result.claim.key: scored.score(result) for result in scored.results if not result.is_void}
+            self._sweeps.setdefault((label, sweep), []).append(_Draw(scored.run.name, settings.seed, scores))
+
+    def _several_seeds(self) -> dict[tuple[str, str], list[_Draw]]:
+        return {key: draws for key, draws in self._sweeps.items() if len({draw.seed for draw in draws}) > 1}
+
+    def spread_lines(self) -> Iterator[str]:
+        for (label, _), draws in self._several_seeds().items():
+            by_seed = {draw.seed: draw.scores for draw in draws}
+            runs = listed([draw.run for draw in draws], 1)
+            yield f"{label}, over the query seeds {listed(list(map(str, sorted(by_seed))), 10)} ({runs}):"
+            first = draws[0].scores
+            keys = [key for key in first if all(key in scores for scores in by_seed.values())]
+            keys = ([key for key in keys if first[key].is_average] or keys) if len(keys) > _MAX_LINES else keys
+            for key in keys[-_MAX_LINES:]:
+                values = [value for scores in by_seed.values() if (value := scores[key].recomputed) is not None]
+                if len(values) > 1:
+                    yield f"  {_title(key)}: {_spread(values)}"
+
+    def settle(self, report: Report) -> None:
+        """Add the notes, and withdraw `single-seed` from the runs that were checked with their other seeds."""
+        swept = {draw.run for draws in self._several_seeds().values() for draw in draws}
+        report.findings = [f for f in report.findings if not (f.message == ONE_DRAW_OF_QUERIES and f.run in swept)]
+        formats = list(self._other_formats)
+        more = [f"and {counted(len(formats) - _MAX_LINES, 'more such prompt')}"] * (len(formats) > _MAX_LINES)
+        report.notes += [*formats[:_MAX_LINES], *more, *self.spread_lines()]
+
+
+def other_formats(retrieval: Retrieval) -> Iterator[str]:
+    for chosen in retrieval.chosen:
+        if chosen.answer_format != retrieval.answer_format:
+            yield (
+                f"the soft prompt of `{chosen.source}` was tuned to answer with [{chosen.answer_format}], "
+                f"and the task answers with [{retrieval.answer_format}]"
+            )
+
+
+def _title(key: ScoreKey) -> str:
+    parser = f" ({key.parser})" if key.parser not in (None, "none") else ""
+    return key.task + (f" [{key.split}]" if key.split else "") + f" {key.metric}{parser}"
+
+
+def _spread(values: list[float]) -> str:
+    return f"mean {number(fmean(values))}, sd {number(stdev(values))}, {number(min(values))} to {number(max(values))}"

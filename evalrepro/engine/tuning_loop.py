@@ -1,0 +1,92 @@
+"""Tunes a library's prompts one after another, and embeds its keys."""
+
+from __future__ import annotations
+
+import logging
+import time
+from pathlib import Path
+from statistics import fmean
+
+from tqdm import tqdm
+
+from evalrepro import __version__
+from evalrepro.contract.requests import Request
+from evalrepro.contract.runtime import Runtime
+from evalrepro.contract.softprompt_library import KEYS, PROMPTS, LibraryRecord, Recipe, TunedSource
+from evalrepro.contract.spec import identity
+from evalrepro.errors import InputError, at
+from evalrepro.files.digests import digest_of_bytes
+from evalrepro.files.stored import FORMAT
+from evalrepro.models.softprompts.instances import answer_format, draw, right_answer
+from evalrepro.models.softprompts.prompted import PromptedModel
+from evalrepro.models.softprompts.retrieval import Embedder
+from evalrepro.models.softprompts.tensor_files import write_tensors
+from evalrepro.models.softprompts.tuning import PromptTuner, batches_for
+from evalrepro.project.layout import Project
+from evalrepro.tasks.requests import build_requests
+
+_LOG = logging.getLogger(__name__)
+_SECONDS_BETWEEN_SAVES = 10.0
+
+
+def write_library(project: Project, recipe: Recipe, folder: Path, device: str, *, afresh: bool) -> LibraryRecord:
+    """Write the tensors, and return the record for them. Checkpoints are kept, so an edit tunes only what it changes."""
+    runtime, tuning = Runtime(device=device), recipe.tuning
+    model = PromptedModel(recipe.model, runtime, project.root, tuning)
+    embedder = Embedder(recipe.encoder, runtime, project.root)
+    # All sources first, so that a fault in the last is not found hours later.
+    sources = {name: _read_source(name, recipe, project.root, model) for name in recipe.sources}
+    checkpoints = {
+        name: project.scratch("tuning") / f"{identity([recipe.model, tuning, task])}.safetensors"
+        for name, task in recipe.sources.items()
+    }
+    for path in checkpoints.values() if afresh else ():
+        path.unlink(missing_ok=True)
+    prompts, keys, tuned = {}, {}, {}
+    for number, (name, (answers, instances)) in enumerate(sources.items(), 1):
+        tuner = PromptTuner(model, tuning, checkpoints[name])
+        _finish(tuner, batches_for(instances, tuning), f"{name} ({number} of {len(sources)})")
+        prompts[name], keys[name] = tuner.prompt, embedder.embed(draw(instances, recipe.keys, f"{tuning.seed}/keys"))
+        tenth = max(1, len(tuner.losses) // 10)
+        tuned[name] = TunedSource(
+            answer_format=answers,
+            instances=len(instances),
+            steps=len(tuner.losses),
+            first_loss=round(fmean(tuner.losses[:tenth]), 4),
+            last_loss=round(fmean(tuner.losses[-tenth:]), 4),
+        )
+    write_tensors(folder / PROMPTS, prompts)
+    write_tensors(folder / KEYS, keys)
+    return LibraryRecord(
+        format=FORMAT,
+        digests={file: digest_of_bytes(folder / file) for file in (PROMPTS, KEYS)},
+        tuned=tuned,
+        recipe=recipe,
+        runtime={"evalrepro": __version__, **model.environment()},
+    )
+
+
+def _read_source(name: str, recipe: Recipe, root: Path, model: PromptedModel) -> tuple[str, list[Request]]:
+    """Its answer format, and the instances to tune on."""
+    task = recipe.sources[name]
+    requests = [each for each in build_requests(name, task, recipe.model.chat, root, model) if right_answer(each)]
+    if not requests:
+        fix = "add `doc_to_target`, or give it rows with answers"
+        raise InputError(f"the source `{name}` has no answers to tune on", at(root / task.data.file.path), fix)
+    return answer_format(requests), draw(requests, recipe.tuning.instances, f"{recipe.tuning.seed}/instances")
+
+
+def _finish(tuner: PromptTuner, batches: list[list[Request]], label: str) -> None:
+    done, saved_at = len(tuner.losses), time.monotonic()
+    if done:
+        _LOG.info("%s: %d of %d steps are already done", label, done, len(batches))
+    if done == len(batches):
+        return
+    with tqdm(batches[done:], total=len(batches), initial=done, desc=label, unit="step", mininterval=0.5) as progress:
+        for batch in progress:
+            tuner.step(batch)
+            progress.set_postfix_str(f"loss {tuner.losses[-1]:.3f}", refresh=False)
+            if time.monotonic() - saved_at >= _SECONDS_BETWEEN_SAVES:
+                tuner.save()
+                saved_at = time.monotonic()
+    tuner.save()

@@ -1,0 +1,92 @@
+"""The back end that answers each task under a soft prompt retrieved for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+
+from evalrepro.contract.model import Model
+from evalrepro.contract.requests import Request
+from evalrepro.contract.runtime import Runtime
+from evalrepro.contract.softprompt_library import RECORD, LibraryRecord
+from evalrepro.contract.softprompt_notes import Chosen, Retrieval
+from evalrepro.contract.softprompts import SoftPrompts
+from evalrepro.contract.spec import PinnedFile, identity
+from evalrepro.errors import InputError, at
+from evalrepro.files.digests import digest_of_bytes
+from evalrepro.files.stored import read_stored
+from evalrepro.models.softprompts.instances import answer_format, draw, fixed_choices
+from evalrepro.models.softprompts.prompted import PromptedModel
+from evalrepro.models.softprompts.retrieval import Embedder, count_hits
+from evalrepro.models.softprompts.selection import choice_variance, ranking_scores, top_weights
+from evalrepro.models.softprompts.tensor_files import Tensors, read_tensors
+from evalrepro.scoring.items import Item
+
+_RESTORE = "restore the library with `git checkout` and `dvc pull`"
+_NO_FIXED_CHOICES = "the task has no choices that all its items share"
+
+
+class RetrievingBackend(PromptedModel):
+    def __init__(self, model: Model, runtime: Runtime, root: Path) -> None:
+        assert model.soft_prompts is not None
+        self._settings = settings = model.soft_prompts
+        self._prompts, self._keys = _pinned_tensors(settings.prompts, root), _pinned_tensors(settings.keys, root)
+        self._record = _record(settings, root)
+        self._embedder = Embedder(self._record.recipe.encoder, runtime, root)
+        super().__init__(model, runtime, root, self._record.recipe.tuning)
+
+    def begin_task(self, task: str, requests: Sequence[Request]) -> dict[str, Any]:
+        settings = self._settings
+        queries = draw(requests, settings.queries, f"{settings.seed}/{task}")
+        hits = count_hits(self._embedder.embed(queries), self._keys, settings.neighbours)
+        by_variance = settings.selection in ("variance", "both")
+        bare = _without_instance(requests) if by_variance else None
+        variances = {source: self._variance(source, bare) for source in hits} if bare else {}
+        weights = top_weights(ranking_scores(hits, variances), settings.interpolated)
+        self.use(torch.stack([weight * self._prompts[source] for source, weight in weights.items()]).sum(dim=0))
+        retrieval = Retrieval(
+            chosen=[Chosen(name, weight, self._record.tuned[name].answer_format) for name, weight in weights.items()],
+            answer_format=answer_format(requests),
+            fallback=_NO_FIXED_CHOICES if by_variance and not bare else None,
+            hits=hits,
+            variances=variances,
+            queries=[query.item.id for query in queries],
+        )
+        notes: dict[str, Any] = msgspec.to_builtins(retrieval)
+        return notes
+
+    def _variance(self, source: str, bare: Request) -> float:
+        self.use(self._prompts[source])
+        [response] = self.respond([bare])
+        if response.reply.logprobs is None:
+            message = f"the soft prompt of `{source}` cannot be ranked for `{bare.task}`: {response.reply.error}"
+            raise InputError(message, fix="use bfloat16 or float32")
+        return choice_variance(response.reply.logprobs)
+
+
+def _without_instance(requests: Sequence[Request]) -> Request | None:
+    """Asks for the likelihood of the task's choices after its bare template."""
+    first, choices = requests[0], fixed_choices(requests)
+    if len(choices) < 2 or first.bare_prompt is None:
+        return None
+    item = Item("(no instance)", [], prompt=first.bare_prompt, continuations=first.item.continuations or choices)
+    return Request(task=first.task, item=item, tokenization=first.tokenization, truncate="right")
+
+
+def _pinned_tensors(file: PinnedFile, root: Path) -> Tensors:
+    path = root / file.path
+    if not path.is_file() or digest_of_bytes(path) != file.digest:
+        raise InputError("the library's file is missing, or is not the one that the contract pins", at(path), _RESTORE)
+    return read_tensors(path, _RESTORE)
+
+
+def _record(settings: SoftPrompts, root: Path) -> LibraryRecord:
+    path = (root / settings.prompts.path).with_name(RECORD)
+    record = read_stored(path, LibraryRecord)
+    if identity(record.recipe) != settings.recipe or record.tuned.keys() != record.recipe.sources.keys():
+        raise InputError("this is not the record of the library that the contract pins", at(path), _RESTORE)
+    return record
