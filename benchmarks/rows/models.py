@@ -59,7 +59,7 @@ def fixed_demonstrations(bench: Bench) -> Iterator[Result]:
 def own_demonstrations(bench: Bench) -> Iterator[Result]:
     """5-shot multiple choice with other demonstrations for each item."""
     for model in MODELS:
-        yield race(bench, Case(model, shots=5, rows=30, fixed_shots=False)).in_model_time(model, min_ratio=3)
+        yield race(bench, Case(model, shots=5, rows=50, fixed_shots=False)).in_model_time(model, min_ratio=3)
 
 
 @row("model-0shot")

@@ -35,11 +35,16 @@ def decoder():
 
 
 def test_a_likelihood_is_the_models_own_loss(model):
-    (reply,) = replies(backend_for(model), [likelihood_request("Once", " upon", "")])
+    (reply,) = replies(backend_for(model), [likelihood_request("Once", " upon")])
     tokens = torch.tensor([TOKENIZER.encode("Once upon")])
     loss = tiny_network("llama")(tokens, labels=tokens.masked_fill(torch.arange(9) < 4, -100)).loss.item()
-    assert reply.logprobs == pytest.approx((-5 * loss, 0), abs=1e-4)
-    assert reply.token_counts == (5, 0)
+    assert reply.logprobs == pytest.approx((-5 * loss,), abs=1e-4)
+    assert reply.token_counts == (5,)
+
+
+def test_an_empty_choice_is_an_error_rather_than_the_winner(model):
+    found = replies(backend_for(model), [likelihood_request("Once", " upon", ""), likelihood_request("Once", "")])
+    assert all("no tokens" in reply.error for reply in found)
 
 
 @pytest.mark.parametrize("fast", [True, False])

@@ -55,7 +55,7 @@ def test_every_listed_architecture_runs_fast_with_the_same_answers(tmp_path, arc
     assert environment["path"] == "fast", environment
 
 
-@pytest.mark.parametrize("architecture", ["bloom", "mpt", "falcon", "mamba", "rwkv", "gemma2"])
+@pytest.mark.parametrize("architecture", ["bloom", "mpt", "falcon", "mamba", "rwkv", "recurrent_gemma", "gemma2"])
 def test_alibi_recurrent_and_unlisted_models_run_plainly_in_any_batch(tmp_path, architecture):
     environment = compare_with_one_at_a_time(save_tiny_model(tmp_path, architecture))
     assert environment["path"] == "plain"

@@ -8,6 +8,7 @@ import huggingface_hub
 import peft
 import pytest
 import torch
+import transformers
 from msgspec.structs import replace
 
 from evalrepro.contract.model import Model, Weights
@@ -61,6 +62,12 @@ def test_a_checkpoint_without_its_output_head_is_refused(model, tmp_path):
     tiny_network("llama").model.save_pretrained(tmp_path)
     with pytest.raises(InputError, match="which would be random"):
         logprobs(model)
+
+
+def test_a_masked_language_model_is_refused(tmp_path):
+    transformers.BertConfig(architectures=["BertForMaskedLM"]).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="masked language model"):
+        backend_for(Model("bert", weights=folder_weights(tmp_path)))
 
 
 def test_a_folder_without_a_tokenizer_is_refused(tmp_path):

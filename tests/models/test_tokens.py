@@ -79,6 +79,11 @@ def test_a_window_beyond_learned_positions_is_refused():
     assert tokenizing(config=ENCODER_DECODER, max_length=1024).context_window == 1024
 
 
+def test_a_chat_template_sees_the_same_date_every_day():
+    dated = tokenizing(chat_template="{{ strftime_now('%d %b %Y') }}")
+    assert dated.format_chat([Message("user", "U")]) == "26 Jul 2024"
+
+
 def test_chat_templates():
     ours = tokenizing(chat_template=CHAT_TEMPLATE, chat=Chat())
     chat = [Message("system", "S"), Message("user", "U")]

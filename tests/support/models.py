@@ -34,6 +34,7 @@ _SETTINGS = {
     "falcon": _SIZES | {"alibi": True},
     "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4, "initializer_range": 0.5},
     "rwkv": {"hidden_size": 32, "num_hidden_layers": 2},
+    "recurrent_gemma": _DECODER | {"num_hidden_layers": 3, "lru_width": 32, "attention_window_size": 16},
     "t5": _T5,
     "mt5": _T5,
     "bart": {"d_model": 32, "init_std": 0.2}

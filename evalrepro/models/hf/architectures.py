@@ -15,6 +15,7 @@ PACKABLE = frozenset({
 # fmt: on
 SHAREABLE_ENCODERS = frozenset({"bart", "mt5", "t5"})
 _POSITIONS_FROM_MASK = frozenset({"bloom", "mpt"})
+_ATTENTION_LAYERS = frozenset({"full_attention", "sliding_attention", "chunked_attention"})
 
 
 def packing_limit(config: Any) -> float:
@@ -39,4 +40,6 @@ def ignores_padding(model: Any) -> bool:
     config = model.config
     if config.is_encoder_decoder or config.model_type in _POSITIONS_FROM_MASK:
         return True
-    return "position_ids" in inspect.signature(model.forward).parameters
+    text = config.get_text_config(decoder=True)
+    layers = getattr(text, "layer_types", None) or getattr(text, "layers_block_type", None) or ()
+    return set(layers) <= _ATTENTION_LAYERS and "position_ids" in inspect.signature(model.forward).parameters

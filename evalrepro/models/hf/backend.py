@@ -93,8 +93,11 @@ class TransformersBackend(RequestTokenizer):
 
 
 def _likelihood_response(request: Request, choices: Sequence[Scoring]) -> Response:
-    reply = Reply(error=_NOT_FINITE)
-    if all(math.isfinite(job.logprob) for job in choices):
+    if not all(job.continuation for job in choices):
+        reply = Reply(error="a continuation has no tokens, so it would count as certain")
+    elif not all(math.isfinite(job.logprob) for job in choices):
+        reply = Reply(error=_NOT_FINITE)
+    else:
         reply = Reply(
             logprobs=tuple(job.logprob for job in choices),
             token_counts=tuple(len(job.continuation) for job in choices),

@@ -15,6 +15,8 @@ import huggingface_hub
 from evalrepro.contract.model import Weights
 from evalrepro.errors import InputError
 
+_LOG = logging.getLogger(__name__)
+
 # fmt: off
 _SMALL_FILES = [
     "config.json", "generation_config.json", "adapter_config.json", "model.safetensors.index.json",
@@ -39,15 +41,20 @@ class Checkpoint:
             if not (folder := self.root / self.weights.folder.path).is_dir():
                 raise InputError(f"the folder `{self.weights}` does not exist", fix="run `dvc pull` if DVC holds it")
             return folder
-        folder = self._snapshot
-        for name in _WEIGHT_FILES if with_weights else ():
-            index = folder / f"{name}.index.json"
-            files = sorted(set(json.loads(index.read_bytes())["weight_map"].values())) if index.exists() else [name]
-            if not all((folder / file).exists() for file in files):
-                self._fetch([*files, *_SMALL_FILES])  # a pattern that matches nothing would be an error
-            if (folder / files[0]).exists():
-                break
-        return folder
+        if with_weights and not any(map(self._has_weights, _WEIGHT_FILES)):
+            _LOG.info("downloading the weights of %s", self.weights)
+            for name in _WEIGHT_FILES:
+                self._fetch([*self._shards(name), *_SMALL_FILES])  # patterns that match nothing would be an error
+                if self._has_weights(name):
+                    break
+        return self._snapshot
+
+    def _shards(self, name: str) -> set[str]:
+        index = self._snapshot / f"{name}.index.json"
+        return set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else {name}
+
+    def _has_weights(self, name: str) -> bool:
+        return all((self._snapshot / shard).exists() for shard in self._shards(name))
 
     @cached_property
     def _snapshot(self) -> Path:

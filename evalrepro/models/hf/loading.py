@@ -40,7 +40,12 @@ def load_config(checkpoint: Checkpoint) -> Any:
     if "TRANSFORMERS_VERBOSITY" not in os.environ:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-    return _load(checkpoint, transformers.AutoConfig, "config")
+    config = _load(checkpoint, transformers.AutoConfig, "config")
+    # transformers would load it as a causal model, which then sees the tokens that it is to predict.
+    if any(name.endswith("ForMaskedLM") for name in config.architectures or ()):
+        fix = "use a causal or an encoder-decoder model"
+        raise InputError(f"`{checkpoint.weights}` is a masked language model", fix=fix)
+    return config
 
 
 @lru_cache(maxsize=4)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ Tokens = tuple[int, ...]
 _WINDOW_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
 _RELATIVE_POSITION_KEYS = ("rope_parameters", "relative_attention_num_buckets")
 _NO_LIMIT = 10**9
+_TEMPLATE_DATE = datetime(2024, 7, 26)
 
 
 class Pair(NamedTuple):
@@ -50,7 +52,11 @@ class RequestTokenizer:
         try:
             return str(
                 self.tokenizer.apply_chat_template(
-                    turns, tokenize=False, add_generation_prompt=not begun, continue_final_message=begun
+                    turns,
+                    tokenize=False,
+                    add_generation_prompt=not begun,
+                    continue_final_message=begun,
+                    chat_template=_with_fixed_date(self.tokenizer.get_chat_template()),
                 )
             )
         except (jinja2.TemplateError, ValueError) as error:
@@ -116,9 +122,9 @@ class RequestTokenizer:
             tokens = self._encode(continuation, False)
             return Pair(self._start, tokens[1:] if tokens[:1] == self._start else tokens)
         first = self._with_specials(stripped) or self._start
-        if self._causal:
-            return Pair(first, self._with_specials(stripped + continuation)[len(first) :])
-        return Pair(first, self._encode(continuation, False))
+        # A short continuation can vanish into the context's last token, and must then be encoded apart.
+        rest = self._with_specials(stripped + continuation)[len(first) :] if self._causal else ()
+        return Pair(first, rest or self._encode(continuation, False))
 
     def _context(self, text: str, request: Request) -> Tokens:
         if request.tokenization == "t0":
@@ -154,6 +160,15 @@ class RequestTokenizer:
     @cached_property
     def _joins_spaces(self) -> bool:
         return self.count_tokens(" a") == 1
+
+
+def _with_fixed_date(template: str) -> str:
+    """Some chat templates write today's date, which would give one contract other prompts every day."""
+    if "strftime_now" not in template:
+        return template
+    codes = [f"%{letter}" for letter in "YymdBbAaHMS"]
+    filters = "".join(f" | replace('{code}', '{_TEMPLATE_DATE.strftime(code)}')" for code in codes)
+    return "{% macro strftime_now(format) %}{{ format" + filters + " }}{% endmacro %}\n" + template
 
 
 def _context_window(model: Model, tokenizer: Any, config: Any) -> int | None:

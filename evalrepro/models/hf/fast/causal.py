@@ -24,7 +24,8 @@ class FastCausalPath:
         self._model = with_our_attention(twin_of(model))
         self._decoder = decoder
         self._device = model.device
-        self._tokens_per_batch_row = 32 if self._device.type == "cpu" else 256
+        # A processor is fastest on what fits its cache, and a GPU on large pieces.
+        self._tokens_per_batch_row, self._rows_per_softmax = (32, 16) if self._device.type == "cpu" else (256, 512)
         self._prefix: Tokens = ()
         self._prefix_memory: Memory = {}
 
@@ -39,7 +40,10 @@ class FastCausalPath:
                 asked[node].append((job, token))
             ending[nodes[-1]].append(job)
         for nodes, logits in self._passes(tree, TreeAttention(tree, self._model), asked, batch_size):
-            _add_likelihoods([asked[node] for node in nodes], logits)
+            for start in range(0, len(nodes), self._rows_per_softmax):
+                part = slice(start, start + self._rows_per_softmax)
+                _add_likelihoods([asked[node] for node in nodes[part]], logits[part])
+            del logits  # or they would be held while the next pass makes its own
             yield [job for node in nodes for job in ending.get(node, ())]
 
     def _passes(self, tree: TokenTree, attention: TreeAttention, wanted: Collection[int], size: int) -> Iterator[Pass]:
@@ -48,9 +52,8 @@ class FastCausalPath:
             nodes = [node for node in range(start, stop) if node in wanted]
             attention.begin_pass(stop)
             rows = torch.tensor([node - start for node in nodes] or [0], device=self._device)
-            logits = self._run([tree.tokens[start:stop]], [tree.depths[start:stop]], attention, logits_to_keep=rows)
-            if nodes:
-                yield nodes, logits[0]
+            inputs = [tree.tokens[start:stop]], [tree.depths[start:stop]]
+            yield nodes, self._run(*inputs, attention, logits_to_keep=rows)[0]
 
     def _run(self, tokens: list[list[int]], positions: list[list[int]], attention: Any, **options: Any) -> torch.Tensor:
         return self._model(
@@ -78,9 +81,9 @@ class FastCausalPath:
         attention = TreeAttention(tree, self._model, {k: held[:, :, :known] for k, held in self._prefix_memory.items()})
         own_memory = {}
         for nodes, logits in self._passes(tree, attention, {own[-1] for own in own_nodes.values()}, batch_size):
-            read = [job for job in batch if own_nodes[job][-1] in nodes]
-            self._decoder.advance(read, logits[[nodes.index(own_nodes[job][-1]) for job in read]])
-            own_memory.update({job: attention.memory_of(own_nodes[job]) for job in read})
+            if read := [job for job in batch if own_nodes[job][-1] in nodes]:
+                self._decoder.advance(read, logits[[nodes.index(own_nodes[job][-1]) for job in read]])
+                own_memory.update({job: attention.memory_of(own_nodes[job]) for job in read})
         self._prefix, self._prefix_memory = prefix, attention.memory_of(range(len(prefix)))
         return StepAttention(self._prefix_memory, [own_memory[job] for job in batch])
 
