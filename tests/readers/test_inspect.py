@@ -35,6 +35,14 @@ def test_every_container_gives_the_same_run(tmp_path):
     assert report.exit_code == 0
 
 
+def test_key_order_plays_no_part_and_a_listing_is_no_log(tmp_path):
+    log = healthy_inspect_log()
+    write_json(tmp_path / "a.json", dict(reversed(log.items())))
+    write_json(tmp_path / "logs.json", {"a.json": log})
+    report = checked(tmp_path)
+    assert (statuses(report), report.exit_code) == (["reproduced"], 0)
+
+
 def test_setup_and_items(tmp_path):
     (task,) = read_one_run(write_json(tmp_path / "log.json", healthy_inspect_log())).tasks
     assert (task.setup.model.name, task.setup.model.revision) == ("openai/tiny", "tiny-2025-01-01")

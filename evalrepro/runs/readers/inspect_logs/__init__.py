@@ -12,7 +12,9 @@ from evalrepro.runs.readers.inspect_logs.log import ZIP_MARK, Log, read_log
 from evalrepro.runs.readers.inspect_logs.task import task_of
 from evalrepro.runs.run import Defect, Run
 
-_JSON_START = re.compile(rb'\s*\{\s*"(?:version|status|eval|error|config_updates)"\s*:')
+_FIELDS = b"version|status|eval|plan|results|stats|error|invalidated|config_updates|tags|metadata|samples|reductions"
+_JSON_START = re.compile(rb'\s*\{\s*"(?:%b)"\s*:' % _FIELDS)
+"""Unlike a log, an eval set's listing of its logs starts with a file name."""
 _MEMBERS = (b"_journal/start.json", b"header.json")
 
 
