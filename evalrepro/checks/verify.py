@@ -23,9 +23,10 @@ from evalrepro.checks.rule import record
 from evalrepro.checks.rules.tables import TABLE_MISMATCH
 from evalrepro.checks.run_check import check_run
 from evalrepro.checks.settings import Settings, find_settings
-from evalrepro.checks.tables.copies import MARKDOWN_SUFFIXES, Copy, check_copy, documents, find_copies
+from evalrepro.checks.tables.check import check_table
+from evalrepro.checks.tables.copies import Copy, check_copy, documents, find_copies
 from evalrepro.checks.tables.evidence import RunScore, run_scores, same_metric
-from evalrepro.checks.tables.finding import absolute, find_tables, open_table, registered_tables
+from evalrepro.checks.tables.finding import MARKDOWN_SUFFIXES, absolute, find_tables, open_table, registered_tables
 from evalrepro.checks.tables.table import Table
 from evalrepro.errors import InputError, at, suggest
 from evalrepro.project.layout import Project
@@ -135,17 +136,17 @@ class Verifier:
         return bool(copies)
 
     def _check_tables(self) -> None:
-        from evalrepro.checks.tables.check import check_table  # its rules import `diff`, which imports this module
-
         for path, copies in self._tables.items():
             with self.noting_unreadable():
                 table = open_table(path)
                 for copy in copies:
                     record(self.report, TABLE_MISMATCH, check_copy(copy, table), table.name)
                 check_table(table, self._scores_of, self.report, self.metrics)
-        for name in ("findings", "not_checked", "waived", "unreadable") if self._tables else ():
-            known = getattr(self.report, name)
-            known += [each for each in getattr(self._behind_tables.report, name) if each not in known]
+        ours, theirs = self.report, self._behind_tables.report
+        ours.findings += [each for each in theirs.findings if each not in ours.findings]
+        ours.not_checked += [each for each in theirs.not_checked if each not in ours.not_checked]
+        ours.waived += [each for each in theirs.waived if each not in ours.waived]
+        ours.unreadable += [each for each in theirs.unreadable if each not in ours.unreadable]
 
     @cached_property
     def _behind_tables(self) -> Verifier:

@@ -77,6 +77,8 @@ class Git:
         raise InputError(f"git knows no commit `{ref}`", fix=fix)
 
     def merge_base(self, ref: str) -> str:
+        if ref == "HEAD" and self._resolve(ref) is None:  # a hook, before the first commit
+            return self._require("hash-object", "-t", "tree", "--stdin").decode().strip()
         if base := self._ask("merge-base", self.commit(ref), self.commit("HEAD")):
             return base
         fix = _DEEPEN if self._is_shallow() else "name the branch that this one will be merged into"

@@ -78,6 +78,12 @@ def test_a_project_in_a_subfolder_and_a_base_without_one(branch, tmp_path, monke
     assert "file=évals 1/registry/experiments/sums.yaml," in cli("audit", "--base=main", "--format=github").out
 
 
+def test_before_the_first_commit_everything_is_new(branch):
+    shutil.rmtree(branch.root / ".git")
+    branch.call("git", "init", "-q")
+    assert (audit("HEAD").exit_code, audit("HEAD").experiments[0].change) == (0, "added")
+
+
 def test_outside_a_repository_or_a_project(branch, tmp_path):
     shutil.rmtree(branch.root / ".git")
     assert (audit("main").exit_code, audit("main").unreadable[0].message[:8]) == (2, "git says")

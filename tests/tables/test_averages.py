@@ -95,6 +95,12 @@ def test_mixing(tmp_path, second, expected):
     assert any(each.rule == "mixed-metric-average" for each in report.not_checked) == is_unknown
 
 
+@pytest.mark.parametrize(("value", "also"), [("5.4", []), ("45.0", []), ("30.0", ["table-mismatch"])])
+def test_mixed_scales_are_one_finding_however_they_were_added(tmp_path, value, also):
+    cells = [cited("A", "10.0"), cited("B", "0.80", scale="fraction")]
+    assert errors(checked(tmp_path, cells, [mean("AB", value)])) == ["scale-mismatch", *also]
+
+
 def test_mixing_is_followed_down_and_gives_each_familys_mean(tmp_path):
     cells = [*TWO, cited("C", "40.0", metric="rouge_l")]
     report = checked(tmp_path, cells, [mean("BC", "30.0", "Inner"), mean(["A", "Inner"], "20.0")])
@@ -117,6 +123,7 @@ def test_members_that_are_missing_or_doubled(tmp_path):
         ("84.0", {"scale": "fraction"}, False),
         ("140", {"metric": None}, False),
         ("140", {"metric": "wer"}, True),
+        ("140", {"metric": "CIDEr"}, True),
         ("140", {"metric": None, "scale": None}, True),
         ("84.0", {"n": 100}, True),
         ("88.6", {"n": 100}, False),

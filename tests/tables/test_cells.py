@@ -32,7 +32,7 @@ def test_trailing_zeros_count(tmp_path):
 def test_a_mismatch_names_the_line_and_the_right_figure(runs):
     path = runs.write(
         "t.yaml",
-        "cells:\n  - {row: M, column: A, value: 50.0, run: strict}\n  - {row: M, column: B, value: 81.0, run: flexible}\n",
+        "cells:\n- {row: M, column: A, value: 50, run: strict}\n- {row: M, column: B, value: 81.0, run: flexible}\n",
     )
     report = verify(path)
     [finding] = [finding for finding in report.findings if finding.severity == "error"]

@@ -12,9 +12,9 @@ from tests.support.tables import cited, errors, mean, statuses, write_table
 SHEETS = {
     "plain": b"row,column,value,shots,source\nM,A,10.5,5,p\nM,B,20.5,5,p\n",
     "excel": "\ufeffRow;Column;Value;Shots;Source;Checked by\r\nM;A;10,5;5;p;\r\n;;;;;\r\nM;B;20,5%;5;p;x\r\n".encode(),
-    "utf-16": "Table 1\t\t\t\t\nrow\tcolumn\tvalue\tshots\tsource\nM\tA\t10.5\t5.0\tp\nM \tB\t20.5\t5\tp\nM\tC\t\t\t\n".encode(
-        "utf-16"
-    ),
+    "utf-16": (
+        "Table 1\t\t\t\t\nrow\tcolumn\tvalue\tshots\tsource\n" + "M\tA\t10.5\t5.0\tp\nM \tB\t20.5\t5\tp\nM\tC\t\t\t\n"
+    ).encode("utf-16"),
 }
 README = "# Results\n\n<!-- evalrepro-table main -->\n<!-- /evalrepro-table -->\n\nThe end.\n"
 

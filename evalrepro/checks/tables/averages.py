@@ -20,7 +20,7 @@ from evalrepro.checks.rules.averages import (
 from evalrepro.checks.rules.drift import shot_count_drift
 from evalrepro.checks.tables.caption import Outcome, check_shots, seen_at
 from evalrepro.checks.tables.cells import NOISE, Checked, rounded, unchecked
-from evalrepro.checks.tables.table import Entry, Mean, Table, Typed
+from evalrepro.checks.tables.table import SCALES, Entry, Mean, Table, Typed
 from evalrepro.checks.wording import listed, number
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.limits import MAX_NESTING
@@ -90,7 +90,7 @@ def _mixing(average: Mean, checked: Checked, members: Sequence[Checked]) -> Iter
 
 
 def _shots(table: Table, average: Mean, members: Sequence[Checked]) -> Iterator[Outcome]:
-    """A member that departs from the caption, or is itself mixed, has a finding of its own."""
+    """A member that is itself mixed has a finding of its own."""
     by_count: dict[int, list[str]] = {}
     for member in members:
         if len(member.shots) == 1:
@@ -105,25 +105,42 @@ def _shots(table: Table, average: Mean, members: Sequence[Checked]) -> Iterator[
         yield from check_shots(average, table.declared, [])
 
 
+def _mean(members: Sequence[_Weighted], full_marks: float | None) -> Typed:
+    """Of the members' figures, each brought to `full_marks` where both scales are known."""
+    total = math.fsum(weight for _, weight in members)
+    shares = [
+        (each.figure, weight / total * (full_marks / each.full_marks if full_marks and each.full_marks else 1))
+        for each, weight in members
+        if each.figure
+    ]
+    value = math.fsum(figure.value * share for figure, share in shares)
+    return Typed(number(value), value, math.fsum(figure.tolerance * share for figure, share in shares))
+
+
+def _allows(mean: Typed, typed: Typed) -> bool:
+    return abs(mean.value - typed.value) <= mean.tolerance + typed.tolerance + NOISE
+
+
 def _check_arithmetic(average: Mean, checked: Checked, members: Sequence[_Weighted]) -> None:
     scales = {member.full_marks for member, _ in members}
-    theirs = scales.pop() if len(scales) == 1 else None
-    factor = checked.full_marks / theirs if checked.full_marks and theirs else 1.0
-    figures = [(member.figure, weight) for member, weight in members if member.figure]
-    share = factor / math.fsum(weight for _, weight in figures)
-    mean = share * math.fsum(figure.value * weight for figure, weight in figures)
-    slack = share * math.fsum(figure.tolerance * weight for figure, weight in figures)
-    checked.full_marks = checked.full_marks or theirs
-    checked.figure = typed = average.figure or Typed(number(mean), mean, slack)
+    mean = _mean(members, checked.full_marks)
+    if (
+        len(scales - {None}) > 1 and average.figure
+    ):  # that is a finding already, so the sum may have been taken in any way
+        ways = (_mean(members, full_marks) for full_marks in (None, *SCALES.values()))
+        mean = next((way for way in ways if _allows(way, average.figure)), mean)
+    checked.full_marks = checked.full_marks or (scales.pop() if len(scales) == 1 else None)
+    checked.figure = typed = average.figure or mean
     weakest = min((member.score.status for member, _ in members), key=_WEAKEST_FIRST.index)
     score = checked.score
-    score.recomputed, score.scale = mean, checked.full_marks or 1.0
+    score.recomputed, score.scale = mean.value, checked.full_marks or 1.0
     score.status = Status.UNCHECKED if weakest is Status.DIFFERS else weakest
     holds = weakest in (Status.REPRODUCED, Status.CITED)
     score.reason = None if holds else f"it rests on a cell with the status `{weakest}`"
-    if abs(mean - typed.value) > slack + typed.tolerance + NOISE:
+    if not _allows(mean, typed):
+        right, low, high = rounded(mean.value, typed), mean.value - mean.tolerance, mean.value + mean.tolerance
         checked.differs(
-            f"the table says {typed.text}, but its members give {rounded(mean, typed)}",
-            f"write {rounded(mean, typed)}, or correct `of`",
-            [f"with their rounding, the mean lies between {number(mean - slack)} and {number(mean + slack)}"],
+            f"the table says {typed.text}, but its members give {right}",
+            f"write {right}, or correct `of`",
+            [f"with their rounding, the mean lies between {number(low)} and {number(high)}"],
         )

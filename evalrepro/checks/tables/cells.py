@@ -180,7 +180,7 @@ def _impossible(cell: Cell, checked: Checked) -> Iterator[Outcome]:
     if len(checked.parts) != 1 or (checked.score.recomputed is not None and checked.score.status is not Status.DIFFERS):
         return
     traits, figure = checked.parts[0].traits, cell.figure
-    limit = None if traits.family else traits.full_marks  # only its scale says what it can be
+    limit = traits.full_marks if checked.score.metric == "-" else None  # only its scale says what it can be
     problem = out_of_range(figure.value, (-limit, limit) if limit else traits.bounds)
     if not problem and cell.n and traits.full_marks and traits.family is Family.SHARE_CORRECT:
         problem = no_count_gives(figure.value, traits.full_marks, cell.n, figure.tolerance)

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from evalrepro.checks.rule import Seen
-from evalrepro.checks.tables.finding import locate_table, open_table
+from evalrepro.checks.tables.finding import MARKDOWN_SUFFIXES, locate_table, open_table
 from evalrepro.checks.tables.layout import markdown_lines
 from evalrepro.checks.tables.table import Table
 from evalrepro.checks.wording import quoted
@@ -21,7 +21,6 @@ from evalrepro.project.git import repository_root
 from evalrepro.project.layout import Project
 from evalrepro.runs.discovery import walk_files
 
-MARKDOWN_SUFFIXES = (".md", ".markdown")
 _WORD = "evalrepro-table"
 _END = f"<!-- /{_WORD} -->"
 _MARKER = re.compile(rf"\s*<!--\s*(/?){_WORD}\b:?(.*?)-->\s*")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import textwrap
 from itertools import islice
 from pathlib import Path
 
@@ -14,8 +15,11 @@ from evalrepro.files.tabular import iter_rows
 from evalrepro.project.layout import Project
 from evalrepro.runs.discovery import read_head, walk_files
 
-_BLOCK_KEY = re.compile(rb"""^["']?(cells|declares)["']?\s*:""", re.MULTILINE)
-_ANY_KEY = re.compile(rb"""\b(cells|declares|row|column)["']?\s*:""")
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+_TOP_KEY = re.compile(rb"""^["']?(cells|declares|averages)["']?\s*:""", re.MULTILINE)
+_FIRST_FLOW_KEY = re.compile(rb"""\A\s*\{\s*["']?(cells|declares|averages|caption)["']?\s*:""")
+_CELL_KEY = re.compile(rb"""\b(row|column)["']?\s*:""")
+_NEVER_TABLES = (".ipynb", ".jsonl", *MARKDOWN_SUFFIXES)
 _CELLS_FILE = re.compile(rb"""\bcells["']?\s*:.*\.[ct]sv\b""", re.IGNORECASE)
 
 
@@ -26,7 +30,7 @@ def absolute(path: Path) -> Path:
 
 def is_table(path: Path, *, named: bool) -> bool:
     """A file of cells alone counts only if the user `named` it: in a folder it belongs to some table's YAML."""
-    if not (named or path.suffix.lower() in YAML_SUFFIXES):
+    if path.suffix.lower() in _NEVER_TABLES or not (named or path.suffix.lower() in YAML_SUFFIXES):
         return False
     try:
         if holds_only_cells(path):
@@ -34,11 +38,10 @@ def is_table(path: Path, *, named: bool) -> bool:
         head = read_head(path)
     except InputError:
         return False  # the search for runs meets the same file, and reports it
-    keys = set(_ANY_KEY.findall(head))
-    if path.suffix.lower() not in (*YAML_SUFFIXES, ".json") and not _BLOCK_KEY.search(head):
-        return False
-    has_cells = keys >= {b"cells", b"row", b"column"} or bool(_CELLS_FILE.search(head))
-    return has_cells or b"declares" in _BLOCK_KEY.findall(head)
+    head = textwrap.dedent(head.decode(errors="replace")).encode()
+    top = {*_TOP_KEY.findall(head), *_FIRST_FLOW_KEY.findall(head)}
+    has_cells = set(_CELL_KEY.findall(head)) == {b"row", b"column"} or bool(_CELLS_FILE.search(head))
+    return b"declares" in top or (bool(top) and has_cells)
 
 
 def find_tables(path: Path) -> list[Path]:
@@ -80,4 +83,5 @@ def locate_table(reference: str, folder: Path) -> Path:
         return absolute(tables[reference])
     if (folder / reference).is_file():
         return absolute(folder / reference)
-    raise InputError(f"there is no table `{reference}`", fix=suggest(reference, tables))
+    fix = suggest(reference, tables) if tables else "give the path of its YAML file, or put it in registry/tables/"
+    raise InputError(f"there is no table `{reference}`", fix=fix)
