@@ -212,6 +212,14 @@ def test_stale_outputs(outputs, model, severity):
     assert [(finding.rule, finding.severity) for finding in report.findings] == expected
 
 
+def test_other_queries_may_retrieve_the_same_soft_prompt():
+    def run(library, seed):
+        return sums_run(ESSAYS, model__soft_prompts={"prompts": library, "seed": seed})
+
+    assert fired(compared(run("one", 1), run("one", 2))) == []
+    assert fired(compared(run("one", 1), run("other", 1))) == ["stale-outputs"]
+
+
 def test_other_long_outputs_of_another_model_are_not_stale():
     assert fired(compared(sums_run(ESSAYS), sums_run([f"So. {text}" for text in ESSAYS], **OTHER_MODEL))) == []
 

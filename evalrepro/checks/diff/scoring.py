@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from evalrepro.checks.diff.changes import Change, Observation, Unknown, change, declared, declared_changes, is_known
@@ -29,11 +30,14 @@ def _describe(component: Component, other: Component) -> Any:
     return {"use": spec.use, **options} if options else spec.use
 
 
-def _component_change(tasks: TaskPair, name: str, rule: str, a: Component, b: Component) -> Change:
+def _component_change(pair: ScorePair, tasks: TaskPair, name: str, rule: str, a: Component, b: Component) -> Change:
     x, y = a.meaning(), b.meaning()
     defaults = dict.fromkeys([*x.options, *y.options], "(default)")
     found = differences(defaults | x.options, defaults | y.options) if x.use == y.use else ()
-    return change(tasks, name, _describe(a, b), _describe(b, a), rule, list(map(str, found)))
+    changed = change(tasks, name, _describe(a, b), _describe(b, a), rule, list(map(str, found)))
+    # A set-up that has a file of its own says nothing about scoring.
+    claimed, config = pair.b.claim.location, changed.location
+    return replace(changed, location=claimed) if claimed and config and claimed.path != config.path else changed
 
 
 def compare_methods(pair: ScorePair, tasks: TaskPair, *, same_outputs: bool) -> Iterator[Observation]:
@@ -44,11 +48,11 @@ def compare_methods(pair: ScorePair, tasks: TaskPair, *, same_outputs: bool) -> 
     # Reading a judge's replies is part of judging, so another judge is one cause.
     rejudged = x.metric.reads == "judgments" and declared_changes(tasks, None, _JUDGE_FIELDS)
     if not pair.same_parser and not rejudged:
-        yield _component_change(tasks, "parser", "parser-drift", x.parser, y.parser)
+        yield _component_change(pair, tasks, "parser", "parser-drift", x.parser, y.parser)
     if not pair.same_metric:
-        yield _component_change(tasks, "metric", "metric-drift", x.metric, y.metric)
+        yield _component_change(pair, tasks, "metric", "metric-drift", x.metric, y.metric)
     if not pair.same_reducer and any(len(x.replies) > 1 < len(y.replies) for x, y in tasks.shared_items()):
-        yield _component_change(tasks, "metric.reducer", "metric-drift", x.reducer, y.reducer)
+        yield _component_change(pair, tasks, "metric.reducer", "metric-drift", x.reducer, y.reducer)
     if x.skip_errors != y.skip_errors and any(side.tally and side.tally.errored for side in (pair.a, pair.b)):
         policies = ["left out" if method.skip_errors else "wrong" for method in (x, y)]
         yield change(tasks, "metric.errors", policies[0], policies[1], "metric-drift")

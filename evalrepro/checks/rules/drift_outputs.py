@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from evalrepro.checks.diff.changes import Change, declared, is_known, is_varied
 from evalrepro.checks.diff.comparison import Comparison, TaskComparison
-from evalrepro.checks.diff.generation import other_model, other_revision
+from evalrepro.checks.diff.generation import compare_models, other_model, other_revision
+from evalrepro.checks.diff.tasks import TaskPair
 from evalrepro.checks.diff.wording import amount, label, measured, within_noise
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
@@ -24,7 +25,7 @@ def stale_outputs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     """
     for task in comparison.tasks:
         pair, outputs = task.pair, task.outputs
-        if (other := other_model(pair)) is False:
+        if (other := other_model(pair)) is False or _only_retrieval_differs(pair):
             continue
         if other is None:
             yield Skipped("a run does not name its model")
@@ -41,6 +42,13 @@ def stale_outputs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
                 _listing(comparison, "model."),
                 None if other_revision(pair) else Severity.WARNING,
             )
+
+
+def _only_retrieval_differs(pair: TaskPair) -> bool:
+    """Other queries may well retrieve the same soft prompt from one library, and then rightly give the same outputs."""
+    a, b = declared(pair, "model.soft_prompts")
+    one_library = bool(a and b and a.get("prompts") == b.get("prompts"))
+    return one_library and all(change.field == "model.soft_prompts" for change in compare_models(pair))
 
 
 def _listing(comparison: Comparison, prefix: str) -> list[str]:
