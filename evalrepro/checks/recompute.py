@@ -78,6 +78,8 @@ class ScoredRun:
     run: Run
     results: list[Result]
     """One for each selected claim, in the run's order."""
+    void: list[Claim] = field(default_factory=list)
+    """The claims that have no result, since they apply to no item."""
 
     @cached_property
     def _by_task(self) -> dict[int, list[Result]]:
@@ -125,7 +127,7 @@ class ScoredRun:
             if result.estimate
             else result.claim
             for result in self.results
-        ]
+        ] + self.void
 
     def score(self, result: Result) -> Score:
         claim, metric = result.claim, result.metric
@@ -181,7 +183,8 @@ def recompute(run: Run, metrics: Collection[str] = ()) -> ScoredRun:
     for result in selected:
         if result.claim.details is not None and result.estimate and not result.incomplete:
             _check_details(result, needed.signature(result))
-    return ScoredRun(run, [result for result in selected if not result.is_void])
+    void = [result.claim for result in selected if result.is_void]
+    return ScoredRun(run, [result for result in selected if not result.is_void], void)
 
 
 def _break_cycles(results: list[Result]) -> None:

@@ -24,6 +24,8 @@ def check_run(
         if not is_current or any(defect.rule == "stale-lock" for defect in run.defects):
             _withhold(scored)
         report.scores += [scored.score(result) for result in scored.results]
+        if not run.claims:
+            report.notes.append(f"{run.name} claims no scores, and holds nothing from which to compute one")
         record_defects(run, report)
         settings.apply_rules(report, "run", scored, run.name)
     except InputError as error:

@@ -56,5 +56,7 @@ def print_locked(locked: Locked) -> None:
             say("  note: if the old contract is merged, `evalrepro audit` needs a higher `version` and a `why`")
     for name in locked.removed:
         say(f"removed the lock of {name}; results/{name} is left as it is")
-    if not (locked.added or locked.changed or locked.removed):
+    for name, library in locked.waiting.items():
+        say(f"{name} waits for the library `{library}`: run `evalrepro tune {library}` and lock again, or `dvc repro`")
+    if not (locked.added or locked.changed or locked.removed or locked.waiting):
         say(f"no contract changed ({len(locked.locks)} locked)")

@@ -43,7 +43,7 @@ class Contract(Spec, frozen=True):
     @property
     def baseline(self) -> Generation | None:
         """What a judge's baseline model is asked: the same tasks."""
-        return self.scoring.judge and Generation(self.scoring.judge.baseline, self.generation.tasks)
+        return Generation(self.scoring.judge.baseline, self.generation.tasks) if self.scoring.judge else None
 
 
 def short_id(full_id: str) -> str:

@@ -70,8 +70,8 @@ class Job:
             self._run(Config(values, self.resolver.tree), receipt, hydra.runtime.choices.get("hydra/launcher"))
         except InputError as error:
             receipt.failure = Unreadable.of(error)
-        number = OmegaConf.select(hydra, "job.num", default=0, throw_on_missing=False)
-        write_atomic(self.receipts / f"{number or 0}.json", msgspec.json.encode(receipt))
+        number = 0 if OmegaConf.is_missing(hydra.job, "num") else hydra.job.num
+        write_atomic(self.receipts / f"{number}.json", msgspec.json.encode(receipt))
         return receipt.scores[-1].recomputed if receipt.scores else None
 
     def _run(self, config: Config, receipt: Receipt, launcher: str | None) -> None:

@@ -85,7 +85,7 @@ def run_sweep(project: Project, typed: Sequence[str], multirun: bool, hydra_flag
     scratch = project.scratch("sweeps", stamp.replace("/", "-"))
     try:
         write_snapshot(resolver.tree, overrides, settings, scratch / "conf")
-        flags = [*hydra_flags, *(["--multirun"] if multirun or sharded else [])]
+        flags = hydra_flags or (["--multirun"] if multirun or sharded else [])
         crash = launch(Job(resolver, scratch / "receipts", not sharded), scratch / "conf", [*flags, *overrides])
         paths = sorted((scratch / "receipts").glob("*.json"), key=lambda path: int(path.stem))
         receipts = [msgspec.json.decode(path.read_bytes(), type=Receipt) for path in paths]

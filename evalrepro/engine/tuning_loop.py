@@ -30,7 +30,7 @@ _SECONDS_BETWEEN_SAVES = 10.0
 
 
 def write_library(project: Project, recipe: Recipe, folder: Path, device: str, *, afresh: bool) -> LibraryRecord:
-    """Write the tensors, and return the record for them. Checkpoints are kept, so an edit tunes only what it changes."""
+    """Write the tensors, and return the record for them. Checkpoints stay, so an edit tunes only what it changes."""
     runtime, tuning = Runtime(device=device), recipe.tuning
     model = PromptedModel(recipe.model, runtime, project.root, tuning)
     embedder = Embedder(recipe.encoder, runtime, project.root)

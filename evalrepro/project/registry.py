@@ -49,8 +49,8 @@ class Lock(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             version=version,
             generation_id=contract.generation.id,
             scoring_id=contract.scoring.id,
-            judging_id=judge and identity(judge),
-            baseline_id=contract.baseline and contract.baseline.id,
+            judging_id=identity(judge) if judge else None,
+            baseline_id=contract.baseline.id if contract.baseline else None,
             contract=contract,
         )
 

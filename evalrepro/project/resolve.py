@@ -14,7 +14,7 @@ from evalrepro.contract.compose import Config, compose
 from evalrepro.contract.config_tree import ConfigTree
 from evalrepro.contract.contract import Contract, Generation, Scoring
 from evalrepro.contract.judge_config import resolve_judge
-from evalrepro.contract.model import Weights
+from evalrepro.contract.model import Model, Weights
 from evalrepro.contract.model_config import resolve_model
 from evalrepro.contract.resolving import Resolving
 from evalrepro.contract.runtime import Runtime
@@ -26,7 +26,7 @@ from evalrepro.project.layout import Project, check_name
 from evalrepro.project.registry import Entry, Lock
 from evalrepro.runs.derive import SourceRecord
 from evalrepro.runs.store.records import SOURCE_RECORD
-from evalrepro.tasks.resolve import resolve_tasks
+from evalrepro.tasks.resolve import ResolvedTasks, resolve_tasks
 
 Positive = Annotated[int, Meta(ge=1)]
 
@@ -61,10 +61,18 @@ def run_config(config: Config) -> RunConfig:
     return top
 
 
+def _model(section: Config, tasks: ResolvedTasks, seed: int, resolving: Resolving) -> Model:
+    if "soft_prompts" not in section.values:
+        return resolve_model(section, resolving)
+    from evalrepro.project.prompted_model import resolve_prompted_model  # a library is resolved with this module
+
+    return resolve_prompted_model(section, tasks, seed, resolving)
+
+
 def resolve_contract(config: Config, resolving: Resolving) -> Contract:
     top = run_config(config)
     tasks = resolve_tasks(config, resolving)
-    generation = Generation(resolve_model(config.section("model"), resolving), tasks.generation)
+    generation = Generation(_model(config.section("model"), tasks, top.seed, resolving), tasks.generation)
     scoring = Scoring(tasks.scoring, tasks.averages, training=tasks.training)
     if top.judge:
         scoring = resolve_judge(config.section("judge"), generation, scoring, resolving)

@@ -10,6 +10,13 @@ from evalrepro.reports.style import Style, columns
 from evalrepro.reports.terminal import most_telling
 
 
+def _counts(score: Score) -> str:
+    if score.n is None:
+        return score.reason or ""
+    outcomes = {"unparsed": score.unparsed, "errored": score.errored}
+    return ", ".join([f"n={score.n}", *(f"{count} {name}" for name, count in outcomes.items() if count)])
+
+
 def summary_lines(heading: str, scores: Sequence[Score], style: Style) -> list[str]:
     shown = list(scores) if style.verbose else most_telling(scores)
     rows = [
@@ -18,7 +25,7 @@ def summary_lines(heading: str, scores: Sequence[Score], style: Style) -> list[s
             score.metric + (f" ({score.label})" if score.label else ""),
             number(score.recomputed),
             "" if score.ci_low is None else f"({number(score.ci_low)} to {number(score.ci_high)})",
-            f"n={score.n}" + (f", {score.unparsed} unparsed" if score.unparsed else ""),
+            _counts(score),
             score.signature or "",
         ]
         for score in shown

@@ -38,7 +38,7 @@ def show_run(run: Run, task_name: str | None, style: Style) -> Shown:
     scored = recompute(replace(run, claims=[c for c in run.claims if task_name in (None, c.key.task)]))
     scores = [scored.score(result) for result in scored.results]
     ids = {"generation_id": run.contract.generation.id, "scoring_id": run.contract.scoring.id} if run.contract else {}
-    about = {"run": run.name, "tool": run.tool, "tool_version": run.tool_version, **ids}
+    about: dict[str, str | None] = {"run": run.name, "tool": run.tool, "tool_version": run.tool_version, **ids}
     document = about | {
         "contract": plain(run.contract),
         "runtime": run.runtime,
@@ -70,8 +70,8 @@ def _find_item(run: Run, task_name: str | None, item_id: str) -> tuple[TaskRun, 
         raise InputError(f"several tasks have an item `{item_id}`", at(run.path), fix)
     if not holding:
         ids = [each for task in tasks[:1] for each in task.items.ids]
-        fix = f"use an id such as {listed(ids)}" if ids else next((t.absent for t in tasks if t.absent), None)
-        raise InputError(f"the run has no item `{item_id}`", at(run.path), fix)
+        hint = f"use an id such as {listed(ids)}" if ids else next((t.absent for t in tasks if t.absent), None)
+        raise InputError(f"the run has no item `{item_id}`", at(run.path), hint)
     return holding[0], holding[0].items[holding[0].items.ids.index(item_id)]
 
 

@@ -14,18 +14,29 @@ _STATUS_LOOKS = {Status.DIFFERS: "red", Status.UNCHECKED: "yellow", Status.CONSI
 _VERDICTS = {0: "ok", 1: "failed", 2: "unreadable input", 3: "not fully checked"}
 
 
-def render_terminal(report: Report, style: Style, body: Sequence[str] = ()) -> str:
-    """`body` is what a command adds before the verdict, such as a comparison's gaps."""
+def render_terminal(report: Report, style: Style, body: Sequence[str] = (), *, runs_in_full: int = 30) -> str:
+    """`body` is what a command adds before the verdict, such as a comparison's gaps.
+
+    Of more runs than `runs_in_full`, only those with a score that does not hold are listed.
+    """
     by_run: dict[str, list[Score]] = {}
     for score in report.scores:
         by_run.setdefault(score.run, []).append(score)
-    blocks = [list(_score_lines(run, scores, style)) for run, scores in by_run.items()]
+    hidden = _sound_runs(by_run) if len(by_run) > runs_in_full and not style.verbose else set()
+    blocks = [list(_score_lines(run, scores, style)) for run, scores in by_run.items() if run not in hidden]
+    if hidden:
+        blocks.append([style.paint(f"every score holds in {counted(len(hidden), 'run')}; -v lists them", "dim")])
     blocks += [finding_lines(finding, style) for finding in report.findings]
     blocks += [unreadable_lines(problem, style) for problem in report.unreadable]
     blocks += [list(_waived_lines(report, style)), list(_not_checked_lines(report, style)), list(body)]
     blocks.append([visible(note) for note in report.notes])
     blocks.append([style.paint(verdict(report), "bold", {0: "green", 1: "red"}.get(report.exit_code, "yellow"))])
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _sound_runs(by_run: dict[str, list[Score]]) -> set[str]:
+    holding = (Status.REPRODUCED, Status.CITED)
+    return {run for run, scores in by_run.items() if all(score.status in holding for score in scores)}
 
 
 def verdict(report: Report) -> str:

@@ -56,8 +56,9 @@ class ClaimRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         return cls(key=claim.key, scale=claim.scale, skip_errors=method.skip_errors, **parts)
 
     def claim(self) -> Claim:
-        method = self.parser and self.metric and method_of(self.parser, self.metric, self.reducer)
-        method = method and replace(method, skip_errors=self.skip_errors)
+        method = None
+        if self.parser and self.metric:
+            method = replace(method_of(self.parser, self.metric, self.reducer), skip_errors=self.skip_errors)
         return Claim(
             key=self.key, value=None, scale=self.scale, method=method, average=self.average, waiver=self.waiver
         )

@@ -103,7 +103,7 @@ def test_a_figure_that_applies_to_no_pair_is_left_out(project, server, cli):
     server.script = lambda body: completion("[[C]]") if body["model"] == "judge" else script(body)
     assert cli("run", *JUDGED, "name=y").code == 0
     report = evalrepro.verify("results/y")
-    assert (report.exit_code, "longer_wins" in {score.metric for score in report.scores}) == (0, False)
+    assert (report.exit_code, "longer_wins" in {score.metric for score in report.scores}) == (0, False), report.findings
 
 
 def test_a_judge_that_only_quotes_an_answers_markup_gives_no_verdict(project, server, cli):

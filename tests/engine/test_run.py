@@ -18,7 +18,11 @@ def test_a_named_run_keeps_its_evidence(project, scripted, cli):
     lines = project.rows("results/first/outputs.jsonl")
     assert [line["id"] for line in lines] == [str(number) for number in range(10)]
     assert lines[1]["prompt"] == "Q: 0 + 200\nA: #### 200\n\nQ: 1 + 200\nA: #### 201\n\nQ: 1 + 100\nA:"
-    assert (lines[1]["output"], lines[1]["shots"], lines[1]["row"]["a"]) == (" #### 101\n\nQ:", ["0", "1"], 1)
+    assert (lines[1]["output"], lines[1]["shots"], lines[1]["row"]["a"]) == (
+        " #### 101\n\nQ:",
+        ["shots/0", "shots/1"],
+        1,
+    )
     assert value(project, "results/first") == 0.5
     assert cli("verify", "results/first").code == 0
 

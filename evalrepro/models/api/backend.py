@@ -121,8 +121,7 @@ class ApiBackend:
 
 def _text_of(choice: dict[str, Any]) -> tuple[str, str | None]:
     """A refusal or an empty text is the model's reply. A reply with neither text nor a reason is a failure."""
-    message = choice.get("message") if isinstance(choice.get("message"), dict) else {"content": choice.get("text")}
-    assert message is not None
+    message: Any = choice["message"] if isinstance(choice.get("message"), dict) else {"content": choice.get("text")}
     reason = choice.get("finish_reason") if isinstance(choice.get("finish_reason"), str) else None
     if isinstance(message.get("refusal"), str) and message["refusal"]:
         return message["refusal"], "refusal"

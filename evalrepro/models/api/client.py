@@ -54,14 +54,14 @@ class Client:
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
     def chat(self, **body: Any) -> dict[str, Any]:
-        return self._post(self._client.chat.completions.with_raw_response.create, body)
+        return self._post(self._client.chat.completions.create, body)
 
     def complete(self, **body: Any) -> dict[str, Any]:
-        return self._post(self._client.completions.with_raw_response.create, body)
+        return self._post(self._client.completions.create, body)
 
     def _post(self, create: Callable[..., Any], body: dict[str, Any]) -> dict[str, Any]:
         try:
-            answer = create(model=self._server.model, **body).http_response.json()
+            reply = create(model=self._server.model, **body)
         except openai.APIStatusError as error:
             said = self.without_key(" ".join(str(error.message).split()))[:300]
             if error.status_code in _FATAL and not self.usage:
@@ -74,7 +74,9 @@ class Client:
             raise RequestError(self.without_key(f"{error} ({self._server.base_url or _OPENAI_URL})")) from None
         except ValueError:
             raise RequestError("the reply is not JSON") from None
-        choices = answer.get("choices") if isinstance(answer, dict) else None
+        # The client does not validate replies, and passes on as text one that is not JSON.
+        answer = reply.to_dict(warnings=False) if isinstance(reply, openai.BaseModel) else {}
+        choices = answer.get("choices")
         if not (isinstance(choices, list) and choices and isinstance(choices[0], dict)):
             raise RequestError("the reply holds no choices")
         self._note(answer)

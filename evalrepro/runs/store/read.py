@@ -53,7 +53,7 @@ def read_evidence(outputs: StoredOutputs, scoring: Scoring) -> tuple[Run, str | 
     """The run that `scoring` defines over `outputs`, with no claimed values yet; and the judgments' digest."""
     record = outputs.record
     contract = Contract(record.generation, scoring)
-    judged = scoring.judge and JudgeEvidence(outputs.folder, contract, scoring.judge, record.outputs_digest)
+    judged = JudgeEvidence(outputs.folder, contract, scoring.judge, record.outputs_digest) if scoring.judge else None
     parts = [outputs, *([judged.baseline, judged.replies] if judged else [])]
     missing = [part.path for part in parts if not part.path.is_file()]
     spool = Spool()

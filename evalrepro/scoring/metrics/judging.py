@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.metric import METRICS, Case, Family, Metric
@@ -20,7 +21,7 @@ def _preference(case: Case) -> float | None:
 
 @dataclass(frozen=True)
 class JudgedShare(Metric):
-    family = Family.PREFERENCE
+    family: ClassVar[Family | None] = Family.PREFERENCE
     reads = "judgments"
     binary = True
     needs_target = False
