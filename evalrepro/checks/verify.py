@@ -17,6 +17,7 @@ from evalrepro.checks.locate import (
     resolve_path,
     run_of_cell,
 )
+from evalrepro.checks.query_draws import QueryDraws
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report, Status, Unreadable
 from evalrepro.checks.rule import record
@@ -50,6 +51,7 @@ class Verifier:
     options: ReadOptions = NO_OPTIONS
     observer: Observer | None = None
     report: Report = field(default_factory=Report)
+    draws: QueryDraws = field(default_factory=QueryDraws)
     _seen: set[Path] = field(default_factory=set)
     _metrics_seen: set[str] = field(default_factory=set)
     _registries: dict[Project, RegistryCheck] = field(default_factory=dict)
@@ -151,7 +153,7 @@ class Verifier:
     @cached_property
     def _behind_tables(self) -> Verifier:
         """For the runs that only a table names. Their findings count, but not the scores that no cell shows."""
-        return Verifier(self.settings, options=self.options, observer=self.observer)
+        return Verifier(self.settings, options=self.options, observer=self.observer, draws=self.draws)
 
     def _scores_of(self, table: Table, reference: str) -> list[RunScore]:
         path = run_of_cell(table.path, reference)
@@ -176,6 +178,7 @@ class Verifier:
     def check_run(self, run: Run, is_current: bool = True) -> ScoredRun:
         self._metrics_seen.update(claim.key.metric for claim in run.claims)
         scored = check_run(run, self.report, self.settings, self.metrics, is_current=is_current)
+        self.draws.add(scored)
         if self.observer:
             self.observer(scored)
         self._scores[run.path.resolve()] = run_scores(scored)
@@ -206,6 +209,7 @@ class Verifier:
             if self._metrics_seen and metric not in self._metrics_seen and not in_table:
                 fix = suggest(metric, self._metrics_seen)
                 self.report.unreadable.append(Unreadable(message=f"no score has the metric `{metric}`", fix=fix))
+        self.draws.settle(self.report)
         self.settings.settle(self.report, report_unused=whole_registry and not self.metrics)
         self.report.conclude(strict=strict, allow=allow)
         return self.report

@@ -27,14 +27,18 @@ def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()
 
 
+def _inline(text: str) -> str:
+    return _LINKED.sub(r"\g<0>&#8203;", _MARKDOWN.sub(r"\\\g<0>", one_line(text)))
+
+
 def markdown_text(text: str) -> str:
-    escaped = _BLOCK_START.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", one_line(text)))
-    return _LINKED.sub(r"\g<0>&#8203;", escaped)
+    """It may also stand at the start of a line, where it could open a heading or a list."""
+    return _BLOCK_START.sub(r"\1\\\2", _inline(text))
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Collection[int] = ()) -> list[str]:
     """The lines of a table of plain texts. The columns numbered in `right` are aligned to the right."""
-    lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in (header, *rows)]
+    lines = [f"| {' | '.join(map(_inline, row))} |" for row in (header, *rows)]
     rule = "".join("--:|" if index in right else "---|" for index in range(len(header)))
     return [lines[0], f"|{rule}", *lines[1:]]
 

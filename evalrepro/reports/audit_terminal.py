@@ -25,7 +25,7 @@ def render_audit(report: AuditReport, style: Style) -> str:
     blocks += [list(_change_lines(change, style)) for change in report.experiments]
     blocks.append([style.paint(line, "yellow") for line in other_changes(report)])
     body = "\n\n".join("\n".join(block) for block in blocks if block)
-    return render_terminal(report, style, [body] if body else [])
+    return render_terminal(report, style, [body] if body else [], runs_in_full=0)
 
 
 def _change_lines(change: ExperimentChange, style: Style) -> Iterator[str]:

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from evalrepro.checks.audit.report import AuditReport
 from evalrepro.checks.diff import wording as diff_wording
 from evalrepro.checks.diff.report import DiffReport
-from evalrepro.checks.report import Report, Score, Status
+from evalrepro.checks.paradigms import ParadigmReport, Ranking
+from evalrepro.checks.report import Report, Score, Severity, Status
 from evalrepro.checks.rescoring.changes import RescoreReport
-from evalrepro.checks.wording import counted, number
+from evalrepro.checks.wording import counted, listed, number
 from evalrepro.files.markup import markdown_table, markdown_text
 from evalrepro.reports import audit_wording
 from evalrepro.reports.style import Style
@@ -19,14 +20,15 @@ MAX_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
 _MAX_TEXT = 400
 _MAX_ROWS = 40
-_MAX_FINDINGS = 25
+_MAX_FINDINGS = 15
 _MAX_DETAILS = 8
 _CUT = "The rest is left out here; `--format json` has everything."
 
 
 def render_markdown(report: Report) -> str:
     """No block holds an open fence or tag, so the comment can end after any of them."""
-    kept, size = [], len(_CUT)
+    kept: list[str] = []
+    size = len(_CUT)
     for block in filter(None, _blocks(report)):
         size += len(block.encode(errors="replace")) + 2
         if size > MAX_BYTES:
@@ -43,18 +45,32 @@ def _blocks(report: Report) -> Iterator[str]:
     yield _bullets(dict.fromkeys(f"waived: {w.finding.rule} on {w.finding.run}: {w.reason}" for w in report.waived))
     if isinstance(report, DiffReport) and report.run_a:
         yield from _comparison(report)
-    problems = [finding_lines(finding, Style()) for finding in report.findings]
-    problems += [unreadable_lines(problem, Style()) for problem in report.unreadable]
-    yield from map(_fenced, problems[:_MAX_FINDINGS])
-    yield _more(len(problems) - _MAX_FINDINGS)
+    if isinstance(report, ParadigmReport):
+        yield from (block for ranking in report.rankings for block in _ranking(ranking))
+    errors = [finding_lines(each, Style()) for each in report.findings if each.severity is Severity.ERROR]
+    yield from _problems([*errors, *(unreadable_lines(problem, Style()) for problem in report.unreadable)])
     if isinstance(report, AuditReport) and report.merge_base:
         yield from _branch(report)
+    yield from _problems(
+        [finding_lines(each, Style()) for each in report.findings if each.severity is Severity.WARNING]
+    )
     if isinstance(report, RescoreReport):
         yield _rescored(report)
     else:
         yield _folded(counted(len(report.scores), "score"), _scores(report.scores))
-    reasons = (f"{each.rule}: {f'{each.run}: ' if each.run else ''}{each.reason}" for each in report.not_checked)
-    yield _folded("Not checked, for lack of evidence", _bullets(reasons))
+    yield _folded("Not checked, for lack of evidence", _bullets(_not_checked(report)))
+
+
+def _problems(problems: Sequence[list[str]]) -> Iterator[str]:
+    yield from map(_fenced, problems[:_MAX_FINDINGS])
+    yield _more(len(problems) - _MAX_FINDINGS)
+
+
+def _not_checked(report: Report) -> Iterator[str]:
+    runs: dict[tuple[str, str], list[str]] = {}
+    for each in report.not_checked:
+        runs.setdefault((each.rule, each.reason), []).append(each.run or "the project")
+    return (f"{rule}: {reason} ({listed(names, 3)})" for (rule, reason), names in runs.items())
 
 
 def _short(text: str) -> str:
@@ -98,6 +114,7 @@ def _scores(scores: Sequence[Score]) -> str:
             score.task + (f" [{score.split}]" if score.split else ""),
             score.metric + (f" ({score.label})" if score.label else ""),
             score.parser or "-",
+            "-" if score.shots is None else str(score.shots),
             "-" if score.n is None else f"{score.n:,}",
             number(score.claimed),
             number(score.recomputed),
@@ -105,7 +122,8 @@ def _scores(scores: Sequence[Score]) -> str:
         ]
         for score in ranked
     ]
-    return _table(["run", "task", "metric", "parser", "n", "claimed", "recomputed", "status"], rows, (4, 5, 6))
+    header = ["run", "task", "metric", "parser", "shots", "n", "claimed", "recomputed", "status"]
+    return _table(header, rows, (4, 5, 6, 7))
 
 
 def _branch(report: AuditReport) -> Iterator[str]:
@@ -133,6 +151,18 @@ def _comparison(report: DiffReport) -> Iterator[str]:
         for gap in sorted(report.gaps, key=lambda gap: not gap.is_average)
     ]
     yield _table(["score", "A", "B", "B - A", "paired 95% interval", "why"], rows, (1, 2, 3, 4))
+
+
+def _ranking(ranking: Ranking) -> Iterator[str]:
+    first = ranking.standings[0]
+    header = ["model", *(f"{score.task} {score.metric}" for score in (first.accuracy, first.preference))]
+    yield _table(header, [[each.model, *map(number, each.figures)] for each in ranking.standings], (1, 2))
+    disagreements = (
+        f"{pair.more_accurate} is more accurate, but {pair.preferred} is preferred"
+        + ("" if pair.beyond_noise else " (intervals overlap)")
+        for pair in ranking.disagreements
+    )
+    yield _bullets([f"rank correlation (Spearman): {number(ranking.rank_correlation)}", *disagreements])
 
 
 def _rescored(report: RescoreReport) -> str:

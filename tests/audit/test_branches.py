@@ -150,6 +150,15 @@ def test_the_comparison_is_with_the_merge_base(branch):
     assert (audit("main").exit_code, audit("main").experiments) == (0, [])
 
 
+def test_scores_are_shown_where_the_base_had_no_results(branch):
+    drop_table(branch)
+    shutil.rmtree(branch.root / "results")
+    branch.commit()
+    branch.declare("sums", *SUMS, "parser=flexible", version=2, why="At last.")
+    remake("sums")
+    assert [(move.a, move.b) for move in audit("HEAD").experiments[0].moves] == [(None, 0.8)]
+
+
 def test_a_branch_may_repair_a_damaged_base(branch):
     lock = branch.read("registry/locks/sums.json")
     branch.write("registry/locks/sums.json", "{")

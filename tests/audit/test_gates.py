@@ -74,7 +74,7 @@ def test_actionlint_passes_the_action_and_the_workflow(with_workflow):
 def test_the_hook_with_pre_commit_try_repo(branch, tmp_path):
     """pre-commit installs the package into an environment of its own, which needs a package index."""
     hooks = Workspace(tmp_path / "hooks")
-    for name in Workspace(REPOSITORY).call("git", "ls-files", "-z").stdout.split("\0")[:-1]:
+    for name in Workspace(REPOSITORY).call("git", "ls-files", "-zco", "--exclude-standard").stdout.split("\0")[:-1]:
         if (REPOSITORY / name).is_file():
             (hooks.root / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(REPOSITORY / name, hooks.root / name)

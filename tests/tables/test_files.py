@@ -7,7 +7,7 @@ import json
 import pytest
 
 from evalrepro.checks.verify import verify
-from tests.support.tables import cited, errors, mean, statuses, write_table
+from tests.support.tables import cell, cited, errors, mean, statuses, write_table
 
 SHEETS = {
     "plain": b"row,column,value,shots,source\nM,A,10.5,5,p\nM,B,20.5,5,p\n",
@@ -89,6 +89,13 @@ def test_each_shot_count_gets_its_own_line(tmp_path, cli):
     cells = [cited("A", "1.0", shots=0), cited("A", "2.0", row="N", shots=0), cited("A", "3.0", shots=32)]
     lines = cli("table", write_table(tmp_path / "t.yaml", cells)).out.splitlines()
     assert [lines[0], *lines[2:5]] == ["|  | Shots | A |", "| M | 0 | 1.0 |", "| M | 32 | 3.0 |", "| N | 0 | 2.0 |"]
+
+
+def test_cited_figures_are_marked_beside_our_own(runs, cli):
+    cells = [cell("Sums", "80.0", run="both", parser="flexible", metric="exact_match"), cited("COPA", "84.0")]
+    *_, figures, _, caption = cli("table", write_table(runs.root / "t.yaml", cells)).out.splitlines()
+    assert figures == "| M | 80.0 | 84.0† |"
+    assert caption == "Sums: exact_match (parser flexible); COPA: acc in percent. † Cited from a paper."
 
 
 def test_labels_stay_text(tmp_path, cli):

@@ -107,7 +107,7 @@ class _Branch:
                     self._added(read_entry(declared[name]), scores.get(name, []))
             elif name in locks:
                 with self._reading_base(name):
-                    self._kept(declared[name], base.lock(name), locks[name])
+                    self._kept(declared[name], base.lock(name), locks[name], scores.get(name, []))
             else:
                 record(report, UNVERSIONED_CHANGE, [Skipped("the experiment has no lock, or does not compose")], name)
 
@@ -123,8 +123,8 @@ class _Branch:
         change = ExperimentChange(name=entry.name, change="added", version_b=version, why=why, moves=moves)
         self.report.experiments.append(change)
 
-    def _kept(self, declaration: Path, old: Lock, new: Lock) -> None:
-        from evalrepro.project.locking import lock_differences  # it brings Hydra and Jinja in
+    def _kept(self, declaration: Path, old: Lock, new: Lock, scores: list[Score]) -> None:
+        from evalrepro.project.locking import lock_differences  # it brings Hydra in, which no report format needs
 
         name, moved = declaration.stem, self._movements.get(declaration.stem, Movement())
         is_same = (old.ids, old.version) == (new.ids, new.version)
@@ -140,7 +140,7 @@ class _Branch:
             version_b=new.version,
             why=entry.experiment.why if new.version != old.version else "",
             differences=lock_differences(old, new),
-            moves=moved.moves,
+            moves=moved.moves if name in self.base.snapshot.results else plain_moves({}, figures(scores)),
             gaps=moved.gaps,
             drift=[finding for finding in moved.findings if finding.rule.endswith("-drift") and finding not in lasting],
         )

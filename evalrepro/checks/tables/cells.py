@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
+
 from evalrepro.checks.figures import Figure, no_count_gives, out_of_range
 from evalrepro.checks.metric_traits import Traits, traits_by_name
 from evalrepro.checks.report import Score, Status
@@ -21,7 +23,6 @@ from evalrepro.scoring.metric import Family
 NOISE = 1e-9
 """Lets a score that lies exactly halfway round either way."""
 _FLOAT32 = 2e-7
-_FROM_THE_RUN = ("metric", "parser", "split", "n", "higher_is_better", "shots", "signature", "label")
 
 
 @dataclass
@@ -136,12 +137,14 @@ def _compared(table: Table, cell: Cell, found: RunScore) -> Checked:
     theirs = found.score
     holds = theirs.status in (Status.REPRODUCED, Status.CONSISTENT)
     reason = theirs.reason or "its outputs do not give the score that it claims"
-    score = Score(
+    score = structs.replace(
+        theirs,
         run=table.name,
         task=cell.label,
-        **{name: getattr(theirs, name) for name in _FROM_THE_RUN},
         claimed=cell.figure.value,
-        **{name: scaled(getattr(theirs, name)) for name in ("recomputed", "ci_low", "ci_high")},
+        recomputed=scaled(theirs.recomputed),
+        ci_low=scaled(theirs.ci_low),
+        ci_high=scaled(theirs.ci_high),
         status=theirs.status if holds else Status.UNCHECKED,
         reason=None if theirs.status is Status.REPRODUCED else f"`{cell.run}`: {reason}",
         scale=theirs.scale * factor,

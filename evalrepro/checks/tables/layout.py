@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from evalrepro.checks.tables.table import Entry, Shots, Table, shot_counts
+from evalrepro.checks.tables.table import Cell, Declared, Entry, Shots, Table, shot_counts
 from evalrepro.files.markup import markdown_table, markdown_text
 
 CITED_MARK = "\N{DAGGER}"
+_UNITS: dict[str | None, str] = {"percent": "in percent", "fraction": "as a fraction"}
 
 
 def _is_cited(entry: Entry) -> bool:
-    return bool(entry.source) and not getattr(entry, "run", None)
+    return bool(entry.source) and not (isinstance(entry, Cell) and entry.run)
 
 
 def grid(table: Table, cited_mark: str = CITED_MARK) -> list[list[str]]:
@@ -56,15 +57,26 @@ def _set_up(table: Table) -> Iterator[str]:
 
 
 def _measures(table: Table) -> Iterator[str]:
-    """Each metric and scale, with its columns unless it holds for all."""
-    columns: dict[str, dict[str, None]] = {}
+    """How each column is scored. Columns that are scored alike share a phrase."""
+    cells: dict[str, list[Cell]] = {}
     for cell in table.cells:
-        unit = {"percent": "in percent", "fraction": "as a fraction"}.get(cell.scale or "")
-        measure = " ".join(filter(None, [cell.metric or table.declared.metric, unit]))
-        columns.setdefault(measure, {})[cell.column] = None
+        cells.setdefault(cell.column, []).append(cell)
+    columns: dict[str, list[str]] = {}
+    for column, members in cells.items():
+        columns.setdefault(_measure(members, table.declared), []).append(column)
     for measure, names in columns.items():
         if measure:
             yield f"{'Scores' if len(columns) == 1 else ', '.join(names)}: {measure}"
+
+
+def _measure(cells: list[Cell], declared: Declared) -> str:
+    def either(values: Iterable[str | None]) -> str:
+        return " or ".join(dict.fromkeys(filter(None, values)))
+
+    metrics = either(cell.metric or declared.metric for cell in cells)
+    units = either(_UNITS.get(cell.scale) for cell in cells)
+    parsers = either(cell.parser for cell in cells if cell.parser != declared.parser)
+    return " ".join(filter(None, [metrics, units, parsers and f"(parser {parsers})"]))
 
 
 def markdown_lines(table: Table) -> list[str]:

@@ -166,7 +166,7 @@ def _listed(top: _Fields, path: Path, key: str, what: str, known: Collection[str
 
 def _item_lines(path: Path, key: str) -> dict[int, int]:
     """Where each entry of a list starts. `locate_key` would parse the file again for each."""
-    document = yaml.compose(read_text(path), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    document: Any = yaml.compose(read_text(path), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     items = next((node.value for name, node in document.value if name.value == key), None) or []
     return {index: item.start_mark.line + 1 for index, item in enumerate(items)}
 
@@ -207,7 +207,7 @@ def _averages(given: _Fields, declared: Declared, cells: Mapping[Any, Cell]) -> 
         raise InputError("an average has no `of`", given.place, "list its members' columns: of: [Sums, Titles]")
     if weights and (len(weights) != len(members) or min(weights) <= 0):
         raise given.bad("weights", "give one positive number for each member")
-    shared = given.shared(declared) | {"source": given.text("source")}
+    shared: dict[str, Any] = given.shared(declared) | {"source": given.text("source")}
     place = shared["column"], shared["shots"]
     rows = (
         [] if given.text("row") or shared["figure"] else [cell.row for cell in cells.values() if cell.key[1:] == place]
