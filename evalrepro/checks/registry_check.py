@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from evalrepro.checks.data_check import changed_file
 from evalrepro.checks.report import Report, Score, Status
 from evalrepro.checks.rule import Seen, Skipped, all_rules, record
 from evalrepro.checks.rules.project import STALE_LOCK
@@ -13,16 +14,14 @@ from evalrepro.checks.wording import listed
 from evalrepro.contract.compose import compose
 from evalrepro.contract.difference import Difference, differences
 from evalrepro.contract.spec import pinned_files
-from evalrepro.errors import InputError, Location, at
+from evalrepro.errors import Location, at
 from evalrepro.files.text import find_line
-from evalrepro.project.data_rows import changed_rows
 from evalrepro.project.layout import Project
 from evalrepro.project.locking import lock_differences
 from evalrepro.project.registry import Entry, Lock, entry_paths, read_lock
 from evalrepro.project.resolve import Resolver
 from evalrepro.runs.run import Run
-from evalrepro.runs.store.outputs import StoredOutputs
-from evalrepro.runs.store.records import GENERATION, SCORING
+from evalrepro.runs.store.records import GENERATION, SCORES, SCORING
 
 _RELOCK = "undo the edit; or raise the experiment's version, say `why`, and run `dvc repro`"
 _MAX_DIFFERENCES = 6
@@ -79,6 +78,9 @@ class RegistryCheck:
 
     def check_orphans(self) -> None:
         declared = entry_paths(self.project)
+        stored = sorted(path.parent.name for path in self.project.results.glob(f"*/{SCORES}"))
+        if loose := [name for name in stored if name not in declared]:
+            self.report.notes.append(f"in results/ but not registered, and so not checked here: {listed(loose)}")
         for path in sorted(self.project.locks.glob("*.json")):
             if path.stem not in declared:
                 self._stale(
@@ -92,20 +94,7 @@ class RegistryCheck:
         now = pinned_files(fresh.contract)
         for path, digest in pinned_files(lock.contract).items():
             if now.get(path, digest) != digest:
-                line, items = self._changed_rows(path, run)
-                yield Seen(
-                    f"{path} is not what `{lock.name}` was locked with" + (f": line {line} changed" if line else ""),
-                    _RELOCK,
-                    at(self.project.root / path, line),
-                    items=items,
-                )
-
-    def _changed_rows(self, path: str, run: Run | None) -> tuple[int | None, list[str]]:
-        try:
-            remembered = StoredOutputs.open(run.path).record.shot_rows if run else {}
-            return changed_rows(path, run, remembered, self.project.root) if run else (None, [])
-        except InputError:
-            return None, []
+                yield changed_file(self.project.root, path, run, f"is not what `{lock.name}` was locked with", _RELOCK)
 
     def _lock_problems(self, entry: Entry, lock: Lock, fresh: Lock) -> Iterator[Seen]:
         path = self.project.lock_path(entry.name)

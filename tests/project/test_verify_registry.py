@@ -146,3 +146,20 @@ def test_a_locked_revision_is_kept_until_update(project, cli, monkeypatch):
         assert cli(*arguments).code == 0
         assert digit * 40 in project.read("registry/locks/first.json")
     assert evalrepro.verify().exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("where", "folder", "code"), [("name=x", "results/x", 1), ("hydra.run.dir=outputs/x", "outputs/x", 0)]
+)
+def test_an_unregistered_runs_data_is_checked_too(project, scripted, cli, where, folder, code):
+    cli("run", "model=tiny", "task=adding", where)
+    project.edit("data/adding/test.jsonl", '"#### 106"', '"#### 0"')
+    report = evalrepro.verify(folder)
+    places = [(str(each.location), each.items) for each in report.findings if each.rule == "checksum-mismatch"]
+    assert (report.exit_code, places) == (code, [("data/adding/test.jsonl:7", ["6"])])
+
+
+def test_results_that_are_not_registered_are_mentioned(built, cli):
+    cli("run", "model=tiny", "task=adding", "name=loose")
+    report = evalrepro.verify()
+    assert (report.exit_code, "loose" in report.notes[0]) == (0, True)
