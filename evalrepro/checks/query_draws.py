@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
@@ -32,14 +32,15 @@ class QueryDraws:
 
     _sweeps: dict[tuple[str, str], list[_Draw]] = field(default_factory=dict)
     """By a label and the id of the contract without its seed."""
-    _other_formats: dict[str, None] = field(default_factory=dict)
+    _retrievals: dict[tuple[str, str], list[Retrieval]] = field(default_factory=dict)
+    """By task and its answer format."""
 
     def add(self, scored: ScoredRun) -> None:
         contract = scored.run.contract
         if contract is None or (settings := contract.generation.model.soft_prompts) is None:
             return
         for task, retrieval in retrievals(scored.run.notes).items():
-            self._other_formats |= dict.fromkeys(f"{task}: {text}" for text in other_formats(retrieval))
+            self._retrievals.setdefault((task, retrieval.answer_format), []).append(retrieval)
         # A run that is stale, incomplete or wrong is no evidence of the spread.
         if all(result.status is Status.REPRODUCED for result in scored.results if not result.is_void):
             model = replace(contract.generation.model, soft_prompts=replace(settings, seed=0))
@@ -68,18 +69,17 @@ class QueryDraws:
         """Add the notes, and withdraw `single-seed` from the runs that were checked with their other seeds."""
         swept = {draw.run for draws in self._several_seeds().values() for draw in draws}
         report.findings = [f for f in report.findings if not (f.message == ONE_DRAW_OF_QUERIES and f.run in swept)]
-        formats = list(self._other_formats)
-        more = [f"and {counted(len(formats) - _MAX_LINES, 'more such prompt')}"] * (len(formats) > _MAX_LINES)
+        formats = [f"{task}: {text}" for (task, _), each in self._retrievals.items() if (text := other_formats(each))]
+        more = [f"and {counted(len(formats) - _MAX_LINES, 'more such task')}"] * (len(formats) > _MAX_LINES)
         report.notes += [*formats[:_MAX_LINES], *more, *self.spread_lines()]
 
 
-def other_formats(retrieval: Retrieval) -> Iterator[str]:
-    for chosen in retrieval.chosen:
-        if chosen.answer_format != retrieval.answer_format:
-            yield (
-                f"the soft prompt of `{chosen.source}` was tuned to answer with [{chosen.answer_format}], "
-                f"and the task answers with [{retrieval.answer_format}]"
-            )
+def other_formats(of_task: Sequence[Retrieval]) -> str | None:
+    """Which of the prompts that were chosen for one task come from a source with another answer format."""
+    target = of_task[0].answer_format
+    others = {one.source: one.answer_format for each in of_task for one in each.chosen}
+    shown = [f"`{source}` with [{answers}]" for source, answers in others.items() if answers != target]
+    return f"answer formats differ: the task answers with [{target}], but the source {listed(shown)}" if shown else None
 
 
 def _title(key: ScoreKey) -> str:

@@ -17,7 +17,7 @@ from evalrepro.contract.softprompt_leaks import dataset_of
 from evalrepro.contract.softprompt_library import RECORD, LibraryRecord, Positive, Recipe, Tuning
 from evalrepro.contract.spec import identity, pinned_files
 from evalrepro.errors import InputError, Location, at, suggest
-from evalrepro.files.stored import read_stored
+from evalrepro.files.stored import NewerFormatError, read_stored
 from evalrepro.files.typed import Keys, convert
 from evalrepro.files.yamlfile import locate_key, read_yaml
 from evalrepro.project.layout import check_name
@@ -81,7 +81,7 @@ def open_library(
     """Its models stay at the revisions that it was tuned on, unless `update`."""
     declared = declared_libraries(resolving.root)
     records = {path.parent.name: path for path in (resolving.root / _TUNED).glob(f"*/{RECORD}")}
-    record = read_stored(records[name], LibraryRecord) if name in records else None
+    record = _read_record(records[name]) if name in records else None
     if name in declared:
         previous = record.recipe if record else None
         revisions = {} if update else {**resolving.locked_revisions, **locked_revisions([previous])}
@@ -93,6 +93,16 @@ def open_library(
     known = declared.keys() | records.keys()
     fix = suggest(name, known) if known else f"declare it in {_DECLARED}/{name}.yaml"
     raise InputError(f"there is no library `{name}`", place, fix)
+
+
+def _read_record(path: Path) -> LibraryRecord:
+    try:
+        return read_stored(path, LibraryRecord)
+    except NewerFormatError:
+        raise
+    except InputError as error:
+        fix = f"restore the file, or delete it and run `evalrepro tune {path.parent.name}`"
+        raise InputError(error.message, error.location, fix) from None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,10 +52,11 @@ def _literal(path: str) -> str:
 
 def _experiment_stages(lock: Lock, cached: bool) -> Iterator[tuple[str, Stage]]:
     name, folder = lock.name, f"results/{lock.name}"
-    verify = {"cmd": f"evalrepro verify {folder}", "deps": [f"{folder}/{records.SCORES}"], "always_changed": True}
+    scores = f"{folder}/{records.SCORES}"
+    verify = {"cmd": f"evalrepro verify {folder}", "deps": [scores], "always_changed": True}
     if lock.contract is None:
         allowing = f"{verify['cmd']} --allow consistent"
-        yield "verify", verify | {"cmd": allowing, "deps": [f"{folder}/{records.SOURCE}", *verify["deps"]]}
+        yield "verify", verify | {"cmd": allowing, "deps": [f"{folder}/{records.SOURCE}", scores]}
         return
 
     def stage(command: str, deps: list[str], watched: str, outs: list[dict[str, Any]]) -> Stage:
@@ -78,7 +79,7 @@ def _experiment_stages(lock: Lock, cached: bool) -> Iterator[tuple[str, Stage]]:
         yield "judge", stage(f"judge {name}", [*evidence, *pinned_files(judge.model)], "judging_id", made(judged))
         evidence += files(judged)
     outs = [_out(f"{folder}/{records.ITEM_SCORES}", cached), _out(f"{folder}/{records.SCORING}")]
-    metrics = [_out(f"{folder}/{records.SCORES}")]
+    metrics = [_out(scores)]
     chart = {"cache": False, "persist": True, "template": "bar_horizontal", "x": "value", "y": "score", "title": name}
     plots = [{f"{folder}/{records.PLOT}": chart}]
     yield "score", stage(f"score {name}", evidence, "scoring_id", outs) | {"metrics": metrics, "plots": plots}

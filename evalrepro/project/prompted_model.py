@@ -87,7 +87,7 @@ def _pin(library: Library, file: str, resolving: Resolving) -> PinnedFile:
     path = library.path(file)
     if library.record is None or (resolving.may_fetch and not library.is_tuned):
         state = "has changed since it was tuned" if library.record else "is not tuned yet"
-        place = library.declaration and at(library.declaration)
+        place = at(library.declaration) if library.declaration else None
         raise InputError(f"the library `{library.name}` {state}", place, f"run `evalrepro tune {library.name}`")
     recorded = library.record.digests.get(file, "")
     pinned = replace(resolving, locked_digests={path: recorded}).pin(path, digest_of_bytes, None)

@@ -20,6 +20,7 @@ def retrieval_lines(notes: Mapping[str, Any]) -> Iterator[str]:
         yield f"{task}: soft prompt {prompt}, from the queries {listed(retrieval.queries)}"
         if retrieval.fallback:
             yield f"  ranked by frequency, as {retrieval.fallback}"
-        yield from (f"  {text}" for text in other_formats(retrieval))
+        if differing := other_formats([retrieval]):
+            yield f"  {differing}"
     if len(found) > _MAX_TASKS:
         yield f"and {len(found) - _MAX_TASKS:,} more tasks; `evalrepro show RUN --format json` has them all"

@@ -12,6 +12,7 @@ import torch
 from evalrepro.contract.requests import Request
 from evalrepro.models.hf.fast.twin import twin_of
 from evalrepro.models.hf.tensors import padded
+from evalrepro.models.hf.tokens import Tokens
 from evalrepro.models.softprompts.prompted import EncoderDecoder
 
 # Not the run's batch size, which belongs to no id and so must not tip a near tie between two keys.
@@ -27,7 +28,8 @@ class Embedder(EncoderDecoder):
     def embed(self, requests: Sequence[Request]) -> torch.Tensor:
         """For each prompt, the mean of the encoder's last hidden states."""
         inputs = [tuple(self.tokenizer.encode(r.item.prompt))[: self.context_window] or self._start for r in requests]
-        distinct, means = sorted(set(inputs), key=lambda tokens: (len(tokens), tokens)), {}
+        distinct = sorted(set(inputs), key=lambda tokens: (len(tokens), tokens))
+        means: dict[Tokens, torch.Tensor] = {}
         for start in range(0, len(distinct), _BATCH_SIZE):
             batch = distinct[start : start + _BATCH_SIZE]
             tokens, mask = padded(batch, self._device)

@@ -21,6 +21,6 @@ def write_tensors(path: Path, tensors: Tensors) -> None:
 
 def read_tensors(path: Path, fix: str) -> Tensors:
     try:
-        return safetensors.torch.load(path.read_bytes())
+        return dict(safetensors.torch.load(path.read_bytes()))
     except safetensors.SafetensorError as error:
         raise InputError(f"this is not a whole safetensors file: {error}", at(path), fix) from None
