@@ -52,13 +52,14 @@ def resolve_path(reference: str | Path) -> Path:
 def run_of_cell(table: Path, reference: str) -> Path:
     """Where a cell's `run` lies: under a registered name, or at a path from the table's file."""
     project, path = Project.around(table) or Project.around(Path.cwd()), table.parent / reference.replace("\\", "/")
+    project = project if "/" not in reference else None
     if project and registered_name(project.results / reference):
         return project.results / reference
     if path.exists():
         return path
     if project and (project.results / reference).is_dir():
         return project.results / reference
-    names = entry_paths(project) if project and "/" not in reference else {}
+    names = entry_paths(project) if project else {}
     fix = suggest(reference, names) if names else "give a registered name, or a path from the table's file"
     raise InputError(f"there is no run `{reference}`", fix=fix)
 

@@ -20,7 +20,8 @@ from evalrepro.checks.locate import (
 from evalrepro.checks.query_draws import QueryDraws
 from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report, Status, Unreadable
-from evalrepro.checks.rule import record
+from evalrepro.checks.rule import Seen, record
+from evalrepro.checks.rules.integrity import checksum_mismatch
 from evalrepro.checks.rules.tables import TABLE_MISMATCH
 from evalrepro.checks.run_check import check_run
 from evalrepro.checks.settings import Settings, find_settings
@@ -107,7 +108,7 @@ class Verifier:
                 if registered := registered_name(each.path):
                     self._check_registered(*registered)
                 elif self._is_new(each.path):
-                    self.check_run(in_its_project(each.read()))
+                    self._check_unregistered(in_its_project(each.read()))
 
     def check_reference(self, reference: str | Path) -> None:
         if names_a_revision(reference):
@@ -167,7 +168,7 @@ class Verifier:
             if registered := registered_name(path):
                 self._check_registered(*registered)
             else:
-                self._scores[path.resolve()] = run_scores(self.check_run(open_run(path, self.options)))
+                self._scores[path.resolve()] = run_scores(self._check_unregistered(open_run(path, self.options)))
         return self._scores[path.resolve()]
 
     def _is_new(self, path: Path) -> bool:
@@ -183,6 +184,15 @@ class Verifier:
             self.observer(scored)
         self._scores[run.path.resolve()] = run_scores(scored)
         return scored
+
+    def _check_unregistered(self, run: Run) -> ScoredRun:
+        changes: list[Seen] = []
+        if run.contract:
+            from evalrepro.checks.data_check import unregistered_data_changes  # it brings the data readers in
+
+            changes = list(unregistered_data_changes(run))
+            record(self.report, checksum_mismatch, changes, run.name)
+        return self.check_run(run, is_current=all(seen.severity for seen in changes))  # only a warning has one
 
     def _check_registered(self, project: Project, name: str, declaration: Path | None = None) -> None:
         folder = project.results / name

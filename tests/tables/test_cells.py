@@ -139,3 +139,20 @@ def test_cells_on_lm_eval_runs(shared, tmp_path, name, value, expected):
     cells = [cell("Sums", value, scale="percent", metric="exact_match", run=run)]
     report = checked(tmp_path, cells, declares={"shots": 5, "parser": "strict"})
     assert (errors(report), statuses(report)) == (expected, ["reproduced"])
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["helm/narrative_qa-gpt2", "inspect/arc-sonnet", "lm-eval/gsm8k-api", "lm-eval/mt-en_it-bleu", "lm-eval/ifeval"],
+)
+def test_a_cell_has_the_status_of_its_score_in_any_tools_run(shared, tmp_path, name):
+    run = shared / "runs" / name
+    scores = verify(run).scores
+    cells = [
+        cell(
+            f"C{index}", f"{s.claimed:.3f}", run=str(run), task=s.task, metric=s.metric, parser=s.parser, split=s.split
+        )
+        for index, s in enumerate(scores)
+    ]
+    assert statuses(checked(tmp_path, cells)) == [score.status for score in scores]
+    assert statuses(checked(tmp_path, [cells[0] | {"value": f"{scores[0].claimed + 0.002:.3f}"}])) == ["differs"]

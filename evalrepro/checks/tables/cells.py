@@ -120,7 +120,7 @@ def _scales(cell: Cell, found: RunScore) -> tuple[float | None, float | None]:
     known = {each.full_marks for each in traits}
     in_run = known.pop() if len(known) == 1 else None
     is_share = all(each.bounds[1] in (1, 100) for each in traits)
-    if in_run is None and (is_share or cell.scale) and found.value is not None:
+    if in_run is None and (is_share or cell.scale == "percent") and found.value is not None:
         in_run = 100.0 if abs(found.value) > 1 or found.score.scale == 100 else 1.0
     if cell.scale:
         return in_run, SCALES[cell.scale]
