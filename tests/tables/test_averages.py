@@ -120,6 +120,7 @@ def test_members_that_are_missing_or_doubled(tmp_path):
         ("100.0", {}, True),
         ("100.1", {}, False),
         ("-3.0", {}, False),
+        ("NaN", {}, False),
         ("84.0", {"scale": "fraction"}, False),
         ("140", {"metric": None}, False),
         ("140", {"metric": "wer"}, True),

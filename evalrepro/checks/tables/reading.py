@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
@@ -78,6 +79,8 @@ class _Fields:
 
     def figure(self, key: str) -> Typed | None:
         text = self.text(key) or ""
+        if key == "value" and text.lower().lstrip(".") == "nan":
+            return Typed(text, math.nan, 0.5)  # a failed run's figure: it is a finding, not a typing error
         return None if _NO_FIGURE.fullmatch(text) else Typed(text, *read_figure(text, self.place))
 
     def scale(self) -> str | None:
