@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -13,5 +13,8 @@ class Runtime(Spec, frozen=True):
     batch_size: Annotated[int, Meta(ge=1)] = 16
     device: str = "auto"
     """`cpu`, `cuda`, `cuda:N`, or `auto` for CUDA where there is one."""
-    fast: bool = True
-    """False keeps to the plain path, which shares no work between requests."""
+    fast: bool | Literal["always"] = True
+    """False keeps to the plain path, which shares no work between requests.
+
+    `always` allows the fast path in half precision too, where its rounding can move a score.
+    """

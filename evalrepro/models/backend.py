@@ -43,7 +43,8 @@ def open_backend(model: Model, runtime: Runtime, root: Path) -> Backend:
         return ApiBackend(model)
     with _importing_torch(model):
         from evalrepro.models.hf.backend import TransformersBackend
-    return TransformersBackend(model, runtime, root)
+        from evalrepro.models.softprompts.backend import RetrievingBackend
+    return (RetrievingBackend if model.soft_prompts else TransformersBackend)(model, runtime, root)
 
 
 @contextmanager

@@ -68,6 +68,8 @@ def load_model(checkpoint: Checkpoint, adapter: Checkpoint | None, dtype: str, d
         if _last_loaded:
             _last_loaded.clear()
             gc.collect()
+        if device != "cpu":
+            torch.backends.cuda.enable_cudnn_sdp(False)  # it compiles for each new length, and few lengths recur
         model = _load_weights(checkpoint, dtype)
         if adapter:
             model = _with_adapter(model, adapter)

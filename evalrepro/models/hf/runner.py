@@ -20,10 +20,10 @@ from evalrepro.models.hf.plain import PlainPath
 
 Work = Callable[[Sequence[Job], int], Iterator[Sequence[Job]]]
 
-_CHECKED_JOBS = {Scoring: 3, Generation: 2}
+_CHECKED_JOBS: dict[type, int] = {Scoring: 3, Generation: 2}
 _CHOSEN_FROM = 12
 # How far the paths' log-likelihoods may lie apart for one token. Rounding errors add up as the root of their number.
-_TOLERANCES = {torch.float16: 0.03, torch.bfloat16: 0.25}
+_HALF_PRECISION_TOLERANCES = {torch.float16: 0.03, torch.bfloat16: 0.25}
 _FULL_PRECISION_TOLERANCE = 5e-4
 
 
@@ -35,7 +35,7 @@ class Runner:
     def __init__(self, model: Any, decoder: Decoder, runtime: Runtime) -> None:
         self._plain = PlainPath(model, decoder)
         self._batch_size = runtime.batch_size
-        self._tolerance = _TOLERANCES.get(model.dtype, _FULL_PRECISION_TOLERANCE)
+        self._tolerance = _HALF_PRECISION_TOLERANCES.get(model.dtype, _FULL_PRECISION_TOLERANCE)
         self._fast_limit = packing_limit(model.config)
         self._checked_lengths: dict[type, list[int]] = {Scoring: [], Generation: []}
         self._finished: Counter[str] = Counter()
@@ -44,6 +44,8 @@ class Runner:
         model_type = model.config.model_type
         if not runtime.fast:
             self._why_plain = "`fast` is off"
+        elif model.dtype in _HALF_PRECISION_TOLERANCES and runtime.fast != "always":
+            self._why_plain = "in half precision the fast path's rounding can move a score; fast=always allows that"
         elif model.config.is_encoder_decoder and model_type in SHAREABLE_ENCODERS:
             self._fast = FastEncoderDecoderPath(model, decoder)
         elif model_type in PACKABLE:
@@ -96,12 +98,12 @@ class Runner:
         """
         if not finished:
             return
-        lengths, wanted = self._checked_lengths[type(finished[0])], _CHECKED_JOBS[type(finished[0])]
-        longest = max(finished, key=lambda job: job.length)
-        chosen = [longest] if longest.length > 2 * max(lengths, default=0) else []
-        if len(lengths) < wanted:
-            others = [job for job in reversed(finished) if job is not longest]
-            chosen = [longest, *others[:: max(1, len(others) // (wanted - 1))]][:wanted]
+        kind: type = type(finished[0])
+        lengths = self._checked_lengths[kind]
+        owed = _CHECKED_JOBS[kind] - len(lengths)
+        chosen = _spread(finished, max(1, owed))
+        if owed <= 0 and chosen[0].length <= 2 * max(lengths):
+            return
         references = {Scoring(job.context, job.continuation): job for job in chosen}
         for (reference,) in self._plain.score(list(references), 1):
             difference = abs(reference.logprob - references[reference].logprob)
@@ -129,6 +131,13 @@ class Runner:
                 raise InputError(message, fix="use shorter prompts, a smaller dtype, or a device with more memory")
             self._batch_size //= 2
             torch.cuda.empty_cache()
+
+
+def _spread(jobs: Sequence[Job], count: int) -> list[Job]:
+    """The longest job, then others from the end back, since those have the most neighbours to be confused with."""
+    longest = max(jobs, key=lambda job: job.length)
+    others = [job for job in reversed(jobs) if job is not longest]
+    return [longest, *others[:: max(1, len(others) // count)]][:count]
 
 
 def _gathered(groups: Iterator[Sequence[Job]], least: int) -> Iterator[Sequence[Job]]:
