@@ -253,3 +253,19 @@ def test_groups_from_before_0_4_2_are_found_by_their_indentation(tmp_path):
     del log.results["group_subtasks"], log.results["lm_eval_version"], log.results["n-samples"]
     report = log.verify(tmp_path)
     assert (report.exit_code, report.scores[-1].task, report.scores[-1].n) == (0, "all", 14)
+
+
+@pytest.mark.parametrize(
+    ("total", "copy", "status"), [(0.5, 0.5, "reproduced"), (0.5, 0.75, "differs"), (0.75, 0.5, "differs")]
+)
+def test_both_copies_of_a_groups_score_must_hold(tmp_path, total, copy, status):
+    log = Log().add_choice("a", right=1).add_choice("b", right=3)
+    log.results["group_subtasks"]["both"] = ["a", "b"]
+    log.results["results"]["both"] = {"acc,none": total}
+    log.results["groups"] = {"both": {"acc,none": copy}}
+    group = log.verify(tmp_path).scores[-1]
+    assert (group.status, group.claimed) == (status, max(total, copy))
+
+
+def test_a_config_with_other_shots_than_are_shown(tmp_path):
+    assert errors(Log().add_choice(num_fewshot=5).verify(tmp_path)) == {"shot-count-not-applied"}

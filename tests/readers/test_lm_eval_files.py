@@ -61,6 +61,8 @@ def test_samples_as_people_save_them(log, tmp_path, saved):
         (f"mine_{STAMP}.json", SAMPLES),
         (RESULTS, "sums.jsonl"),
         ("results.json", "samples.jsonl"),
+        ("a.json", "b.jsonl"),
+        ("scores.txt", "rows"),
         ("results (1).json", f"samples_sums_{STAMP} (1).jsonl"),
     ],
 )
@@ -70,6 +72,37 @@ def test_renamed_files(log, tmp_path, results, samples):
     (tmp_path / SAMPLES).rename(tmp_path / samples)
     assert_reproduced(tmp_path)
     assert_reproduced(tmp_path / samples)
+
+
+def test_nameless_samples_are_told_by_the_task_hash(tmp_path):
+    Log().add_generation().add_choice().write(tmp_path)
+    for number, path in enumerate(sorted(tmp_path.iterdir())):
+        path.rename(tmp_path / f"{number}.json")
+    assert_reproduced(tmp_path, count=4)
+
+
+@pytest.mark.parametrize(("name", "code"), [("b.jsonl", 0), ("samples_odd.jsonl", 3), ("pretrained__a_odd.jsonl", 3)])
+def test_without_hashes_a_lone_file_is_taken_unless_it_names_another_task(log, tmp_path, name, code):
+    (as_before_0_4_3(log).write(tmp_path) / SAMPLES).rename(tmp_path / name)
+    assert verify(tmp_path).exit_code == code
+
+
+def test_nameless_samples_of_another_task_are_not_taken(log, tmp_path):
+    (log.write(tmp_path) / SAMPLES).write_text("\n".join(map(json.dumps, Log().add_choice().rows["odd"])))
+    (tmp_path / SAMPLES).rename(tmp_path / "b.jsonl")
+    assert statuses(verify(tmp_path / RESULTS)) == ["unchecked"] * 2
+
+
+def test_samples_in_a_subfolder(log, tmp_path):
+    (tmp_path / "samples").mkdir()
+    (log.write(tmp_path) / SAMPLES).rename(tmp_path / "samples" / SAMPLES)
+    assert_reproduced(tmp_path)
+
+
+def test_a_copy_of_the_run_in_a_subfolder_keeps_its_samples(log, tmp_path):
+    log.write(tmp_path / "copy")
+    (log.write(tmp_path) / SAMPLES).unlink()
+    assert statuses(verify(tmp_path / RESULTS)) == ["unchecked"] * 2
 
 
 def test_old_runs_in_one_folder_are_paired_by_model(tmp_path):

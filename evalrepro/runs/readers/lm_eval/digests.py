@@ -27,9 +27,9 @@ def _doc_matches(doc: Any, recorded: Any) -> bool:
     return any(_sha256(json.dumps(doc, indent=2, ensure_ascii=escaped)) == recorded for escaped in (False, True))
 
 
-def recorded_hashes(row: Row) -> str:
-    """The row's part of the task hash."""
-    return "".join([str(row.fields.get(name, "")) for name in _NAMES])
+def recorded_hashes(fields: dict[str, Any]) -> str:
+    """A row's part of the task hash."""
+    return "".join([str(fields.get(name, "")) for name in _NAMES])
 
 
 def changed_parts(row: Row) -> Iterator[str]:

@@ -73,11 +73,25 @@ def _weighting(results: Results, group: Reported, members: Sequence[Claim], size
             return "equal"
         if _near(group.stderr, pooled) and results.release >= (0, 4, 13) and "dev" not in str(results.version):
             return "size"
-    values = [math.nan if member.value is None else member.value for member in members]
-    if results.release == (0, 4, 2) or len(set(sizes)) == 1 or group.value is None:
+    if results.release == (0, 4, 2) or len(set(sizes)) == 1:
         return "size"
-    by_size = sum(value * size for value, size in zip(values, sizes, strict=True)) / (sum(sizes) or math.nan)
-    return "equal" if _near(group.value, sum(values) / len(values)) and not _near(group.value, by_size) else "size"
+    plain, by_size = _means(members, sizes)
+    return "equal" if _near(group.value, plain) and not _near(group.value, by_size) else "size"
+
+
+def _means(members: Sequence[Claim], sizes: Sequence[int]) -> tuple[float, float]:
+    """Of the members' claims: the plain mean, and the one weighted by size."""
+    values = [math.nan if member.value is None else member.value for member in members]
+    weighted = sum(value * size for value, size in zip(values, sizes, strict=True))
+    return sum(values) / len(values), weighted / (sum(sizes) or math.nan)
+
+
+def _hold_to_copy(claim: Claim, copy: Reported, members: Sequence[Claim]) -> None:
+    """`groups` repeats each group's score. Where `results` has the right one, an edited copy is what is checked."""
+    if claim.average and not _near(copy.value, claim.value):
+        plain, by_size = _means(members, [member.n or 0 for member in members])
+        if _near(claim.value, plain if claim.average.weighting == "equal" else by_size):
+            claim.value, claim.location = math.nan if copy.value is None else copy.value, copy.location
 
 
 def group_claims(results: Results, task_claims: Sequence[Claim]) -> Iterator[Claim]:
@@ -87,11 +101,15 @@ def group_claims(results: Results, task_claims: Sequence[Claim]) -> Iterator[Cla
         if name in tasks:
             continue
         leaves = list(islice(_leaves(name, children), len(entries) + _MAX_EXTRA_MEMBERS))
+        copies = {copy.key: copy for copy in results.reported(name, "groups")}
         for group in results.reported(name):
             keys = [ScoreKey(leaf, *group.key[1:]) for leaf in leaves]
             # lm-eval passes over a member that lacks the metric. One that is gone from the file stays, as missing.
             keys = [key for key in keys if key in by_key or (key.task not in entries and key.task not in children)]
-            yield _group_claim(results, group, keys, [by_key[key] for key in keys if key in by_key])
+            members = [by_key[key] for key in keys if key in by_key]
+            claim = _group_claim(results, group, keys, members)
+            _hold_to_copy(claim, copies.get(group.key, group), members)
+            yield claim
 
 
 def _skips_items(member: Claim) -> bool:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from evalrepro.errors import InputError
+from evalrepro.files.jsonfile import iter_records
 from evalrepro.runs.discovery import read_head
-from evalrepro.runs.readers.lm_eval.results import Results
+from evalrepro.runs.readers.lm_eval.digests import recorded_hashes, task_hash
+from evalrepro.runs.readers.lm_eval.results import Results, mapping
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T _]\d\d[-:_]\d\d[-:_]\d\d(?:\.\d+)?")
 _SCORES = re.compile(rb'"results"\s*:\s*\{\s*"[^"]*"\s*:\s*\{')
@@ -50,8 +53,8 @@ def _stamp(path: Path) -> str | None:
 
 
 def _siblings(path: Path) -> list[Path]:
-    files = (file for file in path.parent.iterdir() if ".json" in file.name.lower() and file.name[0] != ".")
-    return sorted(file for file in files if file != path)
+    files = (file for file in path.parent.iterdir() if file != path and file.name[0] != "." and file.is_file())
+    return sorted(f for f in files if ".json" in f.name.lower() or is_results(head := _head(f)) or is_samples(head))
 
 
 def bare_name(path: Path) -> str:
@@ -69,19 +72,45 @@ def _task_named(path: Path, tasks: Collection[str]) -> str | None:
     return next(iter(tasks)) if len(tasks) == 1 and name == "samples" else None
 
 
+@lru_cache(maxsize=1024)
+def _hash_of_rows(path: Path, modified: int) -> str | None:
+    try:
+        return task_hash(recorded_hashes(mapping(row)) for _, row in iter_records(path))
+    except InputError:
+        return None
+
+
+def _task_of(samples: Path, results: Results) -> str | None:
+    """By the file's name. Under a name that says nothing, by the task hash; with none, by being the only pair."""
+    tasks = results.task_names
+    if (named := _task_named(samples, tasks)) or not is_samples(_head(samples)):
+        return named
+    if recorded := results.section("task_hashes"):
+        digest = _hash_of_rows(samples.resolve(), samples.stat().st_mtime_ns)
+        fitting = [task for task in tasks if digest and recorded.get(task) == digest]
+        return fitting[0] if len(fitting) == 1 else None
+    names_another_task = samples.name.startswith("samples_") or "__" in samples.name
+    is_alone = not names_another_task and not any(is_samples(_head(file)) for file in _siblings(samples))
+    return tasks[0] if len(tasks) == 1 and is_alone else None
+
+
 def _has_old_name(samples: Path, results: Results) -> bool:
     arguments = results.section("config").get("model_args")
     return isinstance(arguments, str) and samples.name.startswith(re.sub("[/=]", "__", arguments) + "_")
 
 
 def results_of(samples: Path) -> Path | None:
-    """The results file of the same time; failing that the only one that has the task and no other time."""
-    if times := _STAMP.findall(samples.name):
-        usual = samples.with_name(f"results_{times[-1]}.json")
-        if usual.is_file():
-            return usual
+    """The results file as lm-eval names it, or else one that was renamed, or one in the folder above."""
+    names = [f"results_{time}.json" for time in _STAMP.findall(samples.name)[-1:]]
+    beside = next(filter(Path.is_file, (samples.with_name(name) for name in names)), None)
+    above = filter(Path.is_file, (samples.parent.parent / name for name in names))
+    return beside or _renamed_results(samples) or next(above, None)
+
+
+def _renamed_results(samples: Path) -> Path | None:
+    """The one of the same time; failing that the only one that has the task and no other time."""
     stamp = _stamp(samples)
-    files = [file for file in _siblings(samples) if file.suffix.lower() == ".json" and file.is_file()]
+    files = [file for file in _siblings(samples) if file.suffix.lower() != ".jsonl"]
     files = [file for file in files if (not stamp or _stamp(file) in (stamp, None)) and is_results(_head(file))]
     if same_time := [file for file in files if stamp and _stamp(file)]:
         return same_time[0]
@@ -91,7 +120,7 @@ def results_of(samples: Path) -> Path | None:
             results = Results.read(file)
         except InputError:
             continue
-        if _task_named(samples, results.task_names) or holds_many_tasks(samples):
+        if holds_many_tasks(samples) or _task_of(samples, results):
             fitting.append(results)
     if len(fitting) > 1:
         fitting = [results for results in fitting if _has_old_name(samples, results)]
@@ -111,26 +140,31 @@ def samples_of(results: Results) -> SampleFiles:
     siblings = _siblings(results.path)
     own = [file for file in siblings if stamp and _stamp(file) == stamp]
     for file in own:
-        _take(found, file, tasks)
+        _take(found, file, results)
     if found.of_many_tasks:
         return found
     wanted = tasks - set(found.by_task)
-    for file in sorted(set(siblings) - set(own)) if wanted else ():
+    for file in [*sorted(set(siblings) - set(own)), *_in_subfolders(results.path)] if wanted else ():
         task = _task_named(file, tasks)
         if task and task not in wanted:
             continue
-        may_be_ours = not (stamp and _stamp(file)) and file.is_file() and is_samples(_head(file))
+        may_be_ours = (not stamp or _stamp(file) in (stamp, None)) and is_samples(_head(file))
         if may_be_ours and results_of(file) == results.path:
-            _take(found, file, tasks)
+            _take(found, file, results)
         elif task and is_samples(_head(file)):
             found.of_other_runs[task] = file
     return found
 
 
-def _take(found: SampleFiles, file: Path, tasks: Collection[str]) -> None:
-    if not file.is_file() or is_results(_head(file)):
+def _in_subfolders(results: Path) -> list[Path]:
+    times = _STAMP.findall(results.name)
+    return sorted(results.parent.glob(f"*/samples_*_{times[-1]}.jsonl")) if times else []
+
+
+def _take(found: SampleFiles, file: Path, results: Results) -> None:
+    if is_results(_head(file)):
         return
     if holds_many_tasks(file):
         found.of_many_tasks.append(file)
-    elif task := _task_named(file, tasks):
+    elif task := _task_of(file, results):
         found.by_task.setdefault(task, []).append(file)

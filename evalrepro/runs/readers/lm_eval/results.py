@@ -107,13 +107,13 @@ class Results:
         counts = [mapping(self.section("n-samples").get(task)).get("effective"), entry.get("sample_len")]
         return max(filter(None, map(whole_number, [*counts, entry.get("samples")])), default=None)
 
-    def reported(self, name: str) -> Iterator[Reported]:
-        entry = mapping(self.section("results").get(name))
+    def reported(self, name: str, section: str = "results") -> Iterator[Reported]:
+        entry = mapping(self.section(section).get(name))
         for label, value in entry.items():
             metric, comma, pipeline = label.partition(",")
             if comma and not (metric.endswith("_stderr") and f"{metric[:-7]},{pipeline}" in entry):
                 stderr = as_number(entry.get(f"{metric}_stderr,{pipeline}"))
-                place = self.locate("results", name, label)
+                place = self.locate(section, name, label)
                 yield Reported(ScoreKey(name, metric, pipeline), as_number(value), stderr, place)
 
     @cached_property

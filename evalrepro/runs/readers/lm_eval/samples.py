@@ -58,7 +58,7 @@ class Samples:
         if stored is None:
             self.faults["duplicated"][item_id] = row.line
             return
-        hashes = digests.recorded_hashes(row)
+        hashes = digests.recorded_hashes(row.fields)
         doc = None if self.builder.config.may_change_docs else row.doc
         shared = (doc, row.target, row.requests, row.responses, hashes)
         fingerprint = digests.fingerprint(shared) if len(self.stored) > 1 else 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from evalrepro.runs.readers.lm_eval.claims import ClaimBuilder
 from evalrepro.runs.readers.lm_eval.config import TaskConfig
 from evalrepro.runs.readers.lm_eval.defects import find_defects, hash_matches
 from evalrepro.runs.readers.lm_eval.items import ItemBuilder
-from evalrepro.runs.readers.lm_eval.results import Reported, Results, whole_number
+from evalrepro.runs.readers.lm_eval.results import COPY_AGAIN, Reported, Results, whole_number
 from evalrepro.runs.readers.lm_eval.samples import Samples
 from evalrepro.runs.readers.lm_eval.setups import task_setup
 from evalrepro.runs.run import Claim, Defect, Run, TaskRun
@@ -53,7 +53,22 @@ def add_task(run: Run, results: Results, name: str, source: Source | str, spool:
     for claim in claims:
         claim.n = task.declared or len(task.items) or None
     run.tasks.append(task)
+    run.defects += _two_shot_counts(results, config, task)
     run.claims += claims
+
+
+def _two_shot_counts(results: Results, config: TaskConfig, task: TaskRun) -> Iterator[Defect]:
+    """lm-eval copies `n-shot` from the config, unless that asks for no shots."""
+    shown = whole_number(results.section("n-shot").get(task.name))
+    used = whole_number(config.settings.get("num_fewshot"))
+    if used and shown not in (None, used):
+        yield Defect(
+            rule="shot-count-not-applied",
+            message=f"{task.name}: `n-shot` declares {shown} shots, but the task's config has {used}",
+            fix=COPY_AGAIN,
+            location=results.locate("n-shot", task.name),
+            task=task.name,
+        )
 
 
 def _misread_likelihoods(task: TaskRun) -> Defect:
