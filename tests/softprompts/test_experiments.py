@@ -68,13 +68,15 @@ def test_shards_retrieve_as_the_whole_run_does(tuned, cli):
 
 
 def test_a_sweep_over_the_seed_reports_its_spread(tuned, cli):
-    outcome = run_ok(cli, "run", "-m", *TARGET, f"{SETTING}seed=0,1,2", "hydra.sweep.dir=sweep")
-    run_ok(cli, "run", *TARGET, f"{SETTING}seed=3", f"{SETTING}neighbours=2", "name=other")
+    graded = (*TARGET, "task.metrics=[brier_score]", f"{SETTING}selection=interpolation")
+    outcome = run_ok(cli, "run", "-m", *graded, f"{SETTING}seed=0,1,2", "hydra.sweep.dir=sweep")
+    run_ok(cli, "run", *graded, f"{SETTING}seed=3", f"{SETTING}neighbours=2", "name=other")
     drawn = {tuple(tuned.json(f"sweep/{job}/generation.json")["notes"]["target"]["queries"]) for job in range(3)}
     assert len(drawn) == 3
     checked = verify(cli, "sweep", "results/other").json
     values = [score["claimed"] for score in checked["scores"][:3]]
-    spread = f"  target acc: mean {statistics.mean(values):.4f}, sd {statistics.stdev(values):.4f}"
+    assert statistics.stdev(values) > 1e-3
+    spread = f"  target brier_score: mean {statistics.mean(values):.4f}, sd {statistics.stdev(values):.4f}"
     assert spread in outcome.out
     assert any(note.startswith(spread) for note in checked["notes"])
     assert [each["run"] for each in checked["findings"] if each["rule"] == "single-seed"] == ["results/other"]
