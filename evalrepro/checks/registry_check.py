@@ -17,6 +17,7 @@ from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import Location, at
 from evalrepro.files.text import find_line
 from evalrepro.project.layout import Project
+from evalrepro.project.libraries import declared_libraries
 from evalrepro.project.locking import lock_differences
 from evalrepro.project.registry import Entry, Lock, entry_paths, read_lock
 from evalrepro.project.resolve import Resolver
@@ -117,9 +118,13 @@ class RegistryCheck:
         """The line of `conf/` behind the first difference, as nearly as it can be told."""
         parts = changed[0].field.split(".") if changed and entry.experiment.overrides else []
         keys = next((_CONFIG_KEYS[part] for part in parts if part in _CONFIG_KEYS), ("task",))
-        if not parts or keys == ("shots",):
+        # A parser or a task that comes or goes was chosen in the overrides, not edited in its file.
+        if not parts or keys == ("shots",) or parts[-2] in ("parsers", "tasks"):
             return entry.locate("overrides")
         config = compose(self._resolver.tree, entry.experiment.overrides, entry.locate("overrides"))
+        if parts[2:4] == ["soft_prompts", "recipe"]:
+            library = config.section("model").section("soft_prompts").values["library"]
+            return at(declared_libraries(self.project.root).get(library, entry.path))
         if keys == ("parser",) and not config.values.get("parser"):
             keys = ("task", "parsers")
         return config.locate([*keys, parts[-1]]) or entry.locate("overrides")

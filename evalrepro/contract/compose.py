@@ -25,7 +25,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evalrepro.contract.config_tree import ConfigTree
-from evalrepro.contract.overrides import is_for_hydra, normalize, parse_override
+from evalrepro.contract.overrides import chooses_option, is_for_hydra, normalize, parse_override
 from evalrepro.errors import InputError, Location, at, suggest
 from evalrepro.files.typed import Keys
 from evalrepro.files.yamlfile import locate_key
@@ -113,7 +113,10 @@ class _Repository(ConfigRepository):
         kept = [entry for entry in entries if not re.search(r"['/ ]hydra/", repr(entry))]
         if _RESOLVER.search(repr(kept)):
             raise InputError("`defaults` cannot call a resolver", at(self.tree.paths[name]), "name the option")
-        return self._create_defaults_list(name, OmegaConf.create(kept)) if kept else []
+        key = ("defaults", name, repr(kept))
+        if kept and key not in self.tree.memo:
+            self.tree.memo[key] = self._create_defaults_list(name, OmegaConf.create(kept))
+        return list(self.tree.memo.get(key, ()))
 
     def group_exists(self, config_path: str) -> bool:
         return config_path in self.tree.groups
@@ -140,27 +143,37 @@ def compose(
         raise error.placed(origin) from None
 
 
-def _compose(
-    tree: ConfigTree, primary: str, overrides: list[Override], origin: Location | None, resolvers: bool
-) -> Config:
+def _order(tree: ConfigTree, primary: str, choices: list[Override]) -> tuple[ResultDefault, ...]:
+    """The files to merge, first to last."""
     hydra_version.setbase("1.3")
     start = primary if primary == "config" else "_start_"
     try:
-        ordered = create_defaults_list(_Repository(tree, primary), start, overrides, False, False)
+        ordered = create_defaults_list(_Repository(tree, primary), start, choices, False, False)
     except (HydraException, ValueError, OmegaConfBaseException, RecursionError) as error:
         raise _explain(error, tree) from None
-    sources = tuple(source for source in ordered.defaults if source.config_path != "_start_")
+    return tuple(source for source in ordered.defaults if source.config_path != "_start_")
+
+
+def _compose(
+    tree: ConfigTree, primary: str, overrides: list[Override], origin: Location | None, resolvers: bool
+) -> Config:
+    choices = [each for each in overrides if chooses_option(each, tree)]
+    settings = [each for each in overrides if not chooses_option(each, tree)]
+    key = (primary, *(each.input_line for each in choices))
+    if key not in tree.memo:
+        tree.memo[key] = _order(tree, primary, choices)
+    sources = tree.memo[key]
     values: dict[str, Any] = {}
     for source in sources:
         _set(values, _package(source), copy.deepcopy(tree[_name(source.config_path)].values))
-    for override in ordered.config_overrides:
+    for override in settings:
         keys = override.key_or_group.split(".")
         if override.is_delete():
             _delete(values, keys)
         else:
             _set(values, keys, copy.deepcopy(override.value()))
     values.pop("hydra", None)
-    config = Config(values, tree, sources, tuple(o.key_or_group for o in ordered.config_overrides), origin)
+    config = Config(values, tree, sources, tuple(o.key_or_group for o in settings), origin)
     return replace(config, values=_interpolated(config, resolvers))
 
 

@@ -35,6 +35,8 @@ class ConfigTree:
     def __init__(self, project_conf: Path) -> None:
         self._folders = (PACKAGED_ROOT / "conf", project_conf)
         self._files: dict[str, ConfigFile] = {}
+        self.memo: dict[tuple[str | None, ...], Any] = {}
+        """What composing has worked out from these files, which many experiments share."""
 
     @cached_property
     def paths(self) -> dict[str, Path]:

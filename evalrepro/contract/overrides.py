@@ -34,6 +34,11 @@ def is_for_hydra(text: str) -> bool:
     return text.lstrip("+~").startswith(("hydra.", "hydra/", "hydra="))
 
 
+def chooses_option(override: Override, tree: ConfigTree) -> bool:
+    """Whether it chooses a group's file, rather than setting a value."""
+    return override.key_or_group in tree.groups and not isinstance(override.value(), dict)
+
+
 def normalize(text: str, tree: ConfigTree) -> str:
     """Quote numbers that name a group's option (`shots=5`), and let any key be set without a `+`."""
     override = parse_override(text)
@@ -41,7 +46,7 @@ def normalize(text: str, tree: ConfigTree) -> str:
     if parts is None or override.is_delete() or is_for_hydra(text):
         return text
     key = override.key_or_group
-    if key not in tree.groups or isinstance(override.value(), dict):
+    if not chooses_option(override, tree):
         return text if parts["sign"] == "++" else f"++{parts['key']}={parts['value']}"
     options = [option.strip("'\"") for option in _values(override, tree)]
     for option in options:

@@ -42,6 +42,8 @@ class Work:
     build: Callable[[Backend], Requests]
     judging: Judging | None = None
     shard: Shard | None = None
+    related: StoredOutputs | None = None
+    """The same judge's replies about earlier answers. Those to an unchanged prompt still stand."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ class Generator:
             if outputs and not outputs.record.errored:
                 _LOG.info("gen:%s is reused from stored outputs; the model is not called", short_id(generation_id))
             else:
-                outputs = self._call_model(work, generation_id, cached, outputs)
+                related = work.related if work.related and not self.force and work.related.is_intact else None
+                outputs = self._call_model(work, generation_id, cached, outputs or related)
             return place(self.project, outputs, folder) if folder else outputs
 
     def _call_model(self, work: Work, generation_id: str, folder: Path, earlier: StoredOutputs | None) -> StoredOutputs:
@@ -83,9 +86,8 @@ class Generator:
         ours = {task: _share(asked, work.shard) for task, asked in requests.items()}
         journal_path = folder / "journal.jsonl"
         with open_journal(journal_path) as journal:
-            for _, line in earlier.lines() if earlier else ():
-                if not journal.is_finished(line.key):
-                    journal.append(line)
+            if earlier:
+                _carry_over(earlier, ours, journal)
             resumed = sum(map(journal.is_finished, _keys(ours)))
             notes = _answer(backend, requests, ours, journal, work.generation.model.name, resumed)
             # The environment is that of the last process only.
@@ -135,6 +137,13 @@ def _share(requests: list[Request], shard: Shard | None) -> list[Request]:
     ids = list(dict.fromkeys(request.item.id for request in requests))
     ours = {ids[position] for position in shard.of(len(ids))}
     return [request for request in requests if request.item.id in ours]
+
+
+def _carry_over(earlier: StoredOutputs, requests: Requests, journal: Journal) -> None:
+    prompts = {_key(request): request.item.prompt for asked in requests.values() for request in asked}
+    for _, line in earlier.lines():
+        if line.error is None and prompts.get(line.key) == line.prompt and not journal.is_finished(line.key):
+            journal.append(line)
 
 
 def _answer(

@@ -8,6 +8,7 @@ from pathlib import Path
 from evalrepro.contract.contract import Contract, Generation
 from evalrepro.contract.judge import Judge
 from evalrepro.contract.requests import Message, Request, Tokenizing
+from evalrepro.contract.spec import identity
 from evalrepro.contract.task import Decoding
 from evalrepro.engine.generate import Generator, Requests, Work
 from evalrepro.errors import InputError, at
@@ -28,9 +29,6 @@ def _answers(folder: Path, generation: Generation) -> StoredOutputs:
     stored.require_intact()
     if stored.record.generation_id != generation.id:
         raise InputError("these answers were made under another contract", at(folder), "run `dvc repro`")
-    if stored.record.errored:
-        message = f"{stored.record.errored} of the requests for these answers failed"
-        raise InputError(message, at(stored.path), "run it again to retry them")
     return stored
 
 
@@ -69,6 +67,8 @@ def judge_folder(folder: Path, contract: Contract, generator: Generator) -> Stor
     def comparisons(tokenizing: Tokenizing) -> Iterator[Request]:
         theirs = {line.key: line.output for _, line in baseline.lines()}
         for _, line in answers.lines():
+            if line.output is None or theirs[line.key] is None:
+                continue  # a failed request leaves nothing to compare, and the item counts as errored
             stops = tasks[line.task].decoding.stops
             ours, other = (cut_at_stops(text or "", stops) for text in (line.output, theirs[line.key]))
             yield _request(judge, line, (ours, other), judge_repeat(line.repeat, True), tokenizing)
@@ -81,4 +81,7 @@ def judge_folder(folder: Path, contract: Contract, generator: Generator) -> Stor
         return requests
 
     judging = Judging(judge, answers.record.outputs_digest, baseline.record.outputs_digest)
-    return generator.produce(Work(Generation(judge.model, {}), build, judging), folder / JUDGE)
+    before = StoredOutputs.peek(folder / JUDGE)
+    same_judge = before and before.record.judging and identity(before.record.judging.judge) == identity(judge)
+    work = Work(Generation(judge.model, {}), build, judging, related=before if same_judge else None)
+    return generator.produce(work, folder / JUDGE)

@@ -21,7 +21,7 @@ from evalrepro.engine.generate import Generator
 from evalrepro.engine.hydra_app import launch
 from evalrepro.engine.job import Job, Receipt, experiment_overrides
 from evalrepro.engine.snapshot import write_snapshot
-from evalrepro.errors import InputError
+from evalrepro.errors import InputError, shown_path
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import read_locks
 from evalrepro.project.resolve import Resolver, RunConfig, locked_revisions, run_config
@@ -77,8 +77,8 @@ def run_sweep(project: Project, typed: Sequence[str], multirun: bool, hydra_flag
     # Hydra names its folders by the second, and two sweeps started together would share one.
     stamp = f"{time.strftime('%Y-%m-%d/%H-%M-%S')}-{os.urandom(3).hex()}"
     settings = {
-        "run": {"dir": f"outputs/{stamp}"},
-        "sweep": {"dir": f"multirun/{stamp}"},
+        "run": {"dir": shown_path(project.root / "outputs" / stamp)},
+        "sweep": {"dir": shown_path(project.root / "multirun" / stamp)},
         "job": {"name": "evalrepro"},
         "job_logging": {"root": {"level": "WARNING"}},
     }
@@ -92,7 +92,7 @@ def run_sweep(project: Project, typed: Sequence[str], multirun: bool, hydra_flag
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     if sharded:
-        merged = Path(receipts[0].folder).parent if receipts else Path("multirun", stamp)
+        merged = Path(receipts[0].folder).parent if receipts else project.root / "multirun" / stamp
         failed = [receipt for receipt in receipts if receipt.failure]
         return failed + [_merge(project, job, merged / f"merged-{index}") for index, job in enumerate(sharded)]
     return receipts + _lost(planned, receipts, crash)

@@ -18,6 +18,13 @@ Locate = Callable[[Keys], Location | None]
 
 _STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]")
 _UNKNOWN = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
+_WRONG_CHOICE = re.compile(r"Invalid enum value '?(.*?)'?", re.DOTALL)
+_FIXES = {
+    "str": "put the text in single quotes",
+    "bool": "write `true` or `false`",
+    "array": "write a list: [a, b]",
+    "object": "write a mapping: {key: value}",
+}
 _MISSING = re.compile(r"Object missing required field `(.*)`")
 
 
@@ -26,7 +33,7 @@ def nowhere(keys: Keys) -> None:
 
 
 def _fields_beside(info: object, keys: Keys) -> list[str]:
-    """The field names of the structure that `keys` lead to."""
+    """The field names of the structure that `keys` lead to, or the values that may stand there."""
     if isinstance(info, msgspec.inspect.UnionType):
         return [name for option in info.types for name in _fields_beside(option, keys)]
     if isinstance(info, msgspec.inspect.CollectionType):
@@ -36,7 +43,7 @@ def _fields_beside(info: object, keys: Keys) -> list[str]:
     if isinstance(info, msgspec.inspect.StructType | msgspec.inspect.DataclassType):
         fields = {field.encode_name: field.type for field in info.fields}
         return _fields_beside(fields.get(str(keys[0])), keys[1:]) if keys else list(fields)
-    return []
+    return list(map(str, info.values)) if isinstance(info, msgspec.inspect.LiteralType) else []
 
 
 def _keys(path: str) -> list[str | int]:
@@ -58,6 +65,8 @@ def convert(data: Any, kind: type[T], what: str, locate: Locate = nowhere) -> T:
         raise InputError(f"{what} has an unknown key `{unknown[1]}`{under}", locate([*keys, unknown[1]]), fix)
     if missing := _MISSING.fullmatch(problem):
         raise InputError(f"{what} lacks the key `{missing[1]}`{under}", locate(keys), f"add `{missing[1]}`")
-    needs_quotes = problem.startswith("Expected `str")
-    fix = "put the text in single quotes" if needs_quotes else "correct the value"
+    if wrong := _WRONG_CHOICE.fullmatch(problem):
+        fix = suggest(wrong[1], _fields_beside(msgspec.inspect.type_info(kind), inner))
+        raise InputError(f"{what} has an unknown value `{wrong[1]}`{under}", locate(keys), fix)
+    fix = next((fix for name, fix in _FIXES.items() if problem.startswith(f"Expected `{name}")), "correct the value")
     raise InputError(f"{what} has a bad value{under}: {problem[:1].lower()}{problem[1:]}", locate(keys), fix)

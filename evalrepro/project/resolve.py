@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -44,7 +44,7 @@ class RunConfig(Struct, kw_only=True, forbid_unknown_fields=True):
     seed: int = 0
     batch_size: Positive = Runtime().batch_size
     device: str = Runtime().device
-    fast: bool = Runtime().fast
+    fast: bool | Literal["always"] = Runtime().fast
     shards: Positive = 1
     shard: Annotated[int, Meta(ge=0)] | None = None
 

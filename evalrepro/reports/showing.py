@@ -11,6 +11,7 @@ from evalrepro.checks.recompute import recompute
 from evalrepro.checks.wording import counted, listed, number, quoted
 from evalrepro.contract.spec import plain
 from evalrepro.errors import InputError, at, suggest
+from evalrepro.reports.retrieved import retrieval_lines
 from evalrepro.reports.run_summary import summary_lines
 from evalrepro.reports.style import Style, columns, visible
 from evalrepro.runs.run import Run, TaskRun
@@ -51,7 +52,7 @@ def show_run(run: Run, task_name: str | None, style: Style) -> Shown:
         rows = [[name, quoted(v, 100) if isinstance(v, str) else str(v)] for name, v in _known(task).items()]
         heading = f"{task.name}: {task.absent or counted(len(task.items), 'item')}"
         lines += ["", style.paint(heading, "bold"), *(f"  {line}" for line in columns(rows))]
-        lines += [f"  {visible(f'notes: {run.notes[task.name]}')[:400]}"] if task.name in run.notes else []
+        lines += [f"  {visible(line)}" for line in retrieval_lines({task.name: run.notes.get(task.name, {})})]
     if len(tasks) > _MAX_SETUPS:
         lines += ["", f"and {len(tasks) - _MAX_SETUPS:,} more tasks; --task NAME shows one"]
     return _builtins(document), [*lines, "", *summary_lines("recomputed scores", scores, style)]

@@ -99,6 +99,18 @@ def test_a_failed_judgment_is_no_loss(project, server, cli):
     assert (cli("run", *JUDGED, "name=y").code, evalrepro.verify("results/y").exit_code) == (0, 0)
 
 
+def test_a_failed_answer_is_errored_and_only_its_pair_is_judged_on_the_rerun(project, server, cli):
+    server.script = lambda body: (
+        (500, {}, {}) if (body["model"], prompt_of(body)) == ("baseline", "tie") else script(body)
+    )
+    assert cli("run", *JUDGED, "name=y").code == 1
+    report = evalrepro.verify("results/y")
+    assert (report.findings[0].rule, report.findings[0].items) == ("items-missing", ["3"])
+    server.script, before = script, len(server.calls)
+    assert (cli("run", *JUDGED, "name=y").code, evalrepro.verify("results/y").exit_code) == (0, 0)
+    assert [call["model"] for call in server.calls[before:]] == ["baseline", "judge", "judge"]
+
+
 def test_a_figure_that_applies_to_no_pair_is_left_out(project, server, cli):
     server.script = lambda body: completion("[[C]]") if body["model"] == "judge" else script(body)
     assert cli("run", *JUDGED, "name=y").code == 0

@@ -147,6 +147,11 @@ def test_likelihoods_come_from_echoed_tokens(project, server, cli):
     assert (line["logprobs"], line["token_counts"], line["greedy"]) == ([-0.1, -0.2], [1, 1], [True, False])
 
 
+def test_a_continuation_without_tokens_is_no_perfect_score(project, server, cli):
+    server.script = lambda body: echo_words(body) | {"usage": {"prompt_tokens": 2}}
+    assert cli(*RUN, "task=choosing", "model.apply_chat_template=false").code == 1
+
+
 @pytest.mark.parametrize("chat", ["true", "false"])
 def test_a_server_without_likelihoods_is_refused(project, server, cli, chat):
     outcome = cli(*RUN, "task=choosing", f"model.apply_chat_template={chat}")

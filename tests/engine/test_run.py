@@ -169,6 +169,7 @@ def test_repeats_slices_and_averages(project, scripted, cli):
         ("limt=3", "did you mean `limit`?"),
         ("modle=tiny", "did you mean `model`?"),
         ("parser=strikt", "did you mean `strict`?"),
+        ("task.overflow=drop_shot", "did you mean `drop_shots`?"),
         ("shots=-1", "give a whole number"),
         ("shots=1,2", "add -m"),
         ("task.doc_to_text='{{ a'", "template"),

@@ -51,7 +51,9 @@ class ApiBackend:
                 raise no_likelihoods("a chat endpoint does not give them")
             if request.decoding is None and request.tokenization != "joint":
                 message = f"the task `{task}` tokenises its prompts in its own way, which an API cannot be told to"
-                raise InputError(message, fix="run it with `backend: hf`")
+                raise InputError(
+                    message, fix="run it with `backend: hf`; or set task.tokenization=joint, which is another contract"
+                )
         return {}
 
     def respond(self, requests: Sequence[Request]) -> Iterator[Response]:

@@ -55,6 +55,8 @@ def likelihood(client: Client, request: Request) -> Response:
         _prompt_tokens(client, context + continuation)[lengths.get(context, 1) :]
         for context, continuation in zip(contexts, item.continuations, strict=True)
     ]
+    if not all(scored):
+        raise RequestError("a continuation adds no token to its context, so it has no likelihood")
     values = [[value for value, _ in tokens] for tokens in scored]
     if not all(isinstance(value, int | float) and math.isfinite(value) for own in values for value in own):
         raise RequestError("the server gave a log-likelihood that is not a finite number")

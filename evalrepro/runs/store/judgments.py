@@ -47,6 +47,8 @@ class JudgeEvidence:
     def join(self, line: OutputLine, reply: Reply, stops: tuple[str, ...]) -> None:
         baseline = self._baseline_lines.get(line.key)
         reply.baseline = cut_at_stops(baseline.output, stops) if baseline and baseline.output is not None else None
+        if baseline and baseline.error is not None:
+            reply.error = reply.error or f"the baseline gave no answer: {baseline.error}"
         judgments = []
         for target_first in (True, False):
             judged = self._judge_lines.get((line.task, line.id, judge_repeat(line.repeat, target_first)))

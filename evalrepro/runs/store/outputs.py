@@ -17,7 +17,7 @@ from evalrepro.runs.run import Defect
 from evalrepro.runs.store.lines import OutputLine, intact_line, parse_line
 from evalrepro.runs.store.records import GENERATION, OUTPUTS, GenerationRecord
 
-RESTORE = "restore it with `git checkout` or `dvc checkout`, or generate again with `evalrepro generate --force`"
+RESTORE = "restore it with `dvc checkout` or git, or run `evalrepro generate NAME --force`"
 
 
 @dataclass
@@ -82,7 +82,7 @@ class StoredOutputs:
             more = f" and {len(changed) - 1:,} more do" if len(changed) > 1 else " does"
             problem = f"line {changed[0][0]}{more} not match the checksum written with it"
         else:
-            problem = "lines were added, removed, reordered or saved again in another form"
+            problem = "lines were added, removed or saved in another form, or it is another revision's file"
         return Defect(
             rule="checksum-mismatch",
             message=f"{OUTPUTS} changed after it was generated: {problem}",
