@@ -188,14 +188,16 @@ def resolve_weights(
 
 def _commit_on_hub(repo: str, branch: str, config_file: str, place: Location | None) -> str:
     """Without a network, this is the commit that the branch had when it was last downloaded."""
-    hub = require("huggingface_hub", "hf", f"finding the commit of `{repo}`")
-    hub.utils.disable_progress_bars()
-    hub.utils.logging.set_verbosity_error()
+    require("huggingface_hub", "hf", f"finding the commit of `{repo}`")
+    from huggingface_hub import errors, hf_hub_download, utils
+
+    utils.disable_progress_bars()
+    utils.logging.set_verbosity_error()
     try:
-        return Path(hub.hf_hub_download(repo, config_file, revision=branch)).parent.name
-    except hub.errors.RevisionNotFoundError:
+        return Path(hf_hub_download(repo, config_file, revision=branch)).parent.name
+    except errors.RevisionNotFoundError:
         raise InputError(f"`{repo}` has no revision `{branch}`", place, "give a branch, a tag or a commit") from None
-    except (OSError, ValueError, hub.errors.EntryNotFoundError):
+    except (OSError, ValueError, errors.EntryNotFoundError):
         message = f"`{repo}` is no folder of the project, and its {config_file} could not be fetched from the hub"
         fix = "check the name and the network; for a gated or private model, run `hf auth login`"
         raise InputError(message, place, fix) from None

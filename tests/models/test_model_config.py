@@ -1,5 +1,6 @@
 """A model's config becomes a contract whose id changes with its meaning, and only then."""
 
+import subprocess
 import sys
 
 import pytest
@@ -87,9 +88,15 @@ def test_a_branch_comes_from_the_lock_before_the_hub(resolve, monkeypatch):
         resolve({"pretrained": "org/model"}, may_fetch=True)
 
 
-def test_a_branch_is_resolved_on_the_hub(resolve):
-    weights = resolve({"pretrained": "distilbert/distilgpt2"}, may_fetch=True).weights
-    assert (len(weights.revision), weights.branch) == (40, "main")
+def test_a_branch_is_resolved_on_the_hub_without_torch():
+    # In a new process, as the hub client's submodules appear only once something has imported them.
+    script = """
+import pathlib, sys
+from evalrepro.contract.model_config import Resolving, resolve_weights
+weights = resolve_weights("distilbert/distilgpt2", None, Resolving(pathlib.Path.cwd(), may_fetch=True), None)
+print(len(weights.revision), weights.branch, "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["40", "main", "False"]
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ class Runner:
 def _spread(jobs: Sequence[Job], count: int) -> list[Job]:
     """The longest job, then others from the end back, since those have the most neighbours to be confused with."""
     longest = max(jobs, key=lambda job: job.length)
-    others = [job for job in reversed(jobs) if job is not longest]
+    others: list[Job] = [job for job in reversed(jobs) if job is not longest]
     return [longest, *others[:: max(1, len(others) // count)]][:count]
 
 
