@@ -70,6 +70,8 @@ class Prompt(Spec, frozen=True):
     seed: int = 0
     """For cues, and for PromptSource's `choice`."""
     tokenization: Tokenization = "joint"
+    answer_prefix: str = ""
+    """Begins every answer, and so ends the prompt. In a chat it opens the assistant's turn."""
 
 
 class Shots(Spec, frozen=True):
@@ -79,7 +81,9 @@ class Shots(Spec, frozen=True):
     sampler: Sampler = "per_item"
     seed: int = 1234
     pool: DataSource | None = None
-    """None where demonstrations come from the task's own rows."""
+    """None where demonstrations come from `samples`, or else from the task's own rows."""
+    samples: tuple[str, ...] = ()
+    """Rows written in the task's file, each as JSON."""
 
 
 class Decoding(Spec, frozen=True):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 import jinja2
 from jinja2 import nodes
@@ -19,9 +20,10 @@ from evalrepro.errors import InputError, suggest
 from evalrepro.sandbox.metering import METER, Meter, predicted_product, predicted_size
 from evalrepro.sandbox.patterns import compile_pattern
 
+T = TypeVar("T")
 _RANDOM = "the random generator"
-"""No template can spell this variable, nor the two filters below."""
-_CHARGE, _STEPS = "charge it", "count its steps"
+"""No template can spell this variable, nor the filters below."""
+_CHARGE, _PRINT, _STEPS = "charge it", "print it", "count its steps"
 _MAKERS = (nodes.Add, nodes.Concat, nodes.Dict, nodes.List, nodes.Getitem)
 
 
@@ -75,17 +77,28 @@ class _Instrument(NodeTransformer):
         elif isinstance(node, nodes.Output):
             node.nodes = [part if isinstance(part, nodes.TemplateData) else self._printed(part) for part in node.nodes]
         elif isinstance(node, nodes.Concat):
-            node.nodes = [_filtered(part, _CHARGE) for part in node.nodes]
+            node.nodes = [_filtered(part, _PRINT) for part in node.nodes]
         is_built = isinstance(node, _MAKERS) or (isinstance(node, nodes.Tuple) and node.ctx == "load")
         return _filtered(node, _CHARGE) if is_built else node
 
     def _printed(self, node: nodes.Node) -> nodes.Filter:
-        charged = _filtered(node, _CHARGE)
+        charged = _filtered(node, _PRINT)
         return _filtered(_filtered(charged, "string"), "truncate", self._clip) if self._clip else charged
 
 
 def _filtered(node: nodes.Node, name: str, *arguments: object) -> nodes.Filter:
     return nodes.Filter(node, name, list(map(nodes.Const, arguments)), [], None, None, lineno=node.lineno)
+
+
+def _printable(value: T) -> T:
+    """Python prints these with their address in memory, so the prompt would differ from run to run."""
+    if isinstance(value, Iterator):
+        raise InputError("the template prints a lazy sequence", fix="end the expression with `| list` or `| join`")
+    if inspect.isroutine(value):
+        name = value.__name__
+        fix = f"write `.{name}()` to call it, or `['{name}']` for a key of that name"
+        raise InputError(f"the template prints the method `{name}`, not a value", fix=fix)
+    return METER.get().charge(value)
 
 
 def _regex_replace(text: str, pattern: str, replacement: str, count: int = 0) -> str:
@@ -118,6 +131,7 @@ def _environment() -> _Environment:
     del filters["urlize"], environment.globals["lipsum"]
     environment.filters = {name: _metered_filter(name, function) for name, function in filters.items()}
     environment.filters[_CHARGE] = lambda value: METER.get().charge(value)
+    environment.filters[_PRINT] = _printable
     environment.filters[_STEPS] = lambda iterable: METER.get().steps(iterable)
     environment.globals["zip"] = zip
     return environment

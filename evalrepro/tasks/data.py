@@ -45,9 +45,9 @@ def column_texts(rows: Sequence[Row], column: str, path: Path) -> list[str]:
     return [str(values[column]) for _, values in rows]
 
 
-def row_ids(source: DataSource, rows: Sequence[Row], path: Path) -> list[str]:
-    column = source.id_column
-    if column is None or (column == "id" and not any(column in row.values for row in rows)):
+def row_ids(column: str | None, rows: Sequence[Row], path: Path, *, optional: bool) -> list[str]:
+    """The rows' indices where there is no column, or it is `optional` and no row has it."""
+    if column is None or (optional and not any(column in row.values for row in rows)):
         return [str(index) for index in range(len(rows))]
     ids = column_texts(rows, column, path)
     first_lines: dict[str, int] = {}

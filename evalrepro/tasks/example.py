@@ -19,6 +19,7 @@ class Example(Struct, gc=False):
     choices_are_contexts: bool = False
     """As in Winogrande: `answer` is scored after each choice."""
     description: str = ""
+    answer_prefix: str = ""
     shown_answer: str | None = None
     """What a demonstration shows in place of `answer`, such as reasoning that leads to it."""
     id: str = ""

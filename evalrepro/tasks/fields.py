@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import json
+import math
 import re
+import string
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -16,8 +18,15 @@ from evalrepro.sandbox.templates import render
 from evalrepro.tasks.example import Example
 
 T = TypeVar("T")
+JINJA = re.compile(r"\{[{%#]")
+PLAIN_FIELD = re.compile(r"\{\{\s*([\w.]+)\s*\}\}")
 _COLUMN_NAME = re.compile(r"(?!\d+$)\w[\w .-]*")
 _INDEX = re.compile(r"[0-9]{1,9}")
+_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')(\s+(?=["']))?""")
+_LETTERS = {letter: index for index, letter in enumerate(string.ascii_uppercase)}
+
+_Reading = Callable[[str, tuple[str, ...]], int | None]
+"""One way in which a target's text can name a choice."""
 
 
 class _Filled(NamedTuple):
@@ -27,14 +36,25 @@ class _Filled(NamedTuple):
     choices: tuple[str, ...]
 
 
+def _cell(row: dict[str, Any], column: str) -> Any:
+    value = row[column]
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        fix = f"fill it in, remove the row, or write `{{{{ {column} or '' }}}}`"
+        raise InputError(f"the row's `{column}` is null", fix=fix)
+    return value
+
+
 def field_value(source: str, row: dict[str, Any]) -> Any:
     """A column's value, or else a template's text. A bare name is never taken for a constant."""
     if source in row:
-        if row[source] is None:
-            raise InputError(f"the row's `{source}` is null", fix="fill it in, or remove the row")
-        return row[source]
+        return _cell(row, source)
     if _COLUMN_NAME.fullmatch(source):
         raise InputError(f"the row has no column `{source}`", fix=suggest(source, row))
+    if not JINJA.search(source) and (column := next((name for name in row if f"{{{name}}}" in source), None)):
+        raise InputError(f"`{{{column}}}` would be sent as it stands", fix=f"write `{{{{ {column} }}}}`, as in Jinja")
+    if "{%" not in source:  # with no condition to guard it, a null would be printed as `None`
+        for column in filter(row.__contains__, PLAIN_FIELD.findall(source)):
+            _cell(row, column)
     return render(source, row)
 
 
@@ -43,10 +63,19 @@ def literal(text: str) -> str:
     return f"{{{{ {json.dumps(text, ensure_ascii=False)} }}}}" if re.search("[{\r]", text) else text
 
 
+def _json_list(text: str) -> Any:
+    return json.loads(text, parse_float=str)  # 1.50 keeps its last digit
+
+
+def _python_list(text: str) -> Any:
+    """NumPy, and so pandas, writes no commas between texts, which Python would join into one."""
+    return ast.literal_eval(_QUOTED.sub(lambda match: match[1] + ("," if match[2] else ""), text))
+
+
 def _as_list(value: Any) -> list[Any] | None:
     """A list, or one written out as text, as templates and CSV cells give it."""
     if isinstance(value, str) and value.strip().startswith("[") and value.strip().endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (_json_list, _python_list):
             try:
                 return _as_list(list(parse(value.strip())))
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -66,7 +95,7 @@ def _as_index(value: Any, count: int) -> int | None:
 
 def _choices(source: str | tuple[str, ...] | None, row: dict[str, Any]) -> tuple[str, ...]:
     if not isinstance(source, str):
-        return source or ()
+        return tuple(render(choice, row) if "{{" in choice else choice for choice in source or ())
     value = field_value(source, row)
     choices = _as_list(value)
     if not choices or any(choice is None or isinstance(choice, dict | list) for choice in choices):
@@ -77,12 +106,19 @@ def _choices(source: str | tuple[str, ...] | None, row: dict[str, Any]) -> tuple
     return tuple(map(str, choices))
 
 
+def _is_cell_text(target: Any, listed: list[Any], row: Row) -> bool:
+    """Whether a list such as [1, 2, 3] is the data's own answer, not several answers."""
+    return target in row.values.values() and not all(isinstance(element, str) for element in listed)
+
+
 def _fill(prompt: Prompt, output_type: OutputType, row: Row) -> _Filled:
     choices = _choices(prompt.choices, row.values)
     target = None if prompt.target is None else field_value(prompt.target, row.values)
     is_template = prompt.target not in row.values
-    if output_type != "loglikelihood" and (is_template or (choices and target not in choices)):
-        target = target if (listed := _as_list(target)) is None else listed
+    may_be_list = output_type != "loglikelihood" and (is_template or (choices and target not in choices))
+    listed = _as_list(target) if may_be_list else None
+    if listed is not None and (choices or not _is_cell_text(target, listed, row)):
+        target = listed
     if choices and is_template and isinstance(target, str) and _as_index(target, len(choices)) is not None:
         target = int(target)
     return _Filled(row, field_value(prompt.text, row.values), target, choices)
@@ -92,47 +128,65 @@ def _listed(target: Any) -> list[Any]:
     return target if isinstance(target, list) else [target]
 
 
-def _digits_are_indices(filled: Sequence[_Filled], path: Path) -> bool:
-    """Whether a target such as "2" names the third choice, or the choice that reads 2. The whole file decides."""
+def _by_text(value: str, choices: tuple[str, ...]) -> int | None:
+    return choices.index(value) if value in choices else None
+
+
+def _by_index(value: Any, choices: tuple[str, ...]) -> int | None:
+    return _as_index(value, len(choices))
+
+
+def _by_letter(value: str, choices: tuple[str, ...]) -> int | None:
+    return _as_index(_LETTERS.get(value.strip()), len(choices))
+
+
+def _reading(filled: Sequence[_Filled], path: Path) -> _Reading:
+    """Whether targets such as "2" or "C" name the third choice, or the choice that reads so. The whole file decides."""
     texts = [(one, value) for one in filled for value in _listed(one.target) if isinstance(value, str)]
-    as_indices = [_as_index(value, len(one.choices)) for one, value in texts]
-    index_count = len(texts) - as_indices.count(None)
-    text_count = sum(value in one.choices for one, value in texts)
-    if index_count == text_count == len(texts):
-        for (one, value), index in zip(texts, as_indices, strict=True):
-            if index != one.choices.index(value):
+    by_text, by_index, by_letter = (
+        [read(value, one.choices) for one, value in texts] for read in (_by_text, _by_index, _by_letter)
+    )
+    if None not in by_text + by_index:
+        for (one, value), text, index in zip(texts, by_text, by_index, strict=True):
+            if text != index:
                 raise InputError(
                     f"the target {value!r} could be the index of a choice or its text",
                     at(path, one.row.line),
                     "write `doc_to_target` as '{{ COLUMN }}' for an index, or '{{ CHOICES.index(COLUMN) }}' for a text",
                 )
-    return index_count > text_count
+    if by_index.count(None) < by_text.count(None):
+        return _by_index
+    # Where the choices are themselves letters, one bad row must not turn every target into a position.
+    return _by_letter if by_letter.count(None) < len(texts) / 2 < by_text.count(None) else _by_text
 
 
-def _gold(one: _Filled, digits_are_indices: bool) -> tuple[int, ...]:
+def _gold(one: _Filled, reading: _Reading) -> tuple[int, ...]:
     gold = []
     for value in _listed(one.target):
-        if isinstance(value, str) and not digits_are_indices:
-            index = one.choices.index(value) if value in one.choices else None
-        else:
-            index = _as_index(value, len(one.choices))
+        index = (reading if isinstance(value, str) else _by_index)(value, one.choices)
         if index is None:
             raise InputError(
                 f"the target {value!r:.80} names none of the {len(one.choices)} choices",
-                fix="""give an index from 0 or a choice's text; for letters, use '{{ "ABCD".index(COLUMN) }}'""",
+                fix="give an index from 0, a letter from A or a choice's text; to count from 1, '{{ COLUMN|int - 1 }}'",
             )
         gold.append(index)
     return tuple(gold)
 
 
-def _example(one: _Filled, digits_are_indices: bool) -> Example:
+def _example(one: _Filled, reading: _Reading) -> Example:
     if one.target == []:
         raise InputError("the row's list of targets is empty", fix="add a target, or remove the row")
     if one.target is None:
         return Example(one.row, _as_text(one.text), choices=one.choices)
-    gold = _gold(one, digits_are_indices) if one.choices else ()
+    gold = _gold(one, reading) if one.choices else ()
     targets = tuple(one.choices[index] for index in gold) or tuple(map(_as_text, _listed(one.target)))
     return Example(one.row, _as_text(one.text), targets[0], targets, one.choices, gold)
+
+
+def _are_contexts(filled: Sequence[_Filled]) -> bool:
+    """As in Winogrande: the text is the index of the right choice, and the target is not itself a choice."""
+    names_a_choice = (isinstance(one.target, int) or one.target in one.choices for one in filled)
+    return all(_by_index(one.text, one.choices) is not None for one in filled) and not all(names_a_choice)
 
 
 def _context_example(one: _Filled) -> Example:
@@ -154,7 +208,7 @@ def for_each_row(make: Callable[[int], T], rows: Sequence[Row], path: Path) -> l
 
 def fill_examples(prompt: Prompt, output_type: OutputType, rows: Sequence[Row], path: Path) -> list[Example]:
     filled = for_each_row(lambda index: _fill(prompt, output_type, rows[index]), rows, path)
-    if output_type == "multiple_choice" and all(_as_index(one.text, len(one.choices)) is not None for one in filled):
+    if output_type == "multiple_choice" and _are_contexts(filled):
         return [_context_example(one) for one in filled]
-    digits_are_indices = bool(prompt.choices) and _digits_are_indices(filled, path)
-    return for_each_row(lambda index: _example(filled[index], digits_are_indices), rows, path)
+    reading = _reading(filled, path) if prompt.choices else _by_text
+    return for_each_row(lambda index: _example(filled[index], reading), rows, path)

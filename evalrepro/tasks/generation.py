@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from itertools import islice
 
 from msgspec.structs import replace
@@ -10,15 +9,17 @@ from msgspec.structs import replace
 from evalrepro.contract.resolving import Resolving
 from evalrepro.contract.task import DataSource, Decoding, Layout, Overflow, Prompt, Shots, Side, TaskGeneration
 from evalrepro.errors import InputError, suggest
+from evalrepro.files.digests import canonical_json
 from evalrepro.files.tabular import Row
+from evalrepro.files.typed import Keys
 from evalrepro.sandbox.templates import compile_template
 from evalrepro.tasks.data import iter_source
-from evalrepro.tasks.fields import field_value
+from evalrepro.tasks.fields import JINJA, PLAIN_FIELD, field_value
+from evalrepro.tasks.filling import free_text, read_pool
 from evalrepro.tasks.promptsource_fields import apply_template
 from evalrepro.tasks.schema import Draft, Positive, Section, ShotsGroup, TaskFile
 from evalrepro.tasks.sources import resolve_source
 
-_PLAIN_FIELD = re.compile(r"\{\{\s*([\w.]+)\s*\}\}")
 _LAYOUTS: dict[str, Layout] = {"gauntlet": "gauntlet", "tk_instruct": "tk_instruct"}
 
 
@@ -33,7 +34,7 @@ class Settings(Section, frozen=True):
 def _template(source: object) -> str:
     """Spacing inside `{{ name }}` means nothing. Templates with more in them stay as written."""
     text = str(source)
-    return text if re.search(r"\{[{%#]", _PLAIN_FIELD.sub("", text)) else _PLAIN_FIELD.sub(r"{{ \1 }}", text)
+    return text if JINJA.search(PLAIN_FIELD.sub("", text)) else PLAIN_FIELD.sub(r"{{ \1 }}", text)
 
 
 def _check_keys(draft: Draft, file: TaskFile, shot_count: int) -> None:
@@ -42,6 +43,10 @@ def _check_keys(draft: Draft, file: TaskFile, shot_count: int) -> None:
     if not file.has_target and (shot_count or file.output_type != "generate_until"):
         needed_for = "its demonstrations" if shot_count else "likelihoods"
         raise draft.error(f"has no target, which {needed_for} need", [], "add `doc_to_target`")
+    if file.gen_prefix and file.style in _LAYOUTS:
+        raise draft.error(f"has the style `{file.style}`, which takes no `gen_prefix`", ["gen_prefix"], "remove it")
+    if file.fewshot_config.samples and file.data.shots:
+        raise draft.error("has both `samples` and `data.shots`", ["fewshot_config", "samples"], "remove one")
     if not file.generation_kwargs.max_gen_toks and not file.generation_kwargs.plus_longest_answer:
         raise draft.error("may generate no tokens", ["generation_kwargs", "max_gen_toks"], "give at least 1")
 
@@ -49,7 +54,7 @@ def _check_keys(draft: Draft, file: TaskFile, shot_count: int) -> None:
 def _prompt(file: TaskFile, has_shots: bool) -> Prompt:
     choices, shown = file.doc_to_choice, file.fewshot_config.doc_to_target
     layout = _LAYOUTS.get(file.style, "lm_eval")
-    delimits_targets = has_shots or file.output_type == "multiple_choice" or layout == "gauntlet"
+    delimits_targets = has_shots or file.gen_prefix or file.output_type == "multiple_choice" or layout == "gauntlet"
     shows_answers = has_shots or file.generation_kwargs.plus_longest_answer
     return Prompt(
         text=_template(file.doc_to_text),
@@ -65,6 +70,7 @@ def _prompt(file: TaskFile, has_shots: bool) -> Prompt:
         answer_cues=tuple(file.answer_cues),
         seed=file.prompt_seed if len(file.answer_cues) > 1 or file.dialect == "promptsource" else 0,
         tokenization=file.tokenization,
+        answer_prefix=_template(file.gen_prefix),
     )
 
 
@@ -99,6 +105,7 @@ def _shots(draft: Draft, file: TaskFile, group: ShotsGroup, data: DataSource, re
         "lm_eval" if sampler == "default" else sampler,
         next((seed for seed in seeds if seed is not None), Shots().seed),
         None if pool and _same_rows(pool, data) else pool,
+        tuple(canonical_json(row).decode() for row in file.fewshot_config.samples),
     )
 
 
@@ -123,9 +130,11 @@ def _first_row(source: DataSource, resolving: Resolving) -> Row | None:
 def _try_field(prompt: Prompt, key: str, source: str, row: Row | None) -> None:
     if "{" in source:
         compile_template(source)
-    if row and prompt.dialect == "promptsource" and key != "description":
+    if row and not key.startswith("doc_to_"):
+        free_text(source, row.values)
+    elif row and prompt.dialect == "promptsource":
         apply_template(prompt, row.values)
-    elif row and (key != "description" or "{" in source):
+    elif row:
         field_value(source, row.values)
 
 
@@ -133,7 +142,7 @@ def _try_fields(draft: Draft, file: TaskFile, task: TaskGeneration, resolving: R
     """Try the templates on one row, so that a mistake in them is shown in the task's file."""
     row, prompt = _first_row(task.data, resolving), task.prompt
     fields = {"doc_to_text": prompt.text, "doc_to_target": prompt.target, "doc_to_choice": prompt.choices}
-    for key, source in (fields | {"description": prompt.description}).items():
+    for key, source in (fields | {"description": prompt.description, "gen_prefix": prompt.answer_prefix}).items():
         try:
             if isinstance(source, str):
                 _try_field(prompt, key, source, row)
@@ -143,6 +152,15 @@ def _try_fields(draft: Draft, file: TaskFile, task: TaskGeneration, resolving: R
     for column in file.slices:
         if row and column not in row.values:
             raise draft.error(f"has no column `{column}` to slice by", ["slices"], suggest(column, row.values))
+
+
+def _try_samples(draft: Draft, task: TaskGeneration, resolving: Resolving) -> None:
+    try:
+        read_pool(task, resolving.root)
+    except InputError as error:
+        index = [error.location.line - 1] if error.location and error.location.line else []
+        keys: Keys = ["fewshot_config", "samples", *index]
+        raise draft.error(f"cannot show one of its `samples`: {error.message}", keys, error.fix or "") from None
 
 
 def resolve_generation(draft: Draft, file: TaskFile, settings: Settings, resolving: Resolving) -> TaskGeneration:
@@ -159,4 +177,6 @@ def resolve_generation(draft: Draft, file: TaskFile, settings: Settings, resolvi
         *_overflow(file, shots.count > 0),
     )
     _try_fields(draft, file, task, resolving)
+    if shots.samples:
+        _try_samples(draft, task, resolving)
     return task

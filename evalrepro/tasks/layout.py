@@ -25,12 +25,21 @@ def _answer(shot: Example) -> str:
     return shot.answer if shot.shown_answer is None else shot.shown_answer
 
 
+def _between(first: str, second: str, delimiter: str) -> str:
+    """`delimiter`, unless a text is empty or white space already parts them."""
+    return delimiter if first[-1:].strip() and second[:1].strip() else ""
+
+
+def _exchange(prompt: Prompt, text: str, prefix: str, answer: str, ending: str = "") -> list[Turn]:
+    delimiter = _between(text, prefix, prompt.target_delimiter) if prefix else prompt.target_delimiter
+    return [Turn("user", text, delimiter), Turn("assistant", prefix + _between(prefix, answer, " ") + answer, ending)]
+
+
 def _as_lm_eval(prompt: Prompt, item: Example, text: str, shots: Sequence[Example]) -> list[Turn]:
     turns = [Turn("system", item.description)] if item.description else []
     for shot in shots:
-        turns.append(Turn("user", shot.text, prompt.target_delimiter))
-        turns.append(Turn("assistant", _answer(shot), prompt.fewshot_delimiter))
-    return [*turns, Turn("user", text)]
+        turns += _exchange(prompt, shot.text, shot.answer_prefix, _answer(shot), prompt.fewshot_delimiter)
+    return turns + (_exchange(prompt, text, item.answer_prefix, "") if item.answer_prefix else [Turn("user", text)])
 
 
 def _as_gauntlet(prompt: Prompt, item: Example, text: str, shots: Sequence[Example]) -> list[Turn]:
@@ -68,7 +77,7 @@ _LAYOUTS = {"lm_eval": _as_lm_eval, "gauntlet": _as_gauntlet, "tk_instruct": _as
 
 
 def lay_out(prompt: Prompt, item: Example, text: str, shots: Sequence[Example]) -> list[Turn]:
-    """`text` is the item's own, or one choice's context. The last turn is the item's."""
+    """`text` is the item's own, or one choice's context. The last turns are the item's."""
     return _LAYOUTS[prompt.layout](prompt, item, text, shots)
 
 
@@ -81,7 +90,9 @@ def as_chat(turns: Sequence[Turn], chat: Chat, delimiter: str) -> tuple[Message,
     system = chat.system_prompt or ""
     if turns[0].role == "system":
         description, turns = turns[0].content, turns[1:]
-        parted = not system or system[-1].isspace() or description[0].isspace()
-        system += description if parted else delimiter + description
-    body = [Message(turn.role, turn.content) for turn in turns] if chat.multiturn else [Message("user", as_text(turns))]
+        system += _between(system, description, delimiter) + description
+    body = [Message(turn.role, turn.content) for turn in turns]
+    if not chat.multiturn:
+        last = len(turns) - 1 - (turns[-1].role == "assistant")
+        body[: last + 1] = [Message("user", as_text([*turns[:last], turns[last]._replace(delimiter="")]))]
     return (Message("system", system), *body) if system else tuple(body)

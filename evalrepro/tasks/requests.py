@@ -18,12 +18,9 @@ from evalrepro.errors import InputError, at
 from evalrepro.files.digests import canonical_json
 from evalrepro.scoring.items import Item
 from evalrepro.tasks.example import Example
-from evalrepro.tasks.filling import bare_prompt, read_examples
+from evalrepro.tasks.filling import bare_prompt, read_examples, read_pool
 from evalrepro.tasks.layout import as_chat, as_text, lay_out
 from evalrepro.tasks.shots import draw_shots
-
-_POOL_PREFIX = "shots/"
-"""Starts the ids of demonstrations from a file of their own, which must not read as ids of items."""
 
 
 @contextmanager
@@ -35,7 +32,7 @@ def _naming_task(name: str) -> Iterator[None]:
 
 
 def _with_shots(task: TaskGeneration, examples: list[Example], root: Path) -> list[tuple[Example, list[Example]]]:
-    pool = read_examples(task, task.shots.pool, root, _POOL_PREFIX) if task.shots.pool else examples
+    pool = read_pool(task, root) or examples
     items = examples[: task.limit]
     try:
         return list(zip(items, draw_shots(task.shots, items, pool, task.overflow == "drop_shots"), strict=True))
@@ -46,7 +43,7 @@ def _with_shots(task: TaskGeneration, examples: list[Example], root: Path) -> li
 def validate_task(name: str, task: TaskGeneration, root: Path) -> None:
     """Refuse rows that cannot be made into prompts. Needs no tokenizer."""
     with _naming_task(name):
-        _with_shots(task, read_examples(task, task.data, root), root)
+        _with_shots(task, read_examples(task, root), root)
 
 
 def _request_seed(seed: int, task: str, item_id: str, repeat: int) -> int:
@@ -84,7 +81,8 @@ class _Builder:
         if self.task.output_type != "multiple_choice":
             return (example.answer,) if self.task.output_type == "loglikelihood" else ()
         prompt = self.task.prompt
-        delimiter = prompt.target_delimiter if prompt.layout == "lm_eval" and not self.chat else ""
+        starts_a_turn = self.chat and not example.answer_prefix[-1:].strip()
+        delimiter = prompt.target_delimiter if prompt.layout == "lm_eval" and not starts_a_turn else ""
         return tuple(delimiter + (example.answer if example.choices_are_contexts else c) for c in example.choices)
 
     def request(self, example: Example, shots: Sequence[Example]) -> Request:
@@ -151,7 +149,7 @@ def build_requests(
 ) -> list[Request]:
     """In item order, then repeat order. An item's repeats share one `Item`."""
     with _naming_task(name):
-        examples = read_examples(task, task.data, root)
+        examples = read_examples(task, root)
         has_bare = bool(examples[0].choices) and not examples[0].choices_are_contexts
         bare = bare_prompt(task.prompt, examples[0].row.values) if has_bare else None
         builder = _Builder(name, task, chat, tokenizing, _decoding(task, examples, tokenizing), bare)

@@ -34,7 +34,7 @@ class Data(Section, frozen=True):
     """A local copy in the published layout, which is read in place of the hub's."""
     format: DataFormat = "table"
     shots_format: DataFormat | None = None
-    where: dict[str, str | int] = {}
+    where: dict[str, str | int | bool] = {}
     id_column: str | None = "id"
     cluster_column: str | None = None
 
@@ -47,6 +47,7 @@ class Sampling(Section, frozen=True):
 
 class FewshotConfig(Sampling, frozen=True):
     doc_to_target: str | None = None
+    samples: list[dict[str, Any]] = []
 
 
 class ShotsGroup(Sampling, frozen=True):
@@ -73,6 +74,7 @@ class TaskFile(Section, frozen=True):
     description: str = ""
     doc_to_target: str | int | list[str | int] | None = None
     doc_to_choice: str | list[str] | None = None
+    gen_prefix: str = ""
     target_delimiter: str = " "
     fewshot_delimiter: str = "\n\n"
     num_fewshot: Count = 0

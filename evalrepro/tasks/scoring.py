@@ -26,6 +26,13 @@ _ONLY_FOR = {
     "multiple_choice": {"acc_norm", "acc_bytes", "acc_per_token", "brier_score", "class_f1", "mcc", "greedy_match"},
     "loglikelihood": {"perplexity", "word_perplexity", "byte_perplexity", "bits_per_byte"},
 }
+_LM_EVAL_OPTIONS = {
+    **{
+        key: f"give it to the parser: `parsers: [{{use: none, {key}: ...}}]`"
+        for key in ("ignore_case", "ignore_punctuation", "ignore_numbers", "regexes_to_ignore")
+    },
+    **dict.fromkeys(("aggregation", "higher_is_better"), "remove it, as each metric knows its own"),
+}
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,9 @@ def _measure(draft: Draft, file: TaskFile, index: int, entry: str | dict[str, An
     if not isinstance(use, str):
         raise draft.error("has a metric with no name", ["metrics", index], "add `metric: NAME`")
     name, reduce = str(options.pop("name", use.partition("@")[0])), options.pop("reduce", None)
+    for key, advice in _LM_EVAL_OPTIONS.items():
+        if key in options and use.partition("@")[0] in ("exact_match", "acc", "acc_norm"):
+            raise draft.error(f"gives `{name}` lm-eval's option `{key}`", ["metrics", index, key], advice)
     metric = METRICS.create(use, options, draft.under("metrics", index))
     if misfit := _misfit(metric, file):
         raise draft.error(f"is `{file.output_type}`, but `{name}` {misfit[0]}", ["metrics", index], misfit[1])

@@ -34,9 +34,10 @@ def _as_llm_foundry(generator: Random, size: int, count: int, own: int) -> list[
 
 def _in_turn(shots: Shots, generator: Random, size: int, position: int) -> list[int]:
     """Another tool's draw, from one generator that the items use in turn."""
+    from_items = not (shots.pool or shots.samples)
     if shots.sampler == "gauntlet":
-        return _as_llm_foundry(generator, size, shots.count, -1 if shots.pool else position)
-    has_spare = shots.pool is None or shots.sampler == "lm_eval_spare"
+        return _as_llm_foundry(generator, size, shots.count, position if from_items else -1)
+    has_spare = from_items or shots.sampler == "lm_eval_spare"
     return generator.sample(range(size), min(shots.count + has_spare, size))
 
 

@@ -1,7 +1,8 @@
-"""The conventions of each protocol, as defaults that a task's own keys override."""
+"""Reads a task's keys over its style: a protocol's conventions, as defaults."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from evalrepro.tasks.schema import Draft, TaskFile
@@ -30,9 +31,32 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     },
 }
 
+_LM_EVAL_KEYS = {
+    "dataset_path": "write `data: {hub: NAME, test: SPLIT}` or `data: {test: FILE}`",
+    "dataset_name": "write it as `data.config`",
+    "dataset_kwargs": "write `data: {test: FILE}`",
+    "test_split": "write it as `data.test`",
+    "validation_split": "write it as `data.test`",
+    "fewshot_split": "write it as `data.shots`",
+    "training_split": "write it as `data.shots`",
+    "metric_list": "write `metrics: [NAME]`",
+    "filter_list": "write `parsers: [NAME]`",
+    "metadata": "write `version` alone",
+    "task": "remove it, as the file's name is the task's; a suite lists `tasks`",
+    **dict.fromkeys(("tag", "task_alias", "should_decontaminate", "doc_to_decontamination_query"), "remove it"),
+}
+
+
+def _spelt_out(values: dict[str, Any]) -> dict[str, Any]:
+    """A lone file stands for `data.test`, and a lone name for a list of one."""
+    lone = {key: [values[key]] for key in ("metrics", "parsers", "slices") if isinstance(values.get(key), str)}
+    return values | lone | ({"data": {"test": values["data"]}} if isinstance(values.get("data"), str) else {})
+
 
 def read_task_file(draft: Draft) -> TaskFile:
-    for key in ("metric_list", "filter_list", "dataset_path"):
+    for key, advice in _LM_EVAL_KEYS.items():
         if key in draft.values:
-            raise draft.error(f"has lm-eval's key `{key}`", [key], "convert the file with `evalrepro convert FILE`")
+            fix = f"{advice}. `evalrepro convert FILE` converts a whole lm-eval task"
+            raise draft.error(f"has lm-eval's key `{key}`", [key], fix)
+    draft = replace(draft, values=_spelt_out(draft.values))
     return draft.with_defaults(_DEFAULTS.get(str(draft.values.get("style")), {})).read(TaskFile)

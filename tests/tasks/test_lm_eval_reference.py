@@ -4,6 +4,7 @@ import json
 
 import jinja2
 import pytest
+from msgspec import to_builtins
 
 from evalrepro.contract.model import Chat
 from evalrepro.contract.requests import Message
@@ -132,3 +133,35 @@ def test_random_demonstrations_and_chats_equal_a_live_lm_evals(space, cli, case,
     assert [pair for request in space.requests(chat=chat) for pair in asked(request)] == logged(
         {"arguments": arguments}
     )
+
+
+def _transcript(messages, add_generation_prompt=True):
+    return "".join(f"<{one['role']}>{one['content']}" for one in messages) + "<assistant>" * add_generation_prompt
+
+
+class Continuing(Words):
+    """Continues a last message of the assistant's, as the back end does."""
+
+    def format_chat(self, messages):
+        return _transcript(to_builtins(messages), messages[-1].role != "assistant")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("chat", [None, Chat(), Chat(multiturn=False)])
+@pytest.mark.parametrize("prefix", ["So {{ q }} is", "So\n", " So"])
+@pytest.mark.parametrize("sampler", ["default", "first_n"])
+def test_prefixes_and_inline_demonstrations_equal_lm_evals(space, chat, prefix, sampler):
+    import datasets
+    from lm_eval.api.task import ConfigurableTask
+
+    rows = [{"q": f"q{number}", "a": number % 2} for number in range(8)]
+    keys = {"output_type": "multiple_choice", "doc_to_choice": ["x", "y"], "gen_prefix": prefix, "num_fewshot": 2}
+    keys |= {"doc_to_text": "q", "doc_to_target": "a", "fewshot_config": {"sampler": sampler, "samples": rows[3:]}}
+    space.task(rows=rows[:3], **keys)
+    data = {"custom_dataset": lambda **_: {"test": datasets.Dataset.from_list(rows[:3])}, "test_split": "test"}
+    theirs = ConfigurableTask(config={"task": "t", **keys, **data})
+    theirs.set_fewshot_seed(1234)
+    as_chat = {"apply_chat_template": True, "fewshot_as_multiturn": chat.multiturn} if chat else {}
+    theirs.build_all_requests(chat_template=_transcript, **as_chat)
+    ours = [pair for request in space.requests(chat=chat, tokenizing=Continuing()) for pair in asked(request)]
+    assert ours == [instance.arguments for instance in theirs.instances]

@@ -72,7 +72,7 @@ def test_a_malformed_file_names_itself_and_the_field(superni, change, message):
 
 def test_a_listed_task_that_is_missing_is_named(superni):
     superni.write("test_tasks.txt", "task1\ntask9\n")
-    with pytest.raises(InputError, match="nothing called `task9`"):
+    with pytest.raises(InputError, match=r"test_tasks.txt:2: .*task9.json"):
         superni.resolve("task=superni", "task.only=test_tasks.txt")
 
 

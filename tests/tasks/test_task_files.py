@@ -138,6 +138,9 @@ def test_parsers_and_measures(space):
         ("metrics: [exact_mach]", "did you mean `exact_match`"),
         ("metrics: [pass@3]", "raise `repeats`"),
         ("metric_list: []", "evalrepro convert"),
+        ("test_split: test", "`data.test`"),
+        ("metrics: [{metric: exact_match, ignore_case: true}]", "give it to the parser"),
+        ("gen_prefix: '{{ qq }}'", "no column `qq`"),
         ("output_type: multiple_choice", "add `doc_to_choice`"),
         ("generation_kwargs: {max_gen_toks: 0}", "no tokens"),
         ("slices: [topic]", "no column `topic`"),
@@ -180,3 +183,93 @@ def test_the_example_tasks_have_no_row_twice(space, task):
     rows = [line for file in space.root.glob(f"data/{task}/*") for line in file.read_text().splitlines()]
     assert len(set(rows)) == len(rows) >= 36
     assert all(len(item.shots) == 12 for item in space.items(f"task={task}", "shots=12"))
+
+
+@pytest.mark.parametrize(
+    ("cell", "choices"),
+    [
+        ("['007' 'NA'\n \"it's\"]", ("007", "NA", "it's")),
+        ("['a\\' \\'b', \"c' 'd\"]", ("a' 'b", "c' 'd")),
+        ("[1.50, 2]", ("1.50", "2")),
+    ],
+)
+def test_choices_in_a_cell_are_neither_joined_nor_retyped(space, cell, choices):
+    space.task(rows=[{"q": "?", "a": 0, "choices": cell}], **CHOOSING)
+    assert space.items()[0].choices == choices
+
+
+def test_each_listed_choice_can_be_a_template(space):
+    space.task(rows=[{"q": "?", "a": 1, "x": "007"}], output_type="multiple_choice", doc_to_choice=["{{ x }}", "{x}"])
+    assert space.items()[0].choices == ("007", "{x}")
+
+
+def test_letters_are_positions_unless_the_choices_are_letters(space):
+    def golds(*rows):
+        space.task(rows=[{"q": "?", "choices": list(choices), "a": a} for choices, a in rows], **CHOOSING)
+        return [item.gold[0] for item in space.items()]
+
+    assert golds(("xyz", "C"), ("xyz", "A"), ("CxA", "A")) == [2, 0, 0]
+    assert golds(("CBA", "C"), ("CBA", "A")) == [0, 2]
+    with pytest.raises(InputError, match=r"t.jsonl:3: .*'B' names none"):
+        golds(("CBA", "C"), ("CBA", "A"), ("CxA", "B"))
+
+
+def test_a_question_that_is_a_digit_is_still_a_question(space):
+    space.task(rows=[{"q": "1", "choices": ["even", "odd"], "a": "odd"}], **CHOOSING)
+    assert [(item.prompt, item.contexts) for item in space.items()] == [("1", ())]
+
+
+@pytest.mark.parametrize(
+    ("cell", "targets"), [("[1, 2]", ("[1, 2]",)), ([1, 2], ("1", "2")), ('["x", "y"]', ("x", "y"))]
+)
+def test_a_template_lists_answers_unless_the_list_is_the_answer(space, cell, targets):
+    space.task(rows=[{"q": "?", "a": cell}], doc_to_target="{{ a }}")
+    assert space.items()[0].targets == targets
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Q: {q}", r"write `\{\{ q \}\}`"),
+        ("{{ q.strip }}", r"write `\.strip\(\)`"),
+        ("{{ 'Q: ' ~ d.items }}", r"\['items'\]"),
+        ("{{ q | map('upper') }}", r"\| list"),
+        ("nan", "is null"),
+        ("Q: {{ nan }}", "is null"),
+    ],
+)
+def test_a_prompt_that_was_not_meant_is_refused(space, text, message):
+    space.task(rows=[{"q": "?", "a": "x", "d": {"items": 1}, "nan": float("nan")}], doc_to_text=text)
+    with pytest.raises(InputError, match=f"(?s)conf/task/t.yaml.*{message}"):
+        space.resolve()
+
+
+def test_a_description_may_hold_braces(space):
+    space.task(rows=numbered(1), description="Reply as {a}. ")
+    assert space.items()[0].prompt == "Reply as {a}. q0"
+
+
+def test_a_lone_value_stands_for_its_long_form(space):
+    space.task(rows=numbered(2), metrics=["rouge_l"], parsers=["trim"], slices=["q"])
+    assert space.ids("task.metrics=rouge_l", "task.parsers=trim", "task.slices=q") == (long_form := space.ids())
+    space.task(data="t.jsonl", doc_to_text="q", doc_to_target="a")
+    assert space.ids()[0] == long_form[0]
+
+
+def test_rows_are_selected_by_a_flag(space):
+    space.task(rows=[row | {"keep": row["q"] == "q1"} for row in numbered(3)], data={"where": {"keep": True}})
+    assert [item.prompt for item in space.items()] == ["q1"]
+
+
+def test_demonstrations_need_no_id_column(space):
+    space.write("pool.jsonl", numbered(1, start=5))
+    space.task(rows=[{"q": "?", "a": "x", "key": "k"}], data={"shots": "pool.jsonl", "id_column": "key"}, num_fewshot=1)
+    assert [(item.id, item.shots) for item in space.items()] == [("k", ("shots/0",))]
+
+
+def test_a_bad_inline_demonstration_is_shown_at_its_line(space):
+    space.write("t.jsonl", numbered(1))
+    head = "data: t.jsonl\ndoc_to_text: q\ndoc_to_target: a\nnum_fewshot: 1\n"
+    space.write("conf/task/t.yaml", head + "fewshot_config:\n  samples:\n    - {q: x, a: y}\n    - {q: x}\n")
+    with pytest.raises(InputError, match=r"t.yaml:8: .*no column `a`"):
+        space.resolve()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from evalrepro.contract.resolving import Resolving
+from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.text import iter_text_lines
 from evalrepro.tasks.documents import read_superni
 from evalrepro.tasks.fields import literal
@@ -30,6 +31,18 @@ def category_of(path: Path, resolving: Resolving) -> str:
     return _heading(path, resolving).category
 
 
+def _listed(path: Path, folder: Path) -> list[str]:
+    """The tasks that a file such as `test_tasks.txt` names, each of which `folder` must hold."""
+    lines = {line.strip(): number for number, line in enumerate(iter_text_lines(path), 1) if line.strip()}
+    if missing := [name for name in lines if not (folder / f"{name}.json").exists()]:
+        raise InputError(
+            f"{shown_path(folder)} lacks {len(missing)} of the {len(lines)} tasks listed, such as {missing[0]}.json",
+            at(path, lines[missing[0]]),
+            "add the files, or leave `only` out to run those that are there",
+        )
+    return list(lines)
+
+
 class SuperNi(Protocol, frozen=True):
     folder: str
     only: str | list[str] | None = None
@@ -46,11 +59,10 @@ class SuperNi(Protocol, frozen=True):
         files = {path.stem: path for path in sorted(folder.glob("*.json"))}
         only = self.only
         if isinstance(only, str):
-            lines = iter_text_lines(existing(only, suite.under("only"), context.resolving))
-            only = [line.strip() for line in lines if line.strip()]
-        check_only(suite, only, files)
+            only = _listed(existing(only, suite.under("only"), context.resolving), folder)
         if not files:
             raise suite.error("finds no task files", ["folder"], "name the folder that holds task*.json")
+        check_only(suite, only, files)
         tasks = [
             Draft(name, self._values(files[name], context.resolving), suite.locate)
             for name in dict.fromkeys(files if only is None else only)
