@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from evalrepro.checks.tables.finding import registered_tables
+from evalrepro.checks.tables.discovery import registered_tables
 from evalrepro.errors import InputError, at, suggest
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths

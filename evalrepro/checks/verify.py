@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -22,18 +21,16 @@ from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report, Status, Unreadable
 from evalrepro.checks.rule import Seen, record
 from evalrepro.checks.rules.integrity import checksum_mismatch
-from evalrepro.checks.rules.tables import TABLE_MISMATCH
 from evalrepro.checks.run_check import check_run
 from evalrepro.checks.settings import Settings, find_settings
-from evalrepro.checks.tables.check import check_table
-from evalrepro.checks.tables.copies import Copy, check_copy, documents, find_copies
 from evalrepro.checks.tables.evidence import RunScore, run_scores, same_metric
-from evalrepro.checks.tables.finding import MARKDOWN_SUFFIXES, absolute, find_tables, open_table, registered_tables
+from evalrepro.checks.tables.pending import PendingTables
 from evalrepro.checks.tables.table import Table
-from evalrepro.errors import InputError, at, suggest
+from evalrepro.checks.unreadable import noting_unreadable
+from evalrepro.errors import InputError, suggest
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths, find_entry, read_entry
-from evalrepro.runs.discovery import NO_OPTIONS, find_runs, read_one_run, unknown_format, walk_files
+from evalrepro.runs.discovery import NO_OPTIONS, find_runs, read_one_run, unknown_format
 from evalrepro.runs.reader import ReadOptions
 from evalrepro.runs.run import Run
 
@@ -57,23 +54,13 @@ class Verifier:
     _metrics_seen: set[str] = field(default_factory=set)
     _registries: dict[Project, RegistryCheck] = field(default_factory=dict)
     _scores: dict[Path, list[RunScore]] = field(default_factory=dict)
-    _tables: dict[Path, dict[Copy, None]] = field(default_factory=dict)
-    """With their copies. They are checked last, when most of their runs have been."""
 
     def __post_init__(self) -> None:
         self.metrics = _as_list(self.metrics)
 
-    @contextmanager
-    def noting_unreadable(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            if (problem := Unreadable.of(error)) not in self.report.unreadable:
-                self.report.unreadable.append(problem)
-        except OSError as error:
-            place = at(error.filename) if isinstance(error.filename, str) else None
-            message, fix = str(error.strerror or error), "check the path and the disk"
-            self.report.unreadable.append(Unreadable(message=message, location=place, fix=fix))
+    @cached_property
+    def tables(self) -> PendingTables:
+        return PendingTables(self.report)
 
     def registry(self, project: Project) -> RegistryCheck:
         from evalrepro.checks.registry_check import RegistryCheck  # it brings Hydra and Jinja in
@@ -81,28 +68,26 @@ class Verifier:
         return self._registries.setdefault(project, RegistryCheck(project, self.report))
 
     def check_project(self, project: Project) -> None:
-        with self.noting_unreadable():
+        with noting_unreadable(self.report):
             for name, path in entry_paths(project).items():
-                with self.noting_unreadable():
+                with noting_unreadable(self.report):
                     self._check_registered(project, name, path)
             self.registry(project).check_orphans()
-        with self.noting_unreadable():
-            self.add_tables(registered_tables(project).values())
-        self._add_copies(documents(project))
+        self.tables.add_project(project)
 
     def check_path(self, path: Path) -> None:
         if registered := registered_name(path):
             self._check_registered(*registered)
             return
-        project = Project.around(path) if path.is_dir() else None
-        if project and project.root == path.resolve():
+        is_project = (project := Project.around(path)) is not None and project.root == path.resolve()
+        if project and is_project:
             self.check_project(project)
-        has_tables = self._add_tables_at(path)
+        has_tables = self.tables.add_at(path)
         found = [] if has_tables and path.is_file() else find_runs(path, self.options)
-        if not (found or has_tables or (project and project.root == path.resolve())):
+        if not (found or has_tables or is_project):
             raise unknown_format(path)
         for each in found:
-            with self.noting_unreadable():
+            with noting_unreadable(self.report):
                 if isinstance(each, InputError):
                     raise each
                 if registered := registered_name(each.path):
@@ -116,35 +101,8 @@ class Verifier:
         else:
             self.check_path(resolve_path(reference))
 
-    def add_tables(self, paths: Iterable[Path]) -> None:
-        for path in paths:
-            self._tables.setdefault(absolute(path), {})
-
-    def _add_tables_at(self, path: Path) -> bool:
-        """The tables at `path`, and those that its Markdown files hold copies of. Says whether there are any."""
-        tables = find_tables(path)
-        self.add_tables(tables)
-        if tables and (project := Project.around(path)):
-            self._add_copies(documents(project), of=list(map(absolute, tables)))
-        files = walk_files(path) if path.is_dir() else [path] * path.is_file()
-        return self._add_copies(file for file in files if file.suffix.lower() in MARKDOWN_SUFFIXES) or bool(tables)
-
-    def _add_copies(self, files: Iterable[Path], of: Collection[Path] | None = None) -> bool:
-        copies: list[Copy] = []
-        for file in files:
-            with self.noting_unreadable():
-                copies += [copy for copy in find_copies(absolute(file)) if of is None or copy.table in of]
-        for copy in copies:
-            self._tables.setdefault(copy.table, {})[copy] = None
-        return bool(copies)
-
     def _check_tables(self) -> None:
-        for path, copies in self._tables.items():
-            with self.noting_unreadable():
-                table = open_table(path)
-                for copy in copies:
-                    record(self.report, TABLE_MISMATCH, check_copy(copy, table), table.name)
-                check_table(table, self._scores_of, self.report, self.metrics)
+        self.tables.check(self._scores_of, self.metrics)
         ours, theirs = self.report, self._behind_tables.report
         ours.findings += [each for each in theirs.findings if each not in ours.findings]
         ours.not_checked += [each for each in theirs.not_checked if each not in ours.not_checked]
@@ -200,9 +158,9 @@ class Verifier:
             return
         run, is_current = None, False
         has_results = folder.is_dir() and any(path.name[0] != "." for path in folder.iterdir())
-        with self.noting_unreadable():
+        with noting_unreadable(self.report):
             run = in_its_project(read_one_run(folder)) if has_results else None
-        with self.noting_unreadable():
+        with noting_unreadable(self.report):
             entry = read_entry(declaration) if declaration else find_entry(project, name)
             is_current = self.registry(project).check(entry, run)
         if run:
@@ -215,7 +173,7 @@ class Verifier:
             fix = "allow `consistent` or `unchecked`"
             self.report.unreadable.append(Unreadable(message=f"`{min(unknown)}` cannot be allowed", fix=fix))
         for metric in self.metrics:
-            in_table = any(same_metric(metric, score.metric) for score in self.report.scores if self._tables)
+            in_table = any(same_metric(metric, score.metric) for score in self.report.scores if self.tables.copies)
             if self._metrics_seen and metric not in self._metrics_seen and not in_table:
                 fix = suggest(metric, self._metrics_seen)
                 self.report.unreadable.append(Unreadable(message=f"no score has the metric `{metric}`", fix=fix))
@@ -245,12 +203,12 @@ def verify(
     of waivers and thresholds. `observer` is called with each run as it is checked.
     """
     verifier = Verifier(Settings(), metrics, options, observer)
-    with verifier.noting_unreadable():
+    with noting_unreadable(verifier.report):
         home = Project.around(Path(paths[0])) if len(paths) == 1 else None
         verifier.settings = find_settings(Path(settings) if settings else None, Project.around(Path.cwd()) or home)
         if not paths:
             verifier.check_project(Project.require())
         for path in paths:
-            with verifier.noting_unreadable():
+            with noting_unreadable(verifier.report):
                 verifier.check_reference(path)
     return verifier.finish(strict=strict, allow=allow, whole_registry=not paths)

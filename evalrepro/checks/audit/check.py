@@ -17,6 +17,7 @@ from evalrepro.checks.report import Score
 from evalrepro.checks.rule import Skipped, record
 from evalrepro.checks.rules.versions import UNVERSIONED_CHANGE
 from evalrepro.checks.settings import Settings, find_settings
+from evalrepro.checks.unreadable import noting_unreadable
 from evalrepro.checks.verify import Verifier
 from evalrepro.errors import InputError, at
 from evalrepro.project.layout import Project
@@ -41,18 +42,18 @@ def audit(
     """
     report = AuditReport(base=base)
     verifier = Verifier(Settings(), metrics, report=report)
-    with verifier.noting_unreadable():
+    with noting_unreadable(report):
         home = Project.around(Path(project or ""))
         if home is None:
             fix = "go to the folder that holds registry/, or run `evalrepro init`"
             raise InputError("there is no registry here", at(Path(project or "", "registry")), fix)
         verifier.settings = find_settings(Path(settings) if settings else None, home)
         branch = None
-        with verifier.noting_unreadable():
+        with noting_unreadable(report):
             branch = _Branch(home, Base(home, base), verifier, report)
             verifier.observer = branch.observe
         verifier.check_project(home)
-        with verifier.noting_unreadable():
+        with noting_unreadable(report):
             check_pins(home, verifier.registry(home).fresh, report)
         if branch:
             branch.compare()

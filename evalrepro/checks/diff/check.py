@@ -13,6 +13,7 @@ from evalrepro.checks.locate import open_run
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity, Unreadable
 from evalrepro.checks.settings import Settings, find_settings
+from evalrepro.checks.unreadable import noting_unreadable
 from evalrepro.contract.difference import Difference
 from evalrepro.errors import InputError
 from evalrepro.runs.discovery import NO_OPTIONS
@@ -37,10 +38,10 @@ def diff(
     from evalrepro.checks.verify import Verifier  # it imports the rules, and some of them import this package
 
     verifier, report, runs = Verifier(Settings(), metrics, options), DiffReport(), []
-    with verifier.noting_unreadable():
+    with noting_unreadable(verifier.report):
         verifier.settings = find_settings(Path(settings) if settings else None)
         for reference in (a, b):
-            with verifier.noting_unreadable():
+            with noting_unreadable(verifier.report):
                 runs.append(verifier.check_run(open_run(reference, options)))
     if len(runs) == 2:
         try:

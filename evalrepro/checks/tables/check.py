@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
-from evalrepro.checks.report import Report, Unreadable
+from evalrepro.checks.report import Report
 from evalrepro.checks.rule import Rule, Seen, Skipped, record
 from evalrepro.checks.tables.averages import check_averages
 from evalrepro.checks.tables.cells import NOISE, Checked, check_cell, unchecked
 from evalrepro.checks.tables.evidence import RunScore, same_metric
 from evalrepro.checks.tables.table import Cell, Entry, Table
+from evalrepro.checks.unreadable import note_unreadable
 from evalrepro.errors import InputError
 
 ScoresOf = Callable[[Table, str], Sequence[RunScore]]
@@ -40,8 +41,7 @@ def _cell(table: Table, cell: Cell, scores_of: ScoresOf, report: Report) -> Chec
     try:
         return check_cell(table, cell, scores_of(table, cell.run) if cell.run else None)
     except InputError as error:
-        if (problem := Unreadable.of(error.placed(cell.location))) not in report.unreadable:
-            report.unreadable.append(problem)
+        note_unreadable(report, error.placed(cell.location))
         return unchecked(table, cell, error.message)
 
 

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from evalrepro.checks.rule import Seen
-from evalrepro.checks.tables.finding import MARKDOWN_SUFFIXES, locate_table, open_table
+from evalrepro.checks.tables.discovery import MARKDOWN_SUFFIXES, locate_table, open_table
 from evalrepro.checks.tables.layout import markdown_lines
 from evalrepro.checks.tables.table import Table
 from evalrepro.checks.wording import quoted

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalrepro.checks.tables.finding import locate_table, open_table
+    from evalrepro.checks.tables.discovery import locate_table, open_table
     from evalrepro.reports.table_formats import render_table
 
     named = locate_table(args.name, Path.cwd()) if args.name else None
@@ -59,7 +59,7 @@ def _verify(tables: list[Path]) -> int:
     from evalrepro.reports.terminal import render_terminal
 
     verifier = Verifier(find_settings(None))
-    verifier.add_tables(tables)
+    verifier.tables.add(tables)
     report = verifier.finish(strict=False, allow=())
     if report.exit_code:
         write(render_terminal(report, Style(uses_color(sys.stderr))), sys.stderr)

@@ -6,8 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from evalrepro.checks.recompute import ScoredRun
-from evalrepro.checks.report import Report, Unreadable
+from evalrepro.checks.report import Report
 from evalrepro.checks.settings import find_settings
+from evalrepro.checks.unreadable import note_unreadable
 from evalrepro.checks.verify import verify
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import write_atomic
@@ -68,7 +69,7 @@ def report(
             write_atomic(target, text.encode(errors="replace"))
             result.written = shown_path(target)
     except InputError as error:
-        result.unreadable.append(Unreadable.of(error))
+        note_unreadable(result, error)
     if result.written is None:
         result.exit_code = 2
     return result
