@@ -102,7 +102,8 @@ class PromptReader:
         return text.count(self._delimiter) if self._delimiter else 0
 
     def examples(self, prompt: str) -> Examples:
-        turns = split_turns(prompt) if self._chat.used is not False else None
+        # A template may spell out chat markup, but only a chat is a list of messages, whatever the log declares.
+        turns = split_turns(prompt) if self._chat.used is not False or prompt.startswith('[{"role"') else None
         if turns:
             examples = self._joined(turns)
             system = turns[0][1] if turns[0][0] == "system" else ""

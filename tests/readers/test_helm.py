@@ -140,3 +140,12 @@ def test_dropped_demonstrations_are_counted(tmp_path):
     scored = [(helm_request("id1", "a", "a", num_train_instances=2), {"exact_match": 1})]
     (task,) = read_one_run(write_helm(tmp_path, scored, [helm_stat("exact_match", 1)], max_train_instances=5)).tasks
     assert (task.setup.shots.count, task.setup.shots.is_maximum, task.items[0].dropped_shots) == (5, True, 3)
+
+
+@pytest.mark.parametrize(("package", "status"), [("helm.benchmark.metrics", "reproduced"), ("mine", "consistent")])
+def test_the_rouge_of_summaries(tmp_path, package, status):
+    scored = [(helm_request("id1", " {red kite}", "a red kite"), {"rouge_l": 0.8})]
+    metric = {"class_name": f"{package}.summarization_metrics.SummarizationMetric", "args": {}}
+    write_helm(tmp_path, scored, [helm_stat("rouge_l", 0.8)])
+    edit_json(tmp_path / "run_spec.json", lambda spec: spec.update(metric_specs=[metric]))
+    assert statuses(checked(tmp_path)) == [status]

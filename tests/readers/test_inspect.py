@@ -271,3 +271,12 @@ def test_an_attached_output_is_resolved(check):
     sample = inspect_sample(1, "yes", "yes", "C", attachments={"ab12": "yes"})
     sample["output"]["completion"] = "attachment://ab12"
     assert statuses(check(inspect_log([sample], 1.0))) == ["reproduced"]
+
+
+@pytest.mark.parametrize(("reduced", "items"), [([1, 0, 1, 0], []), ([0, 1, 1, 0], ["1", "2"])])
+def test_the_logged_reductions_are_held_to_the_outputs(tmp_path, reduced, items):
+    samples = [{"sample_id": number, "value": value} for number, value in enumerate(reduced, 1)]
+    log = healthy_inspect_log() | {"reductions": [{"scorer": "match", "samples": samples}]}
+    report = checked(write_json(tmp_path / "log.json", log))
+    assert [item for f in report.findings if f.rule == "score-mismatch" for item in f.items] == items
+    assert statuses(report) == ["differs" if items else "reproduced"]

@@ -160,3 +160,27 @@ def test_the_annotators_own_leaderboard_is_chosen(tmp_path):
     path = alpaca(tmp_path, [annotation("a", 2)], "100.0,0,1,", "judge_leaderboard.csv")
     assert checked(path).scores[0].claimed == 100
     assert checked(path, claims=tmp_path / "another_leaderboard.csv").exit_code == 1
+
+
+def test_a_winner_may_be_stored_by_name(tmp_path):
+    report = checked(write_lines(tmp_path / "pair.jsonl", [mt_pair(1, "[[A]]", "[[B]]", ("new", "new"))]))
+    assert (score_of(report, "win_rate").recomputed, errors(report)) == (1.0, set())
+
+
+def test_a_ranking_as_a_function_call(tmp_path):
+    call = {"concise_explanation": "Clearer.", "ordered_models": [{"model": "M", "rank": 1}, {"model": "m", "rank": 2}]}
+    model_first = random.Random("is_switched_outputsa0").choices([False, True])[0]
+    path = alpaca(tmp_path, [annotation("a", 1 if model_first else 2, call)], f"{0 if model_first else 100}.0,0,1,")
+    assert statuses(checked(path)) == ["reproduced"]
+
+
+@pytest.mark.parametrize(("change", "rules"), [({}, {"items-duplicated"}), ({"annotator_index": 1}, set())])
+def test_an_instruction_judged_twice(tmp_path, change, rules):
+    assert errors(checked(alpaca(tmp_path, [annotation("a", 2), annotation("a", 2) | change], "100.0,0,,"))) == rules
+
+
+@pytest.mark.parametrize("folder", ["new", "new/judge", "new--judge"])
+def test_without_a_generator_the_folder_names_the_model(tmp_path, folder):
+    (tmp_path / folder).mkdir(parents=True)
+    path = alpaca(tmp_path / folder, [annotation("a", 2) | {"generator_2": None}], "100.0,0,1,")
+    assert statuses(checked(path)) == ["consistent"]

@@ -89,3 +89,11 @@ def test_fewer_details_than_documents(tmp_path):
 def test_an_edited_overall_mean_differs(tmp_path):
     edit_json(healthy_lighteval(tmp_path)[0], lambda document: document["results"]["all"].update(em=0.9))
     assert [(s.task, s.status) for s in checked(tmp_path).scores] == [("quiz|0", "reproduced"), ("all", "differs")]
+
+
+def test_renamed_results_take_the_details_beside_them_unless_others_could(tmp_path):
+    results, details = healthy_lighteval(tmp_path)
+    renamed = results.rename(details.with_name("mine.json"))
+    assert statuses(checked(renamed)) == ["reproduced"]
+    details.with_name("other.json").write_bytes(renamed.read_bytes())
+    assert statuses(checked(renamed)) == ["unchecked"]

@@ -115,9 +115,18 @@ def test_old_runs_in_one_folder_are_paired_by_model(tmp_path):
     assert_reproduced(tmp_path, count=4)
 
 
-def test_a_gap_in_an_old_runs_ids_is_a_missing_item(log, tmp_path):
-    log.rows["sums"] = [row for row in as_before_0_4_3(log).rows["sums"] if row["doc_id"] != 2]
-    assert errors(log.verify(tmp_path)) == {"items-missing"}
+@pytest.mark.parametrize("lost", [{2}, {5}, {2, 3, 4, 5}], ids=["gap", "last", "same-share"])
+def test_an_old_run_with_no_count_still_shows_missing_items(log, tmp_path, lost):
+    log.rows["sums"] = [row for row in as_before_0_4_3(log).rows["sums"] if row["doc_id"] not in lost]
+    report = log.verify(tmp_path)
+    assert (errors(report), report.scores[0].n) == ({"items-missing"}, 6)
+
+
+def test_an_old_runs_edited_score_is_not_taken_for_missing_items(tmp_path):
+    log = Log().add_choice(count=10, right=1)
+    del log.results["n-samples"]
+    log.results["results"]["odd"]["acc,none"] = 0.5  # 13 of 26 would have the same standard error
+    assert errors(log.verify(tmp_path)) == {"score-mismatch"}
 
 
 def test_each_results_file_gets_its_own_samples(tmp_path):

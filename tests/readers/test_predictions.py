@@ -51,6 +51,9 @@ def test_refusals(tmp_path, record, words):
         read_one_run(write_lines(tmp_path / "p.jsonl", [record]))
 
 
-def test_a_folder_is_not_searched_for_predictions(tmp_path):
-    write_lines(tmp_path / "data.jsonl", [{"output": "a", "target": "a"}])
+def test_in_a_folder_predictions_are_found_only_alone(tmp_path):
+    write_lines(tmp_path / "data.jsonl", [{"output": "a", "gold": "a"}])
     assert checked(tmp_path).exit_code == 2
+    assert [score.recomputed for score in checked(tmp_path, target_column="gold").scores] == [1.0]
+    write_lines(tmp_path / "other.jsonl", [{"output": "a", "gold": "a"}])
+    assert checked(tmp_path, target_column="gold").exit_code == 2

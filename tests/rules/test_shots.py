@@ -206,3 +206,7 @@ def test_a_recorded_id_shows_a_leak():
 
 def test_a_leak_is_not_checked_without_prompts():
     assert skip_reason(build_run(task([item(1, "2", "2")], shots__count=1)), LEAK)
+
+
+def test_a_list_of_messages_is_a_chat_even_where_no_template_is_recorded():
+    assert is_clean(shot_run(5, 5, layout=messages, chat__used=False), COUNT)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from evalrepro.errors import at, shown_path
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.runs.claims import read_claims
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
+from evalrepro.runs.readers.values import Json, joined
 from evalrepro.runs.run import Claim, Run, TaskRun
 from evalrepro.runs.setup import JudgeSetup, ModelSetup, Setup
 from evalrepro.runs.spool import Items, Spool
@@ -78,7 +79,7 @@ class MtBenchReader(Reader):
         )
 
 
-def _single(record: dict[str, Any], line: int) -> _Judged:
+def _single(record: Json, line: int) -> _Judged:
     prompt, score = record.get("user_prompt"), record["score"]
     reply = Reply(
         _text(record.get("answer")) or _answer_in(prompt),
@@ -89,7 +90,7 @@ def _single(record: dict[str, Any], line: int) -> _Judged:
     return _Judged(str(record["model"]), None, _item(record, prompt, reply), stored, Rating(), *_judge(record))
 
 
-def _sides(record: dict[str, Any], line: int) -> Iterator[_Judged]:
+def _sides(record: Json, line: int) -> Iterator[_Judged]:
     rated_apart = "m1_score" in record
     parser = RatingsVerdict() if rated_apart else MarkedVerdict()
     prompts = [_text(record.get(f"g{game}_user_prompt")) for game in (1, 2)]
@@ -101,13 +102,14 @@ def _sides(record: dict[str, Any], line: int) -> Iterator[_Judged]:
             for game in games
         )
         reply = Reply(answers[own - 1], baseline=answers[other - 1], judgments=judgments, line=line)
-        shares = {f"model_{own}": 1.0, f"model_{other}": 0.0, "tie": TIE}
-        stored = parser.combined([shares.get(record[f"g{game}_winner"]) for game in games])
         model, opponent = str(record[f"model_{own}"]), str(record[f"model_{other}"])
+        # Some forks store the winner's name.
+        shares = {model: 1.0, opponent: 0.0, f"model_{own}": 1.0, f"model_{other}": 0.0, "tie": TIE}
+        stored = parser.combined([shares.get(record[f"g{game}_winner"]) for game in games])
         yield _Judged(model, opponent, _item(record, prompts[0], reply), stored, parser, *_judge(record), own == 2)
 
 
-def _judge(record: dict[str, Any]) -> tuple[tuple[str | None, str | None], int]:
+def _judge(record: Json) -> tuple[tuple[str | None, str | None], int]:
     judge = record.get("judge")
     model, prompt = judge if isinstance(judge, list) else (record.get("judge_model", judge), record.get("judge_prompt"))
     return (_text(model), _text(prompt)), int(record.get("turn", 1))
@@ -117,7 +119,7 @@ def _text(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _item(record: dict[str, Any], prompt: str | None, reply: Reply) -> Item:
+def _item(record: Json, prompt: str | None, reply: Reply) -> Item:
     question_id, turn = str(record["question_id"]), record.get("turn", 1)
     asked = _QUESTION.search(prompt or "")
     question = _text(record.get("question")) or (asked[1] if asked else _last_turn(prompt or "")[0])
@@ -175,16 +177,12 @@ def _slices(records: list[_Judged]) -> dict[str | None, list[_Judged]]:
     return slices
 
 
-def _joined(names: Iterable[str | None]) -> str | None:
-    return ", ".join(sorted(set(filter(None, names)))) or None
-
-
 def _setup(model: str, records: list[_Judged]) -> Setup:
     pairwise = records[0].opponent is not None
     judge = JudgeSetup(
-        model=_joined(judged.judge[0] for judged in records),
-        prompt=_joined(judged.judge[1] for judged in records),
-        baseline=_joined(judged.opponent for judged in records) if pairwise else "",
+        model=joined(judged.judge[0] for judged in records),
+        prompt=joined(judged.judge[1] for judged in records),
+        baseline=joined(judged.opponent for judged in records) if pairwise else "",
         ties="a tie unless both orders agree" if pairwise else "",
         pairwise=pairwise,
     )

@@ -15,6 +15,7 @@ from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.tabular import Row, iter_rows
 from evalrepro.runs.claims import read_claims
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
+from evalrepro.runs.readers.values import as_list
 from evalrepro.runs.run import Claim, Run, TaskRun
 from evalrepro.runs.setup import DecodingSetup, Setup
 from evalrepro.runs.spool import Items
@@ -35,15 +36,16 @@ class PredictionsReader(Reader):
     is_fallback = True
 
     def recognize(self, candidate: Candidate, options: ReadOptions) -> Path | None:
-        """Only a file that the user named: in a folder, rows with these columns may as well be a data set."""
-        if not candidate.named or not candidate.head.strip():
+        """A file that the user named, or a folder's only table. Among others, it may be a data set or an export."""
+        path, output = candidate.path, options.output_column or "output"
+        if not candidate.head.strip():
             return None
-        if candidate.path.suffix.lower() in _SUFFIXES or options.output_column:
-            return candidate.path
-        with suppress(InputError):
-            if any("output" in row.values for row in islice(iter_rows(candidate.path, _ROLES), 1)):
-                return candidate.path
-        return None
+        if candidate.named:
+            fits = _is_table(path) or bool(options.output_column) or _has_columns(path, output)
+        else:
+            is_alone = _is_table(path) and not any(_is_table(file) for file in path.parent.iterdir() if file != path)
+            fits = is_alone and _has_columns(path, output, options.target_column or "target")
+        return path if fits else None
 
     def read(self, path: Path, options: ReadOptions) -> Run:
         table = _Table(path, {role: getattr(options, f"{role}_column") or role for role in _ROLES}, options)
@@ -67,6 +69,17 @@ class PredictionsReader(Reader):
         claims = read_claims(options.claims, [claim]) if options.claims else [claim]
         files = [path, *filter(None, [options.claims])]
         return Run(name=shown_path(path), path=path, tool=self.tool, tasks=[task], claims=claims, files=files)
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def _has_columns(path: Path, *columns: str) -> bool:
+    try:
+        return any(set(columns) <= row.values.keys() for row in islice(iter_rows(path, columns), 1))
+    except InputError:
+        return False
 
 
 @dataclass
@@ -101,14 +114,14 @@ class _Table:
             required = role in ("output", "target") or getattr(self.options, f"{role}_column")
             if required and column not in row.values:
                 raise self._lacks(role, row)
-        targets = tuple(self._text(target, "target", row) for target in _listed(cells["target"]) if target is not None)
+        targets = tuple(self._text(target, "target", row) for target in as_list(cells["target"]) if target is not None)
         if not targets:
             raise InputError("the row has no target", at(self.path, row.line), "fill it in, or remove the row")
         choices = tuple(self._text(choice, "choices", row) for choice in self._choices(cells["choices"], row))
         prompt = cells["prompt"]
         return Item(
             str(position) if cells["id"] in (None, "") else str(cells["id"]),
-            [self._reply(output, row) for output in _listed(cells["output"])],
+            [self._reply(output, row) for output in as_list(cells["output"])],
             targets,
             choices,
             tuple(index for index, choice in enumerate(choices) if choice in targets),
@@ -151,7 +164,3 @@ class _Table:
             at(self.path, row.line),
             f"name the {role} column with --{role}-column",
         )
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -19,9 +19,10 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 _MARKER = re.compile(
     r"""\\boxed\b | <answer> | \#{4}(?=[ ]\(?\w\)?\.?$) | 答案[是为]? | \bfinal[ ]answer\b (?:[ ]is\b)?
-      | \b(?: answer | (?:correct|best|right|my|final)[ ](?:option|choice) )
+      | \b(?: answer | (?:correct|best|right|my|final)[ ](?:option|choice|pick) )
         (?: [*"]{0,2}[ ]?[:=-] | (?:[ ](?:to|for)[ ][\w ]{1,30}?|[ ]here)?[ ](?:is|(?:would|should|must)[ ]be)\b )
-      | \b(?:I|we) (?:'ll|'d|'m|[ ]am|[ ]will|[ ]would)? [ ] (?:choose|pick|select|go(?:ing)?[ ]with)\b""",
+      | \b(?:I|we) (?:'ll|'d|'m|[ ]am|[ ]will|[ ]would)? [ ] (?:choose|pick|select|prefer|go(?:ing)?[ ]with)\b
+      | \b(?:no|wait|actually),?[ ]it(?:'s|[ ]is|[ ](?:should|must)[ ]be)\b""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 _LEAD_IN = re.compile(
@@ -43,7 +44,7 @@ _MENTION = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _DENIED_BEFORE = re.compile(
-    r"(?:n't|\b(?:not|nor|rather than|instead of|unlike|whereas|because|since|eliminate|rules? out))"
+    r"(?:n't|\b(?:not|nor|rather than|instead of|unlike|whereas|(?:al)?though|because|since|eliminate|rules? out))"
     r"(?: be| option)?[ (*]{1,4}\Z",
     re.IGNORECASE,
 )

@@ -20,10 +20,10 @@ from evalrepro.runs.readers.helm.instances import (
     STATE,
     STATS,
     Instance,
-    Json,
     perturbation_name,
     split_name,
 )
+from evalrepro.runs.readers.values import Json
 from evalrepro.runs.run import Claim, TaskRun
 from evalrepro.runs.setup import Setup
 from evalrepro.runs.spool import Items, Spool
@@ -52,6 +52,7 @@ _METRICS: dict[str, Metric] = {
     "rouge_l": RougeL(),
 }
 _BASIC_METRIC = re.compile(r"(?:helm\.)?benchmark\.(?:metrics\.)?basic_metrics\.Basic(?:Generation)?Metric")
+_SUMMARY_METRIC = re.compile(r"(?:helm\.)?benchmark\.(?:metrics\.)?summarization_metrics\.SummarizationMetric")
 _COUNTER = re.compile(
     r"num_.*|finish_reason_.*|training_.*_cost|.*_runtime|platt_(?:coef|intercept)"
     r"|batch_size|prompt_truncated|logprob|max_prob|predicted_index"
@@ -172,9 +173,15 @@ class RunClaims:
         parser = Prediction(self._adapter.get("output_mapping_pattern") or None)
         if self._setup.output_type == "multiple_choice":
             return Method(parser, HelmChoice()) if name == "exact_match" else None
-        specs = [spec for spec in self._spec.get("metric_specs") or () if _BASIC_METRIC.fullmatch(spec["class_name"])]
-        is_basic = any(name in ((spec.get("args") or {}).get("names") or ()) for spec in specs)
-        return Method(parser, _METRICS[name]) if is_basic and name in _METRICS else None
+        is_known = name in _METRICS and any(name in _own_metrics(spec) for spec in self._spec.get("metric_specs") or ())
+        return Method(parser, _METRICS[name]) if is_known else None
+
+
+def _own_metrics(spec: Json) -> Sequence[str]:
+    """The names that a metric spec computes with HELM's standard functions."""
+    if _SUMMARY_METRIC.fullmatch(spec["class_name"]):
+        return ("rouge_1", "rouge_2", "rouge_l")
+    return ((spec.get("args") or {}).get("names") or ()) if _BASIC_METRIC.fullmatch(spec["class_name"]) else ()
 
 
 def _derived(context: _Context, in_split: list[Instance], covered: list[Instance]) -> list[list[Instance]]:

@@ -10,8 +10,9 @@ from itertools import compress, count
 from typing import Any
 
 from evalrepro.errors import at
-from evalrepro.runs.readers.inspect_logs.log import Json, Log, Sample
+from evalrepro.runs.readers.inspect_logs.log import Log, Sample
 from evalrepro.runs.readers.inspect_logs.scorers import Fit, fit_scorer
+from evalrepro.runs.readers.values import Json
 from evalrepro.runs.run import Claim, Defect, TaskRun
 from evalrepro.runs.spool import Items
 from evalrepro.runs.stored import mean_of, same_score
@@ -22,7 +23,7 @@ from evalrepro.scoring.parsers.inspect_scorers import Grade
 from evalrepro.scoring.reducer import Mean, Reducer
 from evalrepro.scoring.reducers.epochs import AtLeast, Best, Median, Mode, PassAll, Worst
 from evalrepro.scoring.reducers.sampling import PassAtK
-from evalrepro.scoring.scorer import Extracted, estimate
+from evalrepro.scoring.scorer import Extracted, Method, estimate, score_items
 
 _MEANS = ("accuracy", "mean")
 _SPREAD = re.compile(r"(?:^|[_/])(?:stderr|std|var|ci)\d*$|^ci_")
@@ -109,7 +110,12 @@ class LogClaims:
         """The way to check the mean of this scorer's item scores."""
         part = total["name"] if total["name"] != scorer else None
         reducer = _reducer(total.get("reducer") or self._only_reducer())
-        stored, is_ours = self._item_scores(total, scorer, part, reducer)
+        values = [[s.scores[scorer]["value"] for s in epochs if scorer in s.scores] for epochs in self._log.items]
+        ours, logged = _all_reduced(values, part, reducer) if reducer else None, self._reductions(total, scorer, part)
+        # A reducer's threshold is not logged, nor is the number that it gives to a word.
+        has_settings = not isinstance(reducer, Mean | Median | Best | Worst)
+        is_ours = ours is not None and not (has_settings and logged and not all(map(same_score, ours, logged)))
+        stored = ours if is_ours else logged
         if stored is None:
             return Claim(key=key, value=None, reason=f"the scores of `{scorer}` are not numbers")
         if scorer not in self._fits:
@@ -121,28 +127,21 @@ class LogClaims:
         if not (fit.method and reducer and is_ours):
             return replace(claim, reason=fit.reason or "the epochs' reducer is not a known one, or has a threshold")
         answers = [_stored_answers(fit, scorer, epochs) for epochs in self._log.items] if fit.keeps_answers else None
-        return replace(claim, method=replace(fit.method, reducer=reducer), stored_answers=answers)
+        method = replace(fit.method, reducer=reducer)
+        stored = _either_copy(stored, logged, method, self._task)
+        return replace(claim, method=method, stored=stored, stored_answers=answers)
 
     def _only_reducer(self) -> str:
         names = (self._log.spec.get("config") or {}).get("epochs_reducer") or ["mean"]
         return str(names[0]) if len(names) == 1 else "mean"
 
-    def _item_scores(
-        self, total: Json, scorer: str, part: str | None, reducer: Reducer | None
-    ) -> tuple[list[Value | None] | None, bool]:
-        """Each item's score, and whether it comes from its epochs' scores rather than from the log's reductions."""
-        values = [[s.scores[scorer]["value"] for s in epochs if scorer in s.scores] for epochs in self._log.items]
-        ours = _all_reduced(values, part, reducer) if reducer else None
-        logged = self._log.header.get("reductions") or self._log.results.get("sample_reductions") or ()
-        for reduction in logged:
+    def _reductions(self, total: Json, scorer: str, part: str | None) -> list[Value | None] | None:
+        """Each item's score over its epochs, as the log has it."""
+        for reduction in self._log.header.get("reductions") or self._log.results.get("sample_reductions") or ():
             if (reduction["scorer"], reduction.get("reducer")) == (scorer, total.get("reducer")):
                 by_id = {str(sample["sample_id"]): [sample["value"]] for sample in reduction["samples"]}
-                theirs = _all_reduced([by_id.get(item_id, []) for item_id in self._task.items.ids], part, Mean())
-                # A reducer's threshold is not logged, nor is the number that it gives to a word.
-                has_settings = not isinstance(reducer, Mean | Median | Best | Worst)
-                if ours is None or (has_settings and theirs and not all(map(same_score, ours, theirs))):
-                    return theirs, False
-        return ours, True
+                return _all_reduced([by_id.get(item_id, []) for item_id in self._task.items.ids], part, Mean())
+        return None
 
     def _regraded(self, scorer: str) -> list[Defect]:
         method = self._fits[scorer].method
@@ -185,6 +184,17 @@ def _all_reduced(values: list[list[Any]], part: str | None, reducer: Reducer) ->
             return None
         reduced.append(reducer.reduce(scored, ()) if scored else None)
     return reduced
+
+
+def _either_copy(
+    ours: list[Value | None], logged: list[Value | None] | None, method: Method, task: TaskRun
+) -> list[Value | None]:
+    """Item scores are stored in the samples and in the reductions. Of two that disagree, the wrong one is checked."""
+    if logged is None or all(map(same_score, ours, logged)):
+        return ours
+    (tally,) = score_items(task.items, [method])
+    copies = zip(ours, logged, tally.values, strict=True)
+    return [other if other is not None and same_score(own, right) else own for own, other, right in copies]
 
 
 def _stored_answers(fit: Fit, scorer: str, epochs: list[Sample]) -> Extracted | None:

@@ -13,11 +13,11 @@ from evalrepro.errors import InputError, at
 from evalrepro.files.archive import Archive, open_archive
 from evalrepro.files.jsonfile import iter_fields
 from evalrepro.files.text import open_binary
+from evalrepro.runs.readers.values import Json, as_list
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.parsers.inspect_scorers import choice_label
 
 ZIP_MARK = b"PK\x03\x04"
-Json = dict[str, Any]
 
 _LOG_VERSION = 2
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
@@ -151,7 +151,7 @@ def _sample(record: Json, line: int | None) -> Sample:
     given, target = record.get("input"), record.get("target", "")
     if isinstance(given, list):
         given = next((message["content"] for message in reversed(given) if message.get("role") == "user"), None)
-    targets = tuple(map(str, target if isinstance(target, list) else [target]))
+    targets = tuple(map(str, as_list(target)))
     choices = tuple(map(str, record.get("choices") or ()))
     output = record.get("output") or {}
     usage = output.get("usage") or {}

@@ -8,52 +8,28 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import msgspec
 
 from evalrepro.errors import InputError
-from evalrepro.runs.readers.inspect_logs.log import Json, Log, Sample
+from evalrepro.runs.readers.inspect_logs.built_in import BUILT_IN, GRADERS, kind_of, nearest_releases
+from evalrepro.runs.readers.inspect_logs.log import Log, Sample
+from evalrepro.runs.readers.values import Json
 from evalrepro.runs.stored import same_score
 from evalrepro.scoring.items import Judgment, Reply
 from evalrepro.scoring.metric import METRICS, Value
-from evalrepro.scoring.metrics.inspect_scorers import MatchAt, MeanGrade, SameWords, WordF1, grade_value
-from evalrepro.scoring.metrics.match import ExactMatch
+from evalrepro.scoring.metrics.inspect_scorers import grade_value
 from evalrepro.scoring.parser import PARSERS
-from evalrepro.scoring.parsers.extract import WholeReply
 from evalrepro.scoring.parsers.inspect_scorers import (
-    LATEST,
     AnswerLetters,
     Grade,
     MatchedNumber,
     MatchedPattern,
-    MatchedText,
 )
 from evalrepro.scoring.scorer import Method, score_items
 
-_STUDIED = (20, 60, 100, 140, 180, 220, 260, LATEST)
-"""The releases whose scorers are reproduced. One in between behaves like either neighbour, or like a mix."""
-_GRADERS = ("model_graded_qa", "model_graded_fact")
 _FAILURE_PREFIX = re.compile(r"\A(?:Scoring pattern not matched in output|Grade not found in model output): ")
-_ANSWER_PATTERNS = {
-    "letter": {
-        20: r"ANSWER\s*:\s*([A-Za-z])(?:\W|$)",
-        260: r"(?s)ANSWER\s*:\s*([A-Za-z])(?:\W|$)(?!.*ANSWER\s*:)",
-        LATEST: r"(?s)ANSWER\s*:\s*([A-Za-z])(?![ \t]*(?:[/&;+|,]|or |and )[ \t]*(?!\1)[A-Za-z]\.?(?:\n|$))"
-        r"(?:\W|$)(?!.*ANSWER\s*:)",
-    },
-    "word": {
-        20: r"ANSWER\s*:\s*(\w+)(?:\n|$)",
-        220: r"ANSWER\s*:\s*(\S+?)(?=[.,;:!?]?\s*(?:\n|$))",
-        260: r"(?s)ANSWER\s*:\s*(\S+?)(?=[.,;:!?]?\s*(?:\n|$))(?!.*ANSWER\s*:)",
-    },
-    "line": {
-        20: r"ANSWER\s*:\s*([^\n]+)",
-        180: r"ANSWER\s*:\s*([^\n]+)\s*\Z",
-        LATEST: r"ANSWER\s*+:\s*+(\S[^\n]*+)\s*+\Z",
-    },
-}
 _GROUP = re.compile(r"\((?!\?)|\(\?P?<\w")
 _LETTER_LIST = re.compile(r"(?i)ANSWER\s*+:[^\n]{0,12}(?:[/&;+|,]|\b(?:or|and)\b)")
 _UNUSUAL_NUMBER = re.compile(r"[-+]{2}\$?\d|\d['’]\d")
@@ -61,74 +37,6 @@ _UNUSUAL_GRADE = re.compile(r"(?im)^[^\w\n]{0,12}(?:<\w+>)?GRADE\b(?!: [CPI]$)|[
 
 Reading = tuple[Value | None, str | None]
 """One reply's score and answer."""
-
-
-def _match(options: Json, release: int) -> Method:
-    location, ignore_case = options.get("location", "end"), options.get("ignore_case", True)
-    if not options.get("numeric"):
-        return Method(MatchedText(ignore_case=ignore_case), MatchAt(location=location))
-    parser = MatchedNumber(ignore_case=ignore_case, location=location, release=_era(release, 60, 140, 260))
-    return Method(parser, MatchAt(location=location, numeric=True, release=_era(release, 260)))
-
-
-def _includes(options: Json, release: int) -> Method:
-    return Method(MatchedText(ignore_case=options.get("ignore_case", True), strip=False), MatchAt(location="any"))
-
-
-def _pattern(options: Json, release: int) -> Method:
-    return Method(MatchedPattern(**options), ExactMatch())
-
-
-def _answer(options: Json, release: int) -> Method:
-    patterns = _ANSWER_PATTERNS[options.get("pattern") or options["type"]]
-    return Method(MatchedPattern(pattern=patterns[max(first for first in patterns if first <= release)]), ExactMatch())
-
-
-def _choice(options: Json, release: int) -> Method:
-    multiple = bool(options.get("multiple_correct"))
-    return Method(AnswerLetters(multiple_correct=multiple, release=_era(release, 60, 100, 140, 260)), ExactMatch())
-
-
-def _exact(options: Json, release: int) -> Method:
-    return Method(WholeReply(), SameWords(release=_era(release, 260)))
-
-
-def _f1(options: Json, release: int) -> Method:
-    return Method(WholeReply(), WordF1(stop_words=tuple(options.get("stop_words") or ()), release=_era(release, 260)))
-
-
-def _graded(options: Json, release: int) -> Method:
-    grades = ("C", "P", "I") if options.get("partial_credit") else ("C", "I")
-    offered = () if options.get("instructions") or release < 260 else grades
-    pattern, position = options.get("grade_pattern") or None, options["position"]
-    parser = Grade(grade_pattern=pattern, offered=offered, position=position, release=_era(release, 260))
-    return Method(parser, MeanGrade())
-
-
-def _era(release: int, *changes: int) -> int:
-    """The first release that behaves like this one, so that equal behaviour makes equal parsers."""
-    return max(first for first in (_STUDIED[0], *changes, LATEST) if first <= release)
-
-
-@dataclass(frozen=True)
-class _BuiltIn:
-    method: Callable[[Json, int], Method]
-    options: tuple[str, ...]
-    echo: str = "explanation"
-    """The field of a score in which the scorer repeats the output."""
-
-
-_GRADER_OPTIONS = ("template", "instructions", "grade_pattern", "include_history", "partial_credit", "model")
-_BUILT_IN = {
-    "match": _BuiltIn(_match, ("location", "ignore_case", "numeric")),
-    "includes": _BuiltIn(_includes, ("ignore_case",)),
-    "pattern": _BuiltIn(_pattern, ("pattern", "ignore_case", "match_all")),
-    "answer": _BuiltIn(_answer, ("pattern", "type")),
-    "choice": _BuiltIn(_choice, ()),
-    "exact": _BuiltIn(_exact, (), "answer"),
-    "f1": _BuiltIn(_f1, ("stop_words",), "answer"),
-    **dict.fromkeys(_GRADERS, _BuiltIn(_graded, (*_GRADER_OPTIONS, "model_role", "reducer"), "answer")),
-}
 
 
 def graded_scorers(log: Log) -> list[str]:
@@ -179,56 +87,40 @@ def _same(a: Reading, b: Reading) -> bool:
     return same_score(a[0], b[0]) and a[1] == b[1]
 
 
-def _kind(name: str) -> str:
-    """A second scorer of one kind is numbered: `match1`, `f11`."""
-    return next((kind for kind in _BUILT_IN if re.fullmatch(rf"{kind}\d*", name)), name)
-
-
-def _releases(version: str | None) -> tuple[list[int], bool]:
-    """The studied releases nearest to a version, newest first, and whether it lies within their range."""
-    match = re.match(r"0\.3\.(\d{1,6})(\.dev)?", version or "")
-    if not match:
-        return list(reversed(_STUDIED)), False
-    number = int(match[1]) - (0.5 if match[2] else 0)
-    nearest = {max((r for r in _STUDIED if r <= number), default=_STUDIED[0])}
-    nearest.add(min((r for r in _STUDIED if r >= number), default=LATEST))
-    return sorted(nearest, reverse=True), _STUDIED[0] <= number <= LATEST
-
-
 def fit_scorer(log: Log, name: str, params: Json) -> Fit:
-    kind = _kind(name)
+    kind = kind_of(name)
     options = {key: value for key, value in params.items() if value is not None}
     samples = [sample for sample in log.samples() if name in sample.scores]
     if reason := _not_built_in(log, name, options, samples):
         return Fit(reason=reason)
-    releases, is_studied = _releases(log.version)
-    if kind in _GRADERS:
+    releases, is_studied = nearest_releases(log.version)
+    if kind in GRADERS:
         options["position"] = graded_scorers(log).index(name)
     solver = next((step for step in log.steps[-1:] if step["solver"] == "multiple_choice"), None)
     variants = [options]
     if kind == "choice":
         variants = [solver.get("params") or {}] if solver else [{}, {"multiple_correct": True}]
     try:
-        methods = dict.fromkeys(_BUILT_IN[kind].method(each, release) for release in releases for each in variants)
+        methods = dict.fromkeys(BUILT_IN[kind].method(each, release) for release in releases for each in variants)
         for method in methods:  # the catalogues check the types of options
             PARSERS.build(method.parser.spec())
             METRICS.build(method.metric.spec())
     except (KeyError, TypeError, ValueError, InputError):
         return Fit(reason=f"the scorer `{name}` has other options than Inspect's own, so it is custom code")
     fits = [Fit(method, keeps_answers=_keeps_answers(kind, options, samples)) for method in methods]
-    if not any(_looks_the_part(fit, name, _BUILT_IN[kind].echo, samples, releases[-1]) for fit in fits):
+    if not any(_looks_the_part(fit, name, BUILT_IN[kind].echo, samples, releases[-1]) for fit in fits):
         return Fit(reason=f"the scorer `{name}` does not store what Inspect's own does, so it may be custom code")
     return _best(fits, name, samples, is_studied and (kind != "choice" or solver is not None))
 
 
 def _not_built_in(log: Log, name: str, options: Json, samples: list[Sample]) -> str | None:
-    kind = _kind(name)
-    if kind not in _BUILT_IN or not samples or not set(options) <= set(_BUILT_IN[kind].options):
+    kind = kind_of(name)
+    if kind not in BUILT_IN or not samples or not set(options) <= set(BUILT_IN[kind].options):
         return f"the scorer `{name}` is custom code, or has options that are"
     if any(sample.scores[name]["edited"] for sample in samples):
         return "some scores were edited in Inspect after scoring"
     values = [grade_value(sample.scores[name]["value"]) for sample in samples]
-    if kind in _GRADERS:
+    if kind in GRADERS:
         if isinstance(options.get("model"), list) or name not in graded_scorers(log):
             return "the replies of the graders are not all stored"
         if any(value is not None and (value < 0 or value > 1) for value in values):
@@ -250,9 +142,9 @@ def _looks_the_part(fit: Fit, name: str, field: str, samples: list[Sample], rele
     scores = [sample.scores[name] for sample in samples]
     # Early releases left out an explanation that equalled the answer.
     echoes = [_echo(score, field if field in score or release >= 100 else "answer") for score in scores]
-    if field == "answer" and _kind(name) not in _GRADERS and any("explanation" in score for score in scores):
+    if field == "answer" and kind_of(name) not in GRADERS and any("explanation" in score for score in scores):
         return False
-    if _kind(name) in _GRADERS or any(echo == sample.reply.text for echo, sample in zip(echoes, samples, strict=True)):
+    if kind_of(name) in GRADERS or any(echo == sample.reply.text for echo, sample in zip(echoes, samples, strict=True)):
         return True
     as_scored = [
         replace(sample, item=msgspec.structs.replace(sample.item, replies=[Reply(echo)]))

@@ -9,8 +9,9 @@ import msgspec
 
 from evalrepro.errors import at
 from evalrepro.runs.reader import checked_setup
-from evalrepro.runs.readers.inspect_logs.log import Json, Log
+from evalrepro.runs.readers.inspect_logs.log import Log
 from evalrepro.runs.readers.inspect_logs.scorers import attach_judgments, graded_scorers
+from evalrepro.runs.readers.values import Json, joined
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, JudgeSetup, ModelSetup, PromptSetup, Setup
 from evalrepro.runs.spool import Items
@@ -90,7 +91,7 @@ def _judge(log: Log) -> JudgeSetup | None:
     options = {total["name"]: total.get("params") or {} for total in log.totals() if total["name"] in graded}
     prompts = {name: {key: own[key] for key in own if not key.startswith("model")} for name, own in options.items()}
     return JudgeSetup(
-        model=", ".join(sorted(map(str, filter(None, models)))) or None,
+        model=joined(models),
         prompt=json.dumps(prompts, sort_keys=True, ensure_ascii=False) if prompts else None,
         baseline="",
         ties="",

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import read_json
@@ -15,13 +14,13 @@ from evalrepro.files.text import find_line
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.readers.lighteval.details import Details, file_key, find_details, find_results, read_details
 from evalrepro.runs.readers.lighteval.scorers import checkable
+from evalrepro.runs.readers.values import Json
 from evalrepro.runs.run import Claim, Run, TaskRun
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
 from evalrepro.runs.spool import Items, Spool
 from evalrepro.runs.stored import same_score
 from evalrepro.scoring.averages import Average, Member, ScoreKey
 
-Json = dict[str, Any]
 _AVERAGE = re.compile(r"(.*):_average(\|\d+)")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -10,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from evalrepro.files.parquet import iter_parquet
+from evalrepro.runs.readers.values import Json, as_list, literal
 from evalrepro.runs.spool import Items, Spool
 from evalrepro.scoring.items import Item, Reply
 
-Json = dict[str, Any]
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d.\d\d.\d\d(?:\.\d+)?")
-_MAX_LITERAL_CHARS = 2**20
 
 
 @dataclass
@@ -37,20 +35,23 @@ def _output_folders(start: Path, name: str) -> list[tuple[Path, Path]]:
     return [(folder.parent, start.relative_to(folder)) for folder in (start, *start.parents) if folder.name == name]
 
 
+def _stamp_of(results: Path) -> str | None:
+    """A file that was renamed has that of the details beside it, if they are of one run and it is the only results."""
+    if own := _TIMESTAMP.search(results.name):
+        return own[0]
+    stamps = {stamp for file in results.parent.glob("details_*.parquet") for stamp in _TIMESTAMP.findall(file.name)}
+    return stamps.pop() if len(stamps) == 1 and set(results.parent.glob("*.json")) <= {results} else None
+
+
 def find_details(results: Path) -> dict[str, Path]:
     """The details with the results file's timestamp, by task: in lighteval's layout, or in the same folder."""
-    stamp = _TIMESTAMP.search(results.name)
+    stamp = _stamp_of(results)
     if stamp is None:
         return {}
-    beside = [
-        results.parent,
-        results.parent / stamp[0],
-        results.parent / "details",
-        results.parent / "details" / stamp[0],
-    ]
-    mirrored = [root / "details" / model / stamp[0] for root, model in _output_folders(results.parent, "results")]
-    files = (file for folder in reversed([*beside, *mirrored]) for file in folder.glob(f"details_*_{stamp[0]}.parquet"))
-    return {file_key(file.stem.removeprefix("details_").removesuffix(f"_{stamp[0]}")): file for file in files}
+    beside = [results.parent, results.parent / stamp, results.parent / "details", results.parent / "details" / stamp]
+    mirrored = [root / "details" / model / stamp for root, model in _output_folders(results.parent, "results")]
+    files = (file for folder in reversed([*beside, *mirrored]) for file in folder.glob(f"details_*_{stamp}.parquet"))
+    return {file_key(file.stem.removeprefix("details_").removesuffix(f"_{stamp}")): file for file in files}
 
 
 def find_results(details: Path) -> Path | None:
@@ -77,7 +78,7 @@ def read_details(path: Path, may_repeat_ids: bool, spool: Spool) -> Details:
 
 
 def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    return [] if value is None else as_list(value)
 
 
 def _with_choices(item: Item, choices: list[Any], gold_index: Any) -> Item:
@@ -118,13 +119,8 @@ def _prompt(given: Any) -> str | None:
 
 
 def _value(cell: Any) -> Any:
-    """Early releases saved lists and mappings as Python's text for them, which is parsed here and never run."""
-    if not isinstance(cell, str):
-        return cell
-    try:
-        return ast.literal_eval(cell) if len(cell) <= _MAX_LITERAL_CHARS else None
-    except (ValueError, SyntaxError, MemoryError, RecursionError):
-        return None
+    """Early releases saved lists and mappings as Python's text for them."""
+    return literal(cell) if isinstance(cell, str) else cell
 
 
 def _flat_item(row: Json, position: int) -> Item:

@@ -6,10 +6,10 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from evalrepro.errors import InputError
 from evalrepro.runs.readers.lighteval.details import Details
+from evalrepro.runs.readers.values import Json, as_list
 from evalrepro.runs.run import Claim
 from evalrepro.runs.stored import mean_of, same_score
 from evalrepro.scoring.metric import METRICS, Metric, Value
@@ -19,7 +19,6 @@ from evalrepro.scoring.parsers.extract import WholeReply
 from evalrepro.scoring.reducers.epochs import Best
 from evalrepro.scoring.scorer import Method, estimate, score_items
 
-Json = dict[str, Any]
 _CALL = re.compile(r"(ExactMatches|F1_score)\((.*)\)")
 _ACCURACIES: dict[str, Metric] = {
     "None": Accuracy(),
@@ -77,9 +76,7 @@ def checkable(claim: Claim, config: Json, details: Details) -> Claim:
 def _spec(config: Json, name: str) -> Json:
     """Empty unless exactly one metric of the task gives this name."""
     specs = [spec for spec in config.get("metrics") or config.get("metric") or () if isinstance(spec, dict)]
-    named = [
-        s for s in specs if name in (s["metric_name"] if isinstance(s["metric_name"], list) else [s["metric_name"]])
-    ]
+    named = [spec for spec in specs if name in as_list(spec["metric_name"])]
     return named[0] if len(named) == 1 else {}
 
 

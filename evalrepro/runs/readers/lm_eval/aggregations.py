@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import Any, cast
 
 from evalrepro.runs.readers.lm_eval.results import as_number
+from evalrepro.runs.readers.values import as_list
 from evalrepro.runs.stored import StoredMean
 from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.metrics.classification import BrierScore, ClassF1, MatthewsCorrelation, brier_score
@@ -79,7 +80,7 @@ def _counts(metric: CorpusMetric, logged: Any) -> Value | None:
     """A row stores its references and its prediction."""
     if not isinstance(logged, list) or len(logged) != 2:
         return None
-    references, predictions = (part if isinstance(part, list) else [part] for part in logged)
+    references, predictions = map(as_list, logged)
     if len(predictions) != 1 or not all(isinstance(text, str) for text in (*references, *predictions)):
         return None
     return metric.counts(predictions[0], references)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import hashlib
 import re
-import warnings
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import cached_property
@@ -13,6 +11,7 @@ from typing import Any
 
 from evalrepro.errors import InputError
 from evalrepro.runs.readers.lm_eval.results import mapping, whole_number
+from evalrepro.runs.readers.values import literal
 
 Doc = dict[str, Any]
 
@@ -65,14 +64,8 @@ def recognize(source: Any) -> Known | None:
 
 
 def listed(text: str) -> list[Any] | None:
-    """The list that `text` spells in Python, if it does. Only literals are read."""
-    if not (text.startswith("[") and text.endswith("]")):
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(text)
-    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-        return None
+    """The list that `text` spells in Python, if it does."""
+    value = literal(text) if text.startswith("[") and text.endswith("]") else None
     return value if isinstance(value, list) else None
 
 

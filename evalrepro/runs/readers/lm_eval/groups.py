@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from evalrepro.runs.readers.lm_eval.results import Reported, Results, mapping
+from evalrepro.runs.readers.values import as_list
 from evalrepro.runs.run import Claim
 from evalrepro.scoring.averages import Average, Member, ScoreKey, Weighting
 
@@ -39,7 +40,7 @@ def _children_by_config(results: Results) -> dict[str, list[str]]:
     children: dict[str, list[str]] = {}
     for task in results.task_names:
         groups = mapping(results.section("configs").get(task)).get("group") or []
-        for group in groups if isinstance(groups, list) else [groups]:
+        for group in as_list(groups):
             children.setdefault(str(group), []).append(task)
     return children
 

@@ -8,6 +8,7 @@ from typing import Any
 from evalrepro.runs.readers.lm_eval.config import Doc, Known, TaskConfig, listed
 from evalrepro.runs.readers.lm_eval.results import as_number, mapping, whole_number
 from evalrepro.runs.readers.lm_eval.rows import Row
+from evalrepro.runs.readers.values import as_list
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metrics.accuracy import UNCONDITIONAL
 from evalrepro.scoring.metrics.truthfulqa import listed_answers
@@ -177,7 +178,7 @@ class ItemBuilder:
             target = [index for index, label in enumerate(labels) if label == 1] if isinstance(labels, list) else []
         elif isinstance(target, str):
             return (choices.index(target),) if target in choices else ()
-        wanted = target if isinstance(target, list) else [target]
+        wanted = as_list(target)
         return tuple([index for index in range(len(choices)) if index in wanted])
 
     def _context_choices(self, row: Row, contexts: tuple[str, ...]) -> tuple[str, ...]:

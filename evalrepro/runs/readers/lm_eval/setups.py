@@ -9,6 +9,7 @@ from typing import Any
 
 from evalrepro.runs.readers.lm_eval.config import TaskConfig
 from evalrepro.runs.readers.lm_eval.results import Results, as_number, mapping, whole_number
+from evalrepro.runs.readers.values import as_list
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -131,7 +132,7 @@ def _decoding(results: Results, config: TaskConfig, backend: str | None) -> Deco
         top_p=as_number(options.get("top_p")),
         top_k=whole_number(options.get("top_k")),
         max_tokens=whole_number(_first(*budgets, _DEFAULT_MAX_TOKENS if has_default else None)),
-        stops=tuple(sorted(map(str, stops if isinstance(stops, list) else [stops]))),
+        stops=tuple(sorted(map(str, as_list(stops)))),
         repeats=config.repeats,
         seed=whole_number(run.get("torch_seed")) if temperature != 0 else None,
     )

@@ -12,7 +12,8 @@ import msgspec
 from evalrepro.errors import InputError, at
 from evalrepro.runs.readers.lm_eval.claims import ClaimBuilder
 from evalrepro.runs.readers.lm_eval.config import TaskConfig
-from evalrepro.runs.readers.lm_eval.defects import find_defects, hash_matches
+from evalrepro.runs.readers.lm_eval.counts import declared_count
+from evalrepro.runs.readers.lm_eval.defects import find_defects
 from evalrepro.runs.readers.lm_eval.items import ItemBuilder
 from evalrepro.runs.readers.lm_eval.results import COPY_AGAIN, Reported, Results, whole_number
 from evalrepro.runs.readers.lm_eval.samples import Samples
@@ -133,16 +134,6 @@ def _add_samples(run: Run, results: Results, task: TaskRun, samples: Samples) ->
         return
     task.setup = msgspec.structs.replace(task.setup, output_type=samples.builder.output_type)
     recorded = results.section("task_hashes").get(task.name)
-    task.declared = _declared(results, task.declared, samples, recorded)
+    task.declared = declared_count(results, task.declared, samples, recorded)
     run.defects += find_defects(samples, task.declared, recorded)
     run.has_digests |= any(samples.item_hashes)
-
-
-def _declared(results: Results, logged: int | None, samples: Samples, recorded_hash: str | None) -> int | None:
-    count = len(samples.items)
-    implied = max((whole_number(item) or 0 for item in samples.items.ids), default=0) + 1
-    if logged is None:  # documents are numbered from 0, so a gap shows that rows are missing
-        return implied if implied > count and results.document else None
-    # With `--samples`, releases before 0.4.12 log the size of the whole data set. The task hash shows what was run.
-    was_chosen = count < min(implied, logged) and results.release < (0, 4, 12)
-    return count if was_chosen and recorded_hash and hash_matches(samples, recorded_hash) else logged

@@ -3,41 +3,34 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import math
 import random
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalrepro.errors import InputError, at, shown_path
+from evalrepro.errors import at, shown_path
 from evalrepro.files.jsonfile import iter_records
-from evalrepro.files.tabular import Row, iter_rows
-from evalrepro.runs.claims import CLAIM_COLUMNS, read_claims, read_figure
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
+from evalrepro.runs.readers.alpaca_eval.leaderboard import METRICS, STORED_PRECISION, add_claims
+from evalrepro.runs.readers.values import Json, joined
 from evalrepro.runs.run import Claim, Run, TaskRun
 from evalrepro.runs.setup import JudgeSetup, ModelSetup, Setup
 from evalrepro.runs.spool import Items
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item, Judgment, Reply
-from evalrepro.scoring.metrics.preference import DiscreteWinRate, WinRate
 from evalrepro.scoring.parser import Answer
 from evalrepro.scoring.parsers.verdicts import TIE, LikelihoodVerdict, RankingVerdict, VerdictParser
 from evalrepro.scoring.scorer import Method
 
-_METRICS = {"win_rate": WinRate(), "discrete_win_rate": DiscreteWinRate()}
-_CONTROLLED = "length_controlled_winrate"
-_NAME_COLUMNS = ("", "Unnamed: 0", "name", "model", "generator")
-_COLUMNS = (*_METRICS, _CONTROLLED, "standard_error", "n_total", *_NAME_COLUMNS[1:], *CLAIM_COLUMNS)
 _PARSERS: tuple[VerdictParser, ...] = (
     *(LikelihoodVerdict(first=a, second=b, discrete=discrete) for a, b in ("mM", "AB") for discrete in (False, True)),
     RankingVerdict(),
     RankingVerdict(first="m"),
 )
-_STORED_PRECISION = 1e-9
-"""Annotations are saved with ten decimals."""
+_OCCASION = ("dataset", "generator_1", "output_1", "output_2", "annotator", "annotator_index")
 
 
 @dataclass
@@ -62,12 +55,11 @@ class AlpacaEvalReader(Reader):
 
     def read(self, path: Path, options: ReadOptions) -> Run:
         by_model: dict[str | None, list[_Annotation]] = {}
-        seen = Counter[tuple[str | None, str]]()
+        occasions: dict[tuple[str | None, str], dict[int, int]] = {}
         for line, record in iter_records(path):
             annotation, model = _annotation(record, line), _name(record, "generator_2")
-            # An instruction may be judged several times: against other baselines, or by a pool of annotators.
-            seen[model, annotation.item.id] += 1
-            if (repeat := seen[model, annotation.item.id]) > 1:
+            seen = occasions.setdefault((model, annotation.item.id), {})
+            if (repeat := seen.setdefault(_occasion(record), len(seen) + 1)) > 1:
                 annotation.item.id += f"#{repeat}"
             by_model.setdefault(model, []).append(annotation)
         run = Run(name=shown_path(path), path=path, tool=self.tool, tasks=[], claims=[], files=[path])
@@ -76,15 +68,20 @@ class AlpacaEvalReader(Reader):
             task.name += f":{model}" if len(by_model) > 1 else ""
             run.tasks.append(task)
             run.claims += _computable(task, judged)
-        _add_claims(run, options.claims)
+        add_claims(run, options.claims)
         return run
 
 
-def _name(record: dict[str, Any], key: str) -> str | None:
+def _name(record: Json, key: str) -> str | None:
     return None if record.get(key) is None else str(record[key])
 
 
-def _annotation(record: dict[str, Any], line: int) -> _Annotation:
+def _occasion(record: Json) -> int:
+    """An instruction may be judged again with other answers or by another annotator. Otherwise it is a duplicate."""
+    return hash(tuple(_name(record, key) for key in _OCCASION))
+
+
+def _annotation(record: Json, line: int) -> _Annotation:
     instruction, preference = str(record["instruction"]), record["preference"]
     # AlpacaEval does not save the order in which it showed the answers, but draws it from this seed.
     swapped = random.Random(f"is_switched_outputs{instruction}0".encode(errors="replace")).choices([False, True])[0]
@@ -93,7 +90,7 @@ def _annotation(record: dict[str, Any], line: int) -> _Annotation:
     reply = Reply(output, baseline=baseline, judgments=(judgment,) if judgment else (), line=line)
     # AlpacaEval joins files on the instruction, whatever their order.
     item_id = hashlib.sha256(instruction.encode(errors="replace")).hexdigest()[:10]
-    row: dict[str, Any] = {key: record[key] for key in ("instruction", "dataset") if key in record}
+    row: Json = {key: record[key] for key in ("instruction", "dataset") if key in record}
     share = None if preference is None else TIE if float(preference) == 0 else float(preference) - 1
     return _Annotation(
         Item(item_id, [reply], question=instruction, row=row, line=line),
@@ -106,6 +103,8 @@ def _annotation(record: dict[str, Any], line: int) -> _Annotation:
 def _judgment(raw: Any, target_first: bool) -> Judgment | None:
     if isinstance(raw, str):
         return Judgment(raw, target_first=target_first)
+    if isinstance(raw, dict) and "ordered_models" in raw:  # the arguments of a function call
+        return Judgment(json.dumps(raw["ordered_models"]), target_first=target_first)
     if not isinstance(raw, dict) or not (tokens := (raw.get("logprobs") or {}).get("content")):
         return None
     # The verdict is the last token, after any reasoning.
@@ -114,8 +113,8 @@ def _judgment(raw: Any, target_first: bool) -> Judgment | None:
 
 
 def _task(path: Path, model: str | None, annotations: list[_Annotation]) -> TaskRun:
-    annotators = "+".join(sorted({each.annotator for each in annotations if each.annotator})) or None
-    baselines = ", ".join(sorted({each.baseline for each in annotations if each.baseline})) or None
+    annotators = joined((each.annotator for each in annotations), "+")
+    baselines = joined(each.baseline for each in annotations)
     judge = JudgeSetup(model=annotators, prompt=annotators, baseline=baselines, ties="half a win")
     setup = Setup(output_type="generate_until", model=ModelSetup(name=model), judge=judge)
     items = Items(annotation.item for annotation in annotations)
@@ -130,7 +129,7 @@ def _readings(parser: VerdictParser, annotations: list[_Annotation]) -> list[tup
 
 
 def _agreeing(readings: list[tuple[float, float]]) -> int:
-    return sum(abs(read - stored) <= _STORED_PRECISION for read, stored in readings)
+    return sum(abs(read - stored) <= STORED_PRECISION for read, stored in readings)
 
 
 def _parser(annotations: list[_Annotation]) -> tuple[VerdictParser | None, str | None]:
@@ -153,7 +152,7 @@ def _parser(annotations: list[_Annotation]) -> tuple[VerdictParser | None, str |
 
 def _computable(task: TaskRun, annotations: list[_Annotation]) -> Iterator[Claim]:
     parser, reason = _parser(annotations)
-    for name, metric in _METRICS.items():
+    for name, metric in METRICS.items():
         yield Claim(
             key=ScoreKey(task.name, name),
             value=None,
@@ -163,63 +162,3 @@ def _computable(task: TaskRun, annotations: list[_Annotation]) -> Iterator[Claim
             combiner=metric,
             reason=reason,
         )
-
-
-def _add_claims(run: Run, named: Path | None) -> None:
-    if named and any("metric" in row.values for row in islice(iter_rows(named, _COLUMNS), 1)):
-        run.claims = read_claims(named, run.claims)
-        run.files.append(named)
-        return
-    claims: list[Claim] = []
-    for task in run.tasks:
-        own = [claim for claim in run.claims if claim.key.task == task.name]
-        if found := _leaderboard_row(run.path, task, named):
-            own = list(_claimed(task, own, *found))
-            run.files += [found[0]] if found[0] not in run.files else []
-        elif named:
-            problem = f"the leaderboard has no row for `{task.setup.model.name}`"
-            raise InputError(problem, at(named), "name the leaderboard that lists this model in its first column")
-        else:
-            own = [replace(claim, reason="no leaderboard lists this model: name one with --claims") for claim in own]
-        claims += own
-    run.claims = claims
-
-
-def _leaderboard_row(path: Path, task: TaskRun, named: Path | None) -> tuple[Path, Row] | None:
-    beside = [file for file in sorted(path.parent.iterdir()) if file.name.lower().endswith("leaderboard.csv")]
-    # Another annotator's leaderboard lists the same model with other figures.
-    own = [file for file in beside if file.name.lower() in (f"{task.name.lower()}_leaderboard.csv", "leaderboard.csv")]
-    folder = path.resolve().parent
-    names = {task.setup.model.name} if task.setup.model.name else {folder.name, folder.parent.name}
-    for file in [named] if named else own or (beside if len(beside) == 1 else []):
-        rows = [
-            row
-            for row in iter_rows(file, _COLUMNS)
-            if any(str(row.values.get(column, "")).strip() in names for column in _NAME_COLUMNS)
-        ]
-        if len(rows) > 1:
-            raise InputError("the leaderboard lists this model twice", at(file, rows[1].line), "keep one row")
-        if rows:
-            return file, rows[0]
-    return None
-
-
-def _claimed(task: TaskRun, computable: list[Claim], file: Path, row: Row) -> Iterator[Claim]:
-    place = at(file, row.line)
-    figures = {
-        column: read_figure(row.values[column], place)
-        for column in (*_METRICS, _CONTROLLED, "standard_error", "n_total")
-        if str(row.values.get(column)).strip().lower() not in ("", "none", "nan")
-    }
-    if "win_rate" not in figures:
-        raise InputError("the model's row has no `win_rate`", place, "name the leaderboard that AlpacaEval wrote")
-    if "n_total" in figures:
-        task.declared = max(int(figures["n_total"][0]), len(task.items))
-    reason = "it is fitted with instruction difficulties that are in no file of the run"
-    for claim in [*computable, Claim(key=ScoreKey(task.name, _CONTROLLED), value=None, scale=100.0, reason=reason)]:
-        if claim.key.metric in figures:
-            value, rounding = figures[claim.key.metric]
-            stderr = figures.get("standard_error") if claim.key.metric == "win_rate" else None
-            tolerance = max(rounding, 100 * _STORED_PRECISION)
-            unrounded = stderr[0] if stderr and stderr[1] < _STORED_PRECISION else None
-            yield replace(claim, value=value, tolerance=tolerance, location=place, stderr=unrounded)
