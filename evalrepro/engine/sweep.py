@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import shutil
 import time
@@ -23,9 +24,11 @@ from evalrepro.engine.job import Job, Receipt, experiment_overrides
 from evalrepro.engine.snapshot import write_snapshot
 from evalrepro.errors import InputError, shown_path
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import read_locks
+from evalrepro.project.registry import Lock, read_locks
 from evalrepro.project.resolve import Resolver, RunConfig, locked_revisions, run_config
 from evalrepro.tasks.requests import validate_task
+
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,14 @@ def _sweeps_by_itself(resolver: Resolver, overrides: Sequence[str]) -> bool:
 
 def run_sweep(project: Project, typed: Sequence[str], multirun: bool, hydra_flags: Sequence[str] = ()) -> list[Receipt]:
     """Run what the overrides describe. With `hydra_flags`, such as `--cfg job`, Hydra only prints."""
-    resolver = Resolver(project, may_fetch=True, revisions=locked_revisions(read_locks(project).values()))
+    locks = read_locks(project)
+    resolver = Resolver(project, may_fetch=True, revisions=locked_revisions(locks.values()))
     overrides = [normalize(text, resolver.tree) for text in typed]
     unplanned = hydra_flags or (multirun and _sweeps_by_itself(resolver, overrides))
     planned = [] if unplanned else _plan(resolver, overrides, multirun)
+    for job in planned:
+        if (lock := locks.get(job.top.name or "")) and lock.ids != Lock.of(lock.name, lock.version, job.contract).ids:
+            _LOG.warning("`%s` is registered with another contract; `dvc repro` brings its own results back", lock.name)
     sharded = [job for job in planned if job.top.shards > 1 and job.top.shard is None]
     if sharded:
         overrides.append(f"++shard=range(0,{sharded[0].top.shards})")

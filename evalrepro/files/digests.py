@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
 from evalrepro.files.text import iter_lines, open_binary
+
+_NEVER_LOADED = re.compile(
+    r"""(^|/) ( \. | checkpoint-\d+/ | runs/ | onnx/ | licen[cs]e | notice
+              | optimizer\. | scheduler\. | rng_state | trainer_state\. | training_args\. )
+        | \.(md|png|jpg|pdf|log)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 canonical_json = msgspec.json.Encoder(order="sorted").encode
 """Compact JSON with sorted keys."""
@@ -33,10 +41,11 @@ def digest_of_text_file(path: Path) -> str:
 
 
 def digest_of_bytes(path: Path) -> str:
-    """Of a binary file, or of the names and bytes of a folder's files, hidden ones aside."""
-    if path.is_dir():
-        names = sorted(file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file())
-        shown = [name for name in names if not name.startswith(".") and "/." not in name]
-        return digest_of_values([name, digest_of_bytes(path / name)] for name in shown)
     with open_binary(path) as file:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"  # type: ignore[call-overload]
+
+
+def digest_of_weights(folder: Path) -> str:
+    """Of the names and bytes of a model folder's files, without notes and what only training reads."""
+    names = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
+    return digest_of_values([name, digest_of_bytes(folder / name)] for name in names if not _NEVER_LOADED.search(name))

@@ -21,6 +21,7 @@ _UNKNOWN = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
 _WRONG_CHOICE = re.compile(r"Invalid enum value '?(.*?)'?", re.DOTALL)
 _FIXES = {
     "str": "put the text in single quotes",
+    "int": "write a whole number, without quotes",
     "bool": "write `true` or `false`",
     "array": "write a list: [a, b]",
     "object": "write a mapping: {key: value}",

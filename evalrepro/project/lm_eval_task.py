@@ -16,7 +16,7 @@ from evalrepro.tasks.schema import GenerationKwargs
 _RELEASE = (0, 4, 13)
 _MAX_INCLUDES = 20
 _SAME = ["output_type", "description", "doc_to_text", "doc_to_target", "doc_to_choice"]
-_SAME += ["target_delimiter", "fewshot_delimiter", "num_fewshot", "repeats"]
+_SAME += ["gen_prefix", "target_delimiter", "fewshot_delimiter", "num_fewshot", "repeats"]
 _WITHOUT_EFFECT = {"task", "tag", "group", "task_alias", "group_alias", "should_decontaminate", "unsafe_code"}
 _WITHOUT_EFFECT |= {"doc_to_decontamination_query"}
 _FILE_LOADERS = ("json", "csv", "parquet")
@@ -106,7 +106,10 @@ def _convert_data(conversion: Conversion, fewshot: dict[str, Any]) -> str:
     test_split, validation = conversion.take("test_split"), conversion.take("validation_split")
     named_pool = fewshot.pop("split", conversion.take("fewshot_split"))
     training = conversion.take("training_split")
-    splits = {"test": test_split or validation, "shots": named_pool or training or validation}
+    if named_pool:  # lm-eval prefers it to `samples`, and those to any other split
+        fewshot.pop("samples", None)
+    pool = None if fewshot.get("samples") else named_pool or training or validation
+    splits = {"test": test_split or validation, "shots": pool}
     if not splits["test"]:
         conversion.lose("test_split", "is missing")
     splits = {key: split for key, split in splits.items() if split and (key == "test" or split != splits["test"])}
@@ -131,8 +134,10 @@ def _convert_fewshot(conversion: Conversion, fewshot: dict[str, Any], usual: str
     converted = {"sampler": "first_n" if sampler == "first_n" else usual}
     if isinstance(fewshot.get("doc_to_target"), str):
         converted["doc_to_target"] = fewshot.pop("doc_to_target")
-    if fewshot.pop("samples", None):
-        conversion.lose("fewshot_config.samples", "must be saved as JSON Lines, and named as `data.shots`")
+    if _is_code(samples := fewshot.pop("samples", None)):
+        conversion.lose("fewshot_config.samples", "is Python code; write the rows out in its place")
+    elif samples:
+        converted["samples"] = samples
     for key, value in fewshot.items():
         if value not in (None, conversion.values.get(key)):
             conversion.lose(f"fewshot_config.{key}", "has no equivalent")

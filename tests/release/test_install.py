@@ -40,8 +40,9 @@ def test_a_clean_install(source, tmp_path, shared):
 
     call("pip", "install", "--quiet", "--no-compile", f"evalrepro-registry @ {url}")
     assert not {"torch", "transformers", "dvc", "lm_eval"} & set(call("pip", "list").stdout.split())
-    for run in ("reference/gsm8k-5shot-smollm2", "runs/inspect/zstd-retry", "runs/helm", "runs/lighteval"):
-        assert "reproduced" in call("evalrepro", "verify", shared / run, "--allow", "consistent").stdout
+    for run in ("reference/gsm8k-5shot-smollm2", "runs/inspect/popularity-gpt4omini", "runs/lighteval"):
+        call("evalrepro", "verify", shared / run)
+    assert call("evalrepro", "verify", shared / "runs/inspect/zstd-retry", check=False).returncode == 3
     refused = call("evalrepro", "run", "model=distilgpt2", "task=science", check=False)
     assert (refused.returncode, "`hf` extra" in refused.stderr) == (2, True)
 

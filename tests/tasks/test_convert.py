@@ -40,6 +40,13 @@ def test_gsm8k_becomes_the_packaged_contract(space, cli):
     assert space.items("task.data.folder=d") == space.items("task=gsm8k", "task.data.folder=d")
 
 
+def test_inline_demonstrations_are_kept(space, cli):
+    assert cli("convert", LM_EVAL_TASKS / "gsm8k/gsm8k-cot.yaml", "-o", "conf/task/t.yaml").code == 0
+    space.write("d/test.jsonl", [{"question": "?", "answer": "#### 1"}])
+    (item,) = space.items("task.data.folder=d")
+    assert (len(item.shots), item.targets, item.prompt.count("The answer is")) == (8, ("1",), 8)
+
+
 def test_includes_are_followed(cli):
     converted = yaml.safe_load(cli("convert", LM_EVAL_TASKS / "arc/arc_challenge.yaml").out)
     assert (converted["data"]["config"], converted["metrics"]) == ("ARC-Challenge", ["acc", "acc_norm"])
@@ -51,7 +58,6 @@ def test_includes_are_followed(cli):
         ("hellaswag/hellaswag.yaml", "`process_docs` is Python code"),
         ("ifeval/ifeval.yaml", "`prompt_level_strict_acc`"),
         ("wikitext/wikitext.yaml", "loglikelihood_rolling"),
-        ("gsm8k/gsm8k-cot.yaml", "fewshot_config.samples"),
     ],
 )
 def test_what_cannot_be_converted_is_named(cli, file, named):

@@ -49,6 +49,9 @@ class ApiBackend:
         for request in requests[:1]:
             if request.decoding is None and request.messages:
                 raise no_likelihoods("a chat endpoint does not give them")
+            if request.messages and request.messages[-1].role == "assistant":
+                message = f"the task `{task}` has a `gen_prefix`, which a chat API need not continue"
+                raise InputError(message, fix="put it in `doc_to_text`, or use `backend: hf`")
             if request.decoding is None and request.tokenization != "joint":
                 message = f"the task `{task}` tokenises its prompts in its own way, which an API cannot be told to"
                 raise InputError(

@@ -39,7 +39,7 @@ def task_setup(contract: Contract, name: str, context_window: int | None) -> set
             is_maximum=task.overflow == "drop_shots",
             sampler=task.shots.sampler,
             seed=task.shots.seed,
-            pool=pool.file.digest,
+            pool=identity(task.shots.samples) if task.shots.samples else pool.file.digest,
         ),
         chat=setup.ChatSetup(
             used=model.chat is not None,
