@@ -87,7 +87,16 @@ def test_without_hashes_a_lone_file_is_taken_unless_it_names_another_task(log, t
     assert verify(tmp_path).exit_code == code
 
 
-def test_nameless_samples_of_another_task_are_not_taken(log, tmp_path):
+def test_a_backup_of_the_results_does_not_take_the_samples(log, tmp_path):
+    results = (log.write(tmp_path) / RESULTS).rename(tmp_path / "results.json")
+    (tmp_path / "results.json.bak").write_bytes(results.read_bytes())
+    assert_reproduced(results)
+
+
+@pytest.mark.parametrize("has_hashes", [True, False])
+def test_nameless_samples_of_another_task_are_not_taken(log, tmp_path, has_hashes):
+    log = log if has_hashes else as_before_0_4_3(log)
+    log.results["configs"]["sums"]["doc_to_text"] = "Sum: {{question}}"
     (log.write(tmp_path) / SAMPLES).write_text("\n".join(map(json.dumps, Log().add_choice().rows["odd"])))
     (tmp_path / SAMPLES).rename(tmp_path / "b.jsonl")
     assert statuses(verify(tmp_path / RESULTS)) == ["unchecked"] * 2

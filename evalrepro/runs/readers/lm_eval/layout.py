@@ -11,8 +11,10 @@ from pathlib import Path
 from evalrepro.errors import InputError
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.runs.discovery import read_head
+from evalrepro.runs.readers.lm_eval.config import TaskConfig
 from evalrepro.runs.readers.lm_eval.digests import recorded_hashes, task_hash
 from evalrepro.runs.readers.lm_eval.results import Results, mapping
+from evalrepro.runs.readers.lm_eval.rows import read_row
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T _]\d\d[-:_]\d\d[-:_]\d\d(?:\.\d+)?")
 _SCORES = re.compile(rb'"results"\s*:\s*\{\s*"[^"]*"\s*:\s*\{')
@@ -81,7 +83,7 @@ def _hash_of_rows(path: Path, modified: int) -> str | None:
 
 
 def _task_of(samples: Path, results: Results) -> str | None:
-    """By the file's name. Under a name that says nothing, by the task hash; with none, by being the only pair."""
+    """By the file's name. Under a name that says nothing, by the task hash, or failing that by the prompt."""
     tasks = results.task_names
     if (named := _task_named(samples, tasks)) or not is_samples(_head(samples)):
         return named
@@ -91,7 +93,18 @@ def _task_of(samples: Path, results: Results) -> str | None:
         return fitting[0] if len(fitting) == 1 else None
     names_another_task = samples.name.startswith("samples_") or "__" in samples.name
     is_alone = not names_another_task and not any(is_samples(_head(file)) for file in _siblings(samples))
-    return tasks[0] if len(tasks) == 1 and is_alone else None
+    return tasks[0] if len(tasks) == 1 and is_alone and _follows_template(samples, results, tasks[0]) else None
+
+
+def _follows_template(samples: Path, results: Results, task: str) -> bool:
+    """Whether the first prompt holds what the task's `doc_to_text` gives for its document."""
+    try:
+        line, record = next(iter_records(samples), (None, None))
+        row = read_row(record, samples, line)
+    except InputError:
+        return False
+    question = TaskConfig(task, results.section("configs").get(task)).text(row.doc or {})
+    return isinstance(question, str) and question.strip() in (row.context or "")
 
 
 def _has_old_name(samples: Path, results: Results) -> bool:
@@ -112,6 +125,7 @@ def _renamed_results(samples: Path) -> Path | None:
     stamp = _stamp(samples)
     files = [file for file in _siblings(samples) if file.suffix.lower() != ".jsonl"]
     files = [file for file in files if (not stamp or _stamp(file) in (stamp, None)) and is_results(_head(file))]
+    files = [file for file in files if file.suffix.lower() == ".json"] or files  # rather than a backup
     if same_time := [file for file in files if stamp and _stamp(file)]:
         return same_time[0]
     fitting = []
