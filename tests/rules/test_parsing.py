@@ -69,11 +69,13 @@ def test_a_reference_that_its_parser_misreads():
 
 
 def test_the_delimiter_counts_where_the_model_writes_it():
-    def run(output):
-        return build_run(task([item(1, output, "Oslo")], prompt__target_delimiter=" "))
+    def run(output, chat=False):
+        return build_run(task([item(1, output, "Oslo")], prompt__target_delimiter=" ", chat__used=chat))
 
-    assert findings(run(" Oslo"), GOLD)
+    [finding] = findings(run(" Oslo"), GOLD)
+    assert "parser=trim" in finding.fix
     assert is_clean(run("Oslo"), GOLD)
+    assert is_clean(run(" Oslo", chat=True), GOLD)
 
 
 def test_bare_references_fire_only_if_the_demonstrations_are_bare_too():

@@ -20,6 +20,7 @@ from evalrepro.scoring.parsers.lm_eval import Pipeline
 from evalrepro.scoring.scorer import Extracted, Method, Tally, score_items
 
 CUSTOM_SCORER = Skipped("the scorer is custom code")
+_TRIM = "only spaces around the answer differ: use parser=trim"
 
 
 def _one_for_each_parser(results: Sequence[Result]) -> list[Result]:
@@ -170,7 +171,7 @@ def gold_fails_own_parser(scored: ScoredRun, thresholds: Thresholds) -> Outcomes
     """The reference answer, in the demonstrations' format, does not get full marks.
 
     A model that answers exactly as shown would then be marked wrong. The references of a `sample` of the items are
-    scored as if they were outputs, after the target delimiter where the model's own output starts with it. Where the
+    scored as if they were outputs, after the target delimiter where a plain prompt's output starts with it. Where the
     parser finds an answer in no reference, it fires only if the demonstrations hold none either: bare references
     beside worked demonstrations, or beside an instruction about the format, are not checked.
     """
@@ -184,7 +185,7 @@ def gold_fails_own_parser(scored: ScoredRun, thresholds: Thresholds) -> Outcomes
 
 def _gold_failures(result: Result, task: TaskRun, method: Method, sample: int) -> Iterator[Seen | Skipped]:
     parser, metric = method.parser, method.metric
-    failures, read_any = Cases(task, sample), False
+    failures, read_any, only_spaces = Cases(task, sample), False, True
     for item in islice(task.items, sample):
         if not item.targets or not item.targets[0].strip() or not item.replies or item.choices:
             continue
@@ -194,18 +195,20 @@ def _gold_failures(result: Result, task: TaskRun, method: Method, sample: int) -
         answer = parser.answers(Item(item.id, [reply] * len(item.replies), item.targets, row=item.row))[0]
         read_any = read_any or isinstance(answer, Answer)
         if isinstance(answer, NoAnswer):
+            only_spaces = False
             failures.add(item, f"no answer is found in {quoted(reply.text)}")
         elif metric.score(Case(item, reply, answer, answer.text, targets)) != metric.bounds[1]:
+            only_spaces = only_spaces and answer.text.strip() == targets[0].strip()
             failures.add(item, f"{quoted(reply.text)} is read as {quoted(answer.text)}, not {quoted(targets[0])}")
     if failures and (read_any or _demonstrations_unreadable(task, parser)):
         message = f"{result.claim.key}: the reference answer of {failures} does not get full marks"
-        yield failures.seen(message, "make the parser and the format of the references agree")
+        yield failures.seen(message, _TRIM if only_spaces else "make the parser and the format of the references agree")
     elif failures:
         yield Skipped("the references are bare answers, and their form in a full reply is not known")
 
 
 def _as_output(item: Item, task: TaskRun) -> str:
-    delimiter = task.setup.prompt.target_delimiter or ""
+    delimiter = "" if task.setup.chat.used else task.setup.prompt.target_delimiter or ""
     leads = (item.replies[0].text or "").startswith(delimiter) and not item.targets[0].startswith(delimiter)
     return (delimiter if leads else "") + item.targets[0]
 
