@@ -48,7 +48,8 @@ _LM_EVAL_KEYS = {
 
 
 def _spelt_out(values: dict[str, Any]) -> dict[str, Any]:
-    """A lone file stands for `data.test`, and a lone name for a list of one."""
+    """A null stands for the default, a lone file for `data.test`, and a lone name for a list of one."""
+    values = {key: value for key, value in values.items() if value is not None or key not in TaskFile.__struct_fields__}
     lone = {key: [values[key]] for key in ("metrics", "parsers", "slices") if isinstance(values.get(key), str)}
     return values | lone | ({"data": {"test": values["data"]}} if isinstance(values.get("data"), str) else {})
 
@@ -58,5 +59,5 @@ def read_task_file(draft: Draft) -> TaskFile:
         if key in draft.values:
             fix = f"{advice}. `evalrepro convert FILE` converts a whole lm-eval task"
             raise draft.error(f"has lm-eval's key `{key}`", [key], fix)
-    draft = replace(draft, values=_spelt_out(draft.values))
-    return draft.with_defaults(_DEFAULTS.get(str(draft.values.get("style")), {})).read(TaskFile)
+    styled = draft.with_defaults(_DEFAULTS.get(str(draft.values.get("style")), {}))
+    return replace(styled, values=_spelt_out(styled.values)).read(TaskFile)

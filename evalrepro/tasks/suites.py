@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from typing import Any
 
 from evalrepro.contract.compose import Config
@@ -11,7 +12,7 @@ from evalrepro.files.typed import Locate
 from evalrepro.tasks.categories import Unit, category_averages, is_zero_shot_only
 from evalrepro.tasks.protocols import PROTOCOLS
 from evalrepro.tasks.protocols.base import Context
-from evalrepro.tasks.schema import Draft, Section
+from evalrepro.tasks.schema import Draft, Section, TaskFile
 
 
 class SuiteFile(Section, frozen=True):
@@ -46,6 +47,9 @@ class Suite:
 
     def _add_suite(self, draft: Draft, within: tuple[str, ...]) -> list[Unit]:
         file, shared = draft.split(SuiteFile)
+        for key in shared.values.keys() - set(TaskFile.__struct_fields__):
+            if meant := get_close_matches(str(key), SuiteFile.__struct_fields__, n=1, cutoff=0.8):
+                raise draft.error(f"has an unknown key `{key}`", [key], suggest(str(key), meant))
         members = [self._member(draft, index, entry, within) for index, entry in enumerate(file.tasks)]
         averages = [(entry, draft.under("averages", index)) for index, entry in enumerate(file.averages)]
         if file.protocol is None:

@@ -163,3 +163,14 @@ def test_mpt_7b_under_two_configs_is_aggregation_drift(shared, cli):
     assert (gap["a"], gap["b"]) == pytest.approx((0.310326, 0.322211), abs=1e-6)
     assert gap["parts"]["weighting"] == pytest.approx(gap["b"] - gap["a"])
     assert "aggregation-drift" in {finding["rule"] for finding in report["findings"]}
+
+
+def test_a_missing_data_file_names_the_tasks_that_can_run(space):
+    space.write("here.jsonl", [{"context": "a", "continuation": "b"}])
+    common = {"icl_task_type": "language_modeling", "num_fewshot": [0]}
+    tasks = [{"label": label, "dataset_uri": f"{label}.jsonl", **common} for label in ("gone", "here")]
+    space.write("tasks.yaml", {"icl_tasks": tasks})
+    space.task(protocol="gauntlet", icl_tasks="tasks.yaml")
+    with pytest.raises(InputError, match=r"tasks.yaml:3: .*`gone.jsonl`.*'task.only=\[here\]'"):
+        space.resolve()
+    assert list(space.resolve("task.only=[here]").generation) == ["here/0-shot"]

@@ -71,3 +71,9 @@ def test_a_members_mistake_is_shown_in_its_own_file(parts):
     parts.task(tasks=["a", "b"], limit=1)
     with pytest.raises(InputError, match=r"b.yaml:3: "):
         parts.resolve()
+
+
+def test_a_suites_misspelt_key_is_not_blamed_on_a_member(parts):
+    parts.task(tasks=["a"], average=[])
+    with pytest.raises(InputError, match=r"the task `t` has an unknown key `average`.*`averages`"):
+        parts.resolve()

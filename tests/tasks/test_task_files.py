@@ -273,3 +273,8 @@ def test_a_bad_inline_demonstration_is_shown_at_its_line(space):
     space.write("conf/task/t.yaml", head + "fewshot_config:\n  samples:\n    - {q: x, a: y}\n    - {q: x}\n")
     with pytest.raises(InputError, match=r"t.yaml:8: .*no column `a`"):
         space.resolve()
+
+
+def test_a_null_is_the_default(space):
+    space.task(rows=numbered(2))
+    assert space.ids("task.description=null", "task.num_fewshot=null", "task.generation_kwargs=null") == space.ids()

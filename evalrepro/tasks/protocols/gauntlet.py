@@ -131,7 +131,9 @@ class Gauntlet(Protocol, frozen=True):
         for index, task in enumerate(tasks):
             if self.only is None or task.label in self.only:
                 here = Draft(task.label, {}, locate).under(index)
-                data = self._data_file(task, path, here, context.resolving)
+                if not (data := self._data_file(task, path, context.resolving)):
+                    present = [one.label for one in tasks if self._data_file(one, path, context.resolving)]
+                    raise _no_data(task, present, here)
                 for count in task.num_fewshot if shots is None else [shots]:
                     _add_benchmark(task, count, data, here, expansion)
         if self.eval_gauntlet:
@@ -143,7 +145,7 @@ class Gauntlet(Protocol, frozen=True):
                 expansion.averages.extend(_averages(file, shots))
         return expansion
 
-    def _data_file(self, task: _Task, tasks_file: Path, locate: Locate, resolving: Resolving) -> Path:
+    def _data_file(self, task: _Task, tasks_file: Path, resolving: Resolving) -> Path | None:
         """llm-foundry's paths start at its `scripts` folder, two above the task file's own."""
         bases = [Path(resolving.relative(self.folder))] if self.folder else [Path(), *tasks_file.parents[:3]]
         parts = PurePosixPath(task.dataset_uri).parts
@@ -153,11 +155,15 @@ class Gauntlet(Protocol, frozen=True):
                 locked = resolving.relative(str(path)) in resolving.locked_digests and not task.has_categories
                 if path.is_file() or locked:
                     return path
-        raise InputError(
-            f"the `dataset_uri` of `{task.label}`, `{task.dataset_uri}`, does not exist",
-            locate(["dataset_uri"]),
-            "set task.folder to the folder of the data files, or leave the task out with `only`",
-        )
+        return None
+
+
+def _no_data(task: _Task, present: list[str], locate: Locate) -> InputError:
+    fix = "set task.folder to the folder of the data files"
+    if present:
+        fix = f"add the file, or run those that are there with 'task.only=[{','.join(dict.fromkeys(present))}]'"
+    message = f"the `dataset_uri` of `{task.label}`, `{task.dataset_uri}`, does not exist"
+    return InputError(message, locate(["dataset_uri"]), fix)
 
 
 def _add_benchmark(task: _Task, shots: int, path: Path, locate: Locate, expansion: Expansion) -> None:
