@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from pathlib import Path
 from evalrepro.errors import InputError, Location, shown_path, suggest
 from evalrepro.files.text import inside
 from evalrepro.project.dvc_pins import Objects, Pin, file_matches, read_pins
-from evalrepro.project.git import Git
+from evalrepro.project.git import Git, repository_root
 from evalrepro.project.layout import Project
 from evalrepro.runs.discovery import read_one_run
 from evalrepro.runs.run import Run
@@ -27,7 +27,7 @@ class Snapshot:
     """Files are unpacked as they are asked for. Messages call them `LABEL:PATH`, as git would."""
 
     def __init__(self, project: Project, commit: str, label: str) -> None:
-        self.label = label
+        self.label, self._commit = label, commit
         self._live, self._git, self._objects = project, Git(project.root), Objects(project.root)
         self.files = self._git.files(commit, "registry", "results", *_PIPELINE)
         self.project = Project(Path(tempfile.mkdtemp(prefix="evalrepro-")))
@@ -39,6 +39,15 @@ class Snapshot:
         new = [name for name in names if name in self.files and name not in self._unpacked]
         self._git.write_blobs([(self.files[name], inside(self.project.root, name)) for name in new])
         self._unpacked.update(new)
+
+    def versions_of(self, files: Sequence[Path]) -> dict[Path, Path]:
+        """For any files of the working tree, in the project or not: copies of those that the commit has."""
+        top = repository_root(self._live.root) or self._live.root
+        git = Git(top)
+        blobs = {top / name: blob for name, blob in git.files(self._commit).items()} if files else {}
+        copies = {file: self.project.root / "blobs" / blobs[file] for file in files if file in blobs}
+        git.write_blobs([(blobs[file], copy) for file, copy in copies.items()])
+        return copies
 
     @cached_property
     def results(self) -> dict[str, list[str]]:

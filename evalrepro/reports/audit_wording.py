@@ -52,3 +52,5 @@ def other_changes(report: AuditReport) -> Iterator[str]:
         yield f"threshold changed: {threshold.rule} {threshold.name}: {threshold.a:g} -> {threshold.b:g}"
     for path, change in report.tables.items():
         yield f"table {change}: {path}"
+    for ended in report.checks_ended:
+        yield f"check ended: {ended}"

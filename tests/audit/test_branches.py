@@ -7,7 +7,7 @@ import pytest
 from evalrepro.checks.audit import audit
 from tests.support import project as support
 from tests.support.branches import remake
-from tests.support.tables import errors
+from tests.support.tables import cited, errors, write_table
 
 SUMS = ("model=tiny", "task=adding", "shots=5")
 
@@ -179,3 +179,34 @@ def test_diff_show_and_verify_read_a_revision(branch, cli):
     assert cli("verify", "main:sums", "--format", "json").json["scores"][0]["recomputed"] == 0.5
     assert "did you mean `sums`?" in cli("show", "main:sum").err
     assert "no commit `gone`" in cli("show", "gone:sums").err
+
+
+@pytest.mark.parametrize(("figure", "expected"), [("50.0", []), ("55.0", ["table-mismatch"])])
+def test_removing_the_markers_is_shown_and_hides_no_edit(branch, cli, figure, expected):
+    lines = branch.read("README.md").replace("50.0", figure).splitlines(keepends=True)
+    branch.write("README.md", "".join(line for line in lines if "<!--" not in line))
+    assert errors(audit("main")) == expected
+    assert "check ended: README.md no longer marks a copy of `main`" in cli("audit", "--base", "main").out
+
+
+def test_checks_that_a_table_drops_are_shown(branch, cli):
+    write_table(branch.root / "registry/tables/main.yaml", [cited("Sums", "90.0")])
+    cli("table", "--sync")
+    report = audit("main")
+    ended = ["the table `main` no longer gives a run for M / Sums", "the table `main` no longer declares shots"]
+    assert (report.exit_code, report.checks_ended) == (0, ended)
+
+
+def test_removed_scores_are_shown_even_where_that_is_allowed(branch):
+    shutil.rmtree(branch.root / "results")
+    assert audit("main", allow="unchecked").checks_ended == ["the scores of `sums` are removed"]
+
+
+def test_removing_the_declaration_does_not_free_a_name(branch, cli):
+    edit_regex(branch)
+    remake("sums")
+    for name in ("experiments/sums.yaml", "locks/sums.json"):
+        (branch.root / "registry" / name).unlink()
+    branch.edit("registry/tables/main.yaml", "50.0", "80.0")
+    cli("table", "--sync")
+    assert errors(audit("main")) == ["unversioned-change"]

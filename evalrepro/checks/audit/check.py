@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalrepro.checks.audit.base import Base, added_waivers, changed_thresholds
+from evalrepro.checks.audit.coverage import check_coverage
 from evalrepro.checks.audit.moves import Movement, figures, figures_of, movement, plain_moves
 from evalrepro.checks.audit.pins import check_pins
 from evalrepro.checks.audit.report import AuditReport, ExperimentChange
-from evalrepro.checks.audit.versions import check_version
+from evalrepro.checks.audit.versions import check_version, replaced_results
+from evalrepro.checks.locate import registered_name
 from evalrepro.checks.recompute import ScoredRun, recompute
 from evalrepro.checks.report import Score
 from evalrepro.checks.rule import Skipped, record
@@ -57,6 +59,7 @@ def audit(
             check_pins(home, verifier.registry(home).fresh, report)
         if branch:
             branch.compare()
+            check_coverage(home, branch.base, report)
     verifier.finish(strict=strict, allow=allow, whole_registry=True)
     return report
 
@@ -84,9 +87,14 @@ class _Branch:
 
     def observe(self, scored: ScoredRun) -> None:
         """Each run is compared while it is open, so that none has to be kept or read twice."""
-        name = scored.run.name
-        if name in self.base.names and name not in self._movements and self.base.has_other_results(name):
-            self._movements[name] = Movement()
+        folder, name = scored.run.path, scored.run.path.name
+        is_ours = name in self.base.names and folder.resolve() == (self.project.results / name).resolve()
+        if not is_ours or name in self._movements or not self.base.has_other_results(name):
+            return
+        self._movements[name] = Movement()
+        if registered_name(folder) is None:  # only a table can have brought it in
+            record(self.report, UNVERSIONED_CHANGE, [replaced_results(folder)], name)
+        else:
             with self._reading_base(name):
                 self._movements[name] = movement(self._base_run(name), scored, self.verifier.settings)
 

@@ -52,5 +52,7 @@ class AuditReport(Report, kw_only=True):
     experiments: list[ExperimentChange] = field(default_factory=list)
     tables: dict[str, Change] = field(default_factory=dict)
     """The files under `registry/tables/` that differ."""
+    checks_ended: list[str] = field(default_factory=list)
+    """What was checked at the base and no longer is, as sentences."""
     waivers_added: list[Waiver] = field(default_factory=list)
     thresholds_changed: list[ThresholdChange] = field(default_factory=list)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from evalrepro.checks.audit.moves import has_moved
 from evalrepro.checks.audit.report import ExperimentChange
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Seen
 from evalrepro.checks.wording import two_numbers
+from evalrepro.errors import at
 from evalrepro.project.registry import Entry
 
 _MAX_EVIDENCE = 6
@@ -37,3 +39,12 @@ def check_version(change: ExperimentChange, entry: Entry, old_why: str) -> Itera
         yield seen(
             f"is now version {new}, with the `why` of version {old}", "say what changed", "why", Severity.WARNING
         )
+
+
+def replaced_results(folder: Path) -> Seen:
+    """Removing the declaration must not free a name from its version."""
+    return Seen(
+        f"`{folder.name}` is no longer registered, but a table shows other results under its name",
+        "register it again with a raised `version` and a `why`; or give the new results another name",
+        at(folder),
+    )

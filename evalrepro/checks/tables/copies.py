@@ -61,6 +61,8 @@ def _decoded(document: Path) -> tuple[list[str], str]:
 
 def _markers(lines: list[str]) -> Iterator[tuple[int, bool, str]]:
     """Each marker's line, whether it closes, and the table that it names. One in a code block is an example."""
+    if not any(_WORD in line for line in lines):
+        return
     fence = ""
     for number, line in enumerate(lines, 1):
         if found := _FENCE.fullmatch(line):
@@ -70,9 +72,13 @@ def _markers(lines: list[str]) -> Iterator[tuple[int, bool, str]]:
             yield number, bool(found[1]), found[2].strip()
 
 
+def marked_names(document: Path) -> set[str]:
+    return {name for _, closes, name in _markers(_decoded(document)[0]) if not closes}
+
+
 def find_copies(document: Path) -> list[Copy]:
     lines, _ = _decoded(document)
-    markers = list(_markers(lines)) if any(_WORD in line for line in lines) else []
+    markers = list(_markers(lines))
     copies = []
     for (start, closes, name), end in zip_longest(markers[::2], markers[1::2]):
         if closes or end is None or not end[1]:
@@ -114,6 +120,17 @@ def check_copy(copy: Copy, table: Table) -> Iterator[Seen]:
                 place = f" for {expected[0]} / {wanted[0][column]}" if column and expected is not wanted[0] else ""
                 message = f"the copy of `{table.name}` says {quoted(theirs)}{place}, but the table says {quoted(ours)}"
                 yield Seen(message, _SYNC, at(copy.document, line))
+
+
+def check_unmarked(document: Path, before: Path, table: Table) -> Iterator[Seen]:
+    """For a document that has lost the markers which it had `before`: the table's rows that were edited as well."""
+    rows = [cells for _, cells in _content(markdown_lines(table))]
+    shapes = {(cells[0], len(cells)) for cells in rows[1:] if len(cells) > 1}
+    unedited = [*rows, *(cells for _, cells in _content(_decoded(before)[0]))]
+    for line, cells in _content(_decoded(document)[0]):
+        if (cells[0], len(cells)) in shapes and cells not in unedited:
+            message = f"the copy of `{table.name}` has lost its markers, and its row {cells[0]} is not the table's"
+            yield Seen(message, "put the markers back, and run `evalrepro table --sync`", at(document, line))
 
 
 def sync_copies(document: Path, copies: Iterable[Copy]) -> bool:

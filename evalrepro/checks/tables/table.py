@@ -45,6 +45,10 @@ class Declared:
     scale: str | None = None
 
     @property
+    def given(self) -> set[str]:
+        return {name for name, value in vars(self).items() if value not in (None, ())}
+
+    @property
     def one_shot_count(self) -> int | None:
         return self.shots[0] if len(self.shots) == 1 else None
 
