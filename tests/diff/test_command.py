@@ -42,6 +42,7 @@ def test_the_parser_is_named_in_plain_words_and_in_json(cli, make):
         ("shots.seed=7", []),
         ("limit=6", ["subset-drift"]),
         ("task.description='Add. '", ["prompt-drift"]),
+        ("task.doc_to_text='Add {{ a }} + {{ b }}:'", ["prompt-drift"]),
         ("task.target_delimiter=': '", ["prompt-drift"]),
         ("task.generation_kwargs.max_gen_toks=9", ["decoding-drift"]),
         ("model.apply_chat_template=true", ["chat-format-drift"]),
@@ -63,9 +64,10 @@ def test_an_edited_row_is_dataset_drift(cli, make, project, row):
 
 
 def test_the_printed_sweep_runs(cli, make, scripted):
-    make("a")
-    sweep = diff("a", make("b", "shots=2", "task.doc_to_text='{{ a }} + {{ b }}, please:'")).sweep
+    make("a", "limit=4")
+    sweep = diff("a", make("b", "limit=4", "shots=2", "task.doc_to_text='{{ a }} + {{ b }}, please:'")).sweep
     assert (sweep.causes, sweep.runs) == (["shots", "prompt"], 4)
+    assert "limit=4" in shlex.split(sweep.command)
     scripted.answered.clear()
     outcome = cli(*shlex.split(sweep.command)[1:])
     assert outcome.code == 0, outcome.text
@@ -113,3 +115,19 @@ def test_a_registered_run_beside_itself_at_a_revision(cli, project, scripted):
     project.declare("sums", "model=tiny", "task=adding", "parser=flexible", version=2)
     build(cli, "sums")
     assert "not comparable: all 30 points are the parser" in cli("diff", "HEAD:sums", "sums").out
+
+
+def test_an_edited_score_leaves_comparability_open(make, project):
+    runs = make("a"), make("b")
+    project.edit("results/b/scores.json", '"value": 0.5', '"value": 0.6')
+    report = diff(*runs)
+    assert (report.exit_code, report.comparable) == (1, None)
+
+
+def test_a_registered_run_that_is_out_of_date_is_compared_with_a_warning(cli, make, project):
+    project.declare("old", "model=tiny", "task=adding")
+    build(cli, "old")
+    project.edit("conf/task/adding.yaml", "Q: ", "Sum: ")
+    report = diff("old", make("new"), vary="prompt")
+    stale = [(finding.run, finding.severity) for finding in report.findings if finding.rule == "stale-lock"]
+    assert (report.exit_code, stale) == (0, [("old", "warning")])

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from evalrepro.checks.diff.changes import Unknown, read_varied
 from evalrepro.checks.diff.comparison import Comparison
 from evalrepro.checks.diff.report import DiffReport
 from evalrepro.checks.diff.sweep import separating_sweep
-from evalrepro.checks.locate import open_run
+from evalrepro.checks.locate import open_run, registered_name
 from evalrepro.checks.recompute import Result, ScoredRun
-from evalrepro.checks.report import Severity, Unreadable
+from evalrepro.checks.report import Finding, Report, Severity, Status, Unreadable
+from evalrepro.checks.rule import Seen, record
+from evalrepro.checks.rules.project import STALE_LOCK
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.checks.unreadable import noting_unreadable
 from evalrepro.contract.difference import Difference
 from evalrepro.errors import InputError
+from evalrepro.project.registry import find_entry
 from evalrepro.runs.discovery import NO_OPTIONS
 from evalrepro.runs.reader import ReadOptions
+from evalrepro.runs.run import Run
 
 
 def diff(
@@ -43,6 +47,7 @@ def diff(
         for reference in (a, b):
             with noting_unreadable(verifier.report):
                 runs.append(verifier.check_run(open_run(reference, options)))
+                record(verifier.report, STALE_LOCK, _staleness(runs[-1].run), runs[-1].run.name)
     if len(runs) == 2:
         try:
             report = compare(runs[0], runs[1], verifier.settings, vary)
@@ -52,6 +57,26 @@ def diff(
     verifier.report = report
     verifier.finish(strict=strict, allow=allow)
     return report
+
+
+def _staleness(run: Run) -> Iterator[Seen]:
+    """Only a warning: the run keeps its own contract, and comparing it with one made after an edit is usual."""
+    if (registered := registered_name(run.path)) is None:
+        return
+    from evalrepro.checks.registry_check import RegistryCheck  # it brings Hydra and Jinja in
+
+    (project, name), checked = registered, Report()
+    with noting_unreadable(checked):
+        RegistryCheck(project, checked).check(find_entry(project, name), run)
+    problems: list[Finding | Unreadable] = [*checked.findings, *checked.unreadable]
+    if problems:
+        yield Seen(
+            f"the stored results of `{name}` are compared, but they are not of the experiment as now declared",
+            f"run `evalrepro verify {name}` for the details",
+            problems[0].location,
+            evidence=[problem.message for problem in problems],
+            severity=Severity.WARNING,
+        )
 
 
 def compare(a: ScoredRun, b: ScoredRun, settings: Settings, vary: Collection[str] = ()) -> DiffReport:
@@ -89,6 +114,8 @@ def _doubts(comparison: Comparison) -> list[str]:
     for side, scored in (("A", comparison.a), ("B", comparison.b)):
         if any(defect.rule == "checksum-mismatch" for defect in scored.run.defects):
             reasons.append(f"the evidence of {side} does not match its checksums")
+        elif any(result.status is Status.DIFFERS for result in scored.results):
+            reasons.append(f"the outputs of {side} do not give the scores that it claims")
     return list(dict.fromkeys(reasons))
 
 

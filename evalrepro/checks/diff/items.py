@@ -36,7 +36,7 @@ def core_text(item: Item) -> str | None:
     return max(asked, key=len, default=item.question and item.question.strip())
 
 
-def _row_hash(row: dict[str, Any]) -> int:
+def row_hash(row: dict[str, Any]) -> int:
     try:
         return hash(canonical_json(row))
     except (TypeError, ValueError, OverflowError):  # a lone surrogate, or a key that is no text
@@ -50,7 +50,7 @@ def _passage(item: Item) -> str | None:
 
 def fingerprint(item: Item) -> Fingerprint:
     options = tuple(sorted(choice.strip() for choice in item.choices))
-    row = _row_hash(item.row) if item.row else None
+    row = row_hash(item.row) if item.row else None
     core, shared = core_text(item), item.cluster or _passage(item)
     return Fingerprint(
         item.id,

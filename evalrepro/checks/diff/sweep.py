@@ -8,8 +8,13 @@ from typing import Any
 
 from evalrepro.checks.diff.comparison import Comparison
 from evalrepro.checks.diff.report import Sweep
+from evalrepro.checks.locate import registered_name
 from evalrepro.contract.difference import Difference
+from evalrepro.errors import InputError
+from evalrepro.project.registry import find_entry, read_entry
+from evalrepro.runs.run import Run
 
+DECLARATION = "experiment.yaml"
 _CAUSES = {"model": "model", "prompt": "prompt", "chat": "chat format", "shots": "shots", "decoding": "decoding"}
 _OVERRIDES = {
     "model.dtype": "model.dtype",
@@ -45,6 +50,8 @@ def _command(comparison: Comparison, axes: list[Difference]) -> str | None:
     if len(comparison.tasks) != 1 or any(axis.field not in ("model.name", *_OVERRIDES) for axis in axes):
         return None
     pair = comparison.tasks[0].pair
+    if not pair.same_tool or any(change.field == "output_type" for change in comparison.changes):
+        return None  # no one task's config could give both
     models = [
         run.contract.generation.model.name if run.contract else (side.task.setup.model.name or "").rpartition("/")[2]
         for run, side in ((comparison.a.run, pair.a), (comparison.b.run, pair.b))
@@ -53,8 +60,20 @@ def _command(comparison: Comparison, axes: list[Difference]) -> str | None:
     settings: dict[str, list[Any]] = {"model": [], "task": [pair.name], "shots": [pair.a.task.setup.shots.count]}
     settings |= swept | {"model": models if "model" in swept else models[:1]}
     given = {key: values for key, values in settings.items() if None not in values}
-    overrides = (f"{key}={','.join(map(_hydra_value, values))}" for key, values in given.items())
-    return shlex.join(["evalrepro", "run", "-m", *overrides])
+    overrides = {key: f"{key}={','.join(map(_hydra_value, values))}" for key, values in given.items()}
+    in_a, in_b = _made_with(comparison.a.run), _made_with(comparison.b.run)
+    overrides |= {key: text for key, text in in_a.items() if in_b.get(key) == text and key not in swept}
+    return shlex.join(["evalrepro", "run", "-m", *overrides.values()])
+
+
+def _made_with(run: Run) -> dict[str, str]:
+    """The overrides of one of our own runs, by their keys."""
+    registered = registered_name(run.path)
+    try:
+        entry = find_entry(*registered) if registered else read_entry(run.path / DECLARATION)
+    except InputError:
+        return {}
+    return {text.lstrip("+~").partition("=")[0]: text for text in entry.experiment.overrides}
 
 
 def _hydra_value(value: object) -> str:

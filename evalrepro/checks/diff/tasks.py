@@ -9,7 +9,15 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from evalrepro.checks.diff.items import Fingerprint, Positions, core_text, fingerprint, match_items, side_by_side
+from evalrepro.checks.diff.items import (
+    Fingerprint,
+    Positions,
+    core_text,
+    fingerprint,
+    match_items,
+    row_hash,
+    side_by_side,
+)
 from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item
@@ -30,6 +38,11 @@ class Side:
     @cached_property
     def fingerprints(self) -> list[Fingerprint]:
         return [fingerprint(item) for item in self.task.items]
+
+    @cached_property
+    def has_source_rows(self) -> bool:
+        """Whether its rows tell its items apart. Some tools keep only metadata there, which many items share."""
+        return 2 * len({row_hash(item.row) for item in self.task.items if item.row}) > len(self.task.items)
 
     def references(self, item: Item) -> set[str]:
         """As this side's parser reads them: one tool stores a whole solution where another stores `18`."""
@@ -97,7 +110,7 @@ class TaskPair:
             return True
         if self.same_tool and x.row and y.row and x.row != y.row and _edited_in_view(x, y):
             return False
-        if matched:
+        if matched or self._one_row_reworded(x, y):
             return True
         core_x, core_y = core_text(x), core_text(y)
         if not (core_x and core_y):
@@ -107,6 +120,11 @@ class TaskPair:
         # With no row to go by, a similar question may be the same one in another template.
         reworded = self.a.task.setup.prompt.template != self.b.task.setup.prompt.template and not (x.row and y.row)
         return None if reworded and _are_similar(core_x, core_y) else False
+
+    def _one_row_reworded(self, x: Item, y: Item) -> bool:
+        """A template need not show any text of its row as it stands: the row may hold numbers, or pass a filter."""
+        reworded = self.same_tool and self.a.task.setup.prompt != self.b.task.setup.prompt
+        return reworded and x.row == y.row and self.a.has_source_rows
 
     def _changed_answer(self, x: Item, y: Item) -> str | None:
         if x.choices and y.choices:
