@@ -134,10 +134,9 @@ class Runner:
 
 
 def _spread(jobs: Sequence[Job], count: int) -> list[Job]:
-    """The longest job, then others from the end back, since those have the most neighbours to be confused with."""
-    longest = max(jobs, key=lambda job: job.length)
-    others: list[Job] = [job for job in reversed(jobs) if job is not longest]
-    return [longest, *others[:: max(1, len(others) // count)]][:count]
+    """The longest job, then others from across the range of lengths."""
+    ordered = sorted(jobs, key=lambda job: -job.length)
+    return ordered[:: max(1, len(ordered) // count)][:count]
 
 
 def _gathered(groups: Iterator[Sequence[Job]], least: int) -> Iterator[Sequence[Job]]:
