@@ -86,6 +86,7 @@ def test_a_sweep_over_the_seed_reports_its_spread(tuned, cli):
     assert "single-seed" in rules(verify(cli, "sweep/0", "sweep/1"))
 
 
+@pytest.mark.full
 def test_two_seeds_that_retrieve_one_prompt_are_not_stale_outputs(tuned, cli):
     run_ok(cli, "run", "-m", *PROMPTED, "task=varying", f"{SETTING}seed=0,1", "hydra.sweep.dir=sweep")
     assert "stale-outputs" not in rules(cli("diff", "sweep/0", "sweep/1", "--format", "json"))
@@ -154,7 +155,11 @@ def built(tuned, cli):
 
 @pytest.mark.parametrize(
     "edit",
-    [(DECLARATION, "epochs: 3", "epochs: 4"), ("conf/task/signs.yaml", "}}?", "}}!"), ("data/digits.jsonl", "1", "2")],
+    [
+        (DECLARATION, "epochs: 3", "epochs: 4"),
+        pytest.param(("conf/task/signs.yaml", "}}?", "}}!"), marks=pytest.mark.full),
+        pytest.param(("data/digits.jsonl", "1", "2"), marks=pytest.mark.full),
+    ],
 )
 def test_an_edit_to_what_the_library_was_made_from_is_never_silent(built, cli, edit):
     built.edit(*edit)

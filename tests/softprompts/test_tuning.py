@@ -64,6 +64,7 @@ def test_only_what_changed_is_tuned_again(tuned, cli, steps):
     assert len(steps) == 6 + 18
 
 
+@pytest.mark.full
 def test_another_encoder_changes_the_keys_alone(tuned, cli, steps):
     save_tiny_model(tuned.root / "narrow", "t5", d_model=16)
     tuned.edit(DECLARATION, "length: 4", "length: 4\nencoder: {pretrained: narrow}")
