@@ -25,7 +25,7 @@ def check_run(
             _withhold(scored)
         report.scores += [scored.score(result) for result in scored.results]
         if not run.claims:
-            report.notes.append(f"{run.name} claims no scores, and holds nothing from which to compute one")
+            report.notes.append(f"{run.name} was never scored; `evalrepro rescore` can score its outputs")
         record_defects(run, report)
         settings.apply_rules(report, "run", scored, run.name)
     except InputError as error:

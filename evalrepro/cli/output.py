@@ -6,7 +6,7 @@ import argparse
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from evalrepro.errors import InputError
 
@@ -42,6 +42,11 @@ def add_verdict_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--settings", type=Path, metavar="FILE", help="waivers and thresholds (default: registry/checks.yaml)"
     )
+
+
+def verdict_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments that every checking function takes."""
+    return {"strict": args.strict, "allow": args.allow, "metrics": args.metric, "settings": args.settings}
 
 
 def add_read_options(parser: argparse.ArgumentParser) -> None:

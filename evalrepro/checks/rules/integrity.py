@@ -21,13 +21,14 @@ def score_mismatch(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     Items are compared singly, because gains and losses can cancel, and the first stage that differs is named.
     A judge's text that contradicts its stored verdict counts.
     """
-    reported = set()
+    reported: dict[tuple[str, str | None], list[set[str]]] = {}
     for result in scored.results:
-        if result.changed_answers or result.changed_values:
-            # Metrics that share a parser differ for one cause.
-            cause = (id(result.task), result.claim.key.parser, tuple(result.changed_answers or result.changed_values))
-            if cause not in reported:
-                reported.add(cause)
+        if result.task and (positions := result.changed_answers or result.changed_values):
+            # Metrics that share a parser, and a task's slices, differ for one cause.
+            ids = {result.task.items.ids[position] for position in positions}
+            earlier = reported.setdefault((result.task.name, result.claim.key.parser), [])
+            if not any(ids == other or (result.task.is_slice and ids <= other) for other in earlier):
+                earlier.append(ids)
                 yield _items_differ(result)
         elif result.status is Status.DIFFERS:
             yield _total_differs(result)

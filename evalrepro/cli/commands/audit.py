@@ -9,7 +9,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from evalrepro.cli.output import add_format_options, add_verdict_options, emit
+from evalrepro.cli.output import add_format_options, add_verdict_options, emit, verdict_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,12 +22,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from evalrepro.checks.audit import audit
 
-    report = audit(
-        args.base,
-        project=args.project,
-        strict=args.strict,
-        allow=args.allow,
-        metrics=args.metric,
-        settings=args.settings,
-    )
+    report = audit(args.base, project=args.project, **verdict_options(args))
     return emit(report, args)

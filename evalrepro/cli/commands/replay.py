@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from evalrepro.cli.output import add_format_options, add_verdict_options, emit
+from evalrepro.cli.output import add_format_options, add_verdict_options, emit, verdict_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,9 +29,6 @@ def run(args: argparse.Namespace) -> int:
         seed=args.seed,
         tolerance=args.tolerance,
         device=args.device,
-        strict=args.strict,
-        allow=args.allow,
-        metrics=args.metric,
-        settings=args.settings,
+        **verdict_options(args),
     )
     return emit(report, args)

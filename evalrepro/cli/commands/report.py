@@ -10,7 +10,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from evalrepro.cli.output import add_read_options, add_verdict_options, read_options, say, uses_color, write
+from evalrepro.cli.output import (
+    add_read_options,
+    add_verdict_options,
+    read_options,
+    say,
+    uses_color,
+    verdict_options,
+    write,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,11 +42,8 @@ def run(args: argparse.Namespace) -> int:
         output=args.output,
         vary=args.vary,
         max_items=args.max_items,
-        strict=args.strict,
-        allow=args.allow,
-        metrics=args.metric,
-        settings=args.settings,
         options=read_options(args),
+        **verdict_options(args),
     )
     for problem in checked.unreadable:
         write("\n".join(unreadable_lines(problem, Style(uses_color(sys.stderr)))), sys.stderr)

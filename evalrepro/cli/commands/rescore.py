@@ -14,7 +14,14 @@ from __future__ import annotations
 
 import argparse
 
-from evalrepro.cli.output import add_format_options, add_read_options, add_verdict_options, emit, read_options
+from evalrepro.cli.output import (
+    add_format_options,
+    add_read_options,
+    add_verdict_options,
+    emit,
+    read_options,
+    verdict_options,
+)
 from evalrepro.errors import InputError
 
 
@@ -52,10 +59,7 @@ def run(args: argparse.Namespace) -> int:
         overrides=values,
         items_file=args.items,
         new_run=args.output,
-        strict=args.strict,
-        allow=args.allow,
-        metrics=args.metric,
-        settings=args.settings,
         options=read_options(args),
+        **verdict_options(args),
     )
     return emit(report, args)

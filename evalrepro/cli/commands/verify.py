@@ -8,7 +8,14 @@ from __future__ import annotations
 
 import argparse
 
-from evalrepro.cli.output import add_format_options, add_read_options, add_verdict_options, emit, read_options
+from evalrepro.cli.output import (
+    add_format_options,
+    add_read_options,
+    add_verdict_options,
+    emit,
+    read_options,
+    verdict_options,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,12 +28,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from evalrepro.checks.verify import verify
 
-    report = verify(
-        *args.paths,
-        strict=args.strict,
-        allow=args.allow,
-        metrics=args.metric,
-        settings=args.settings,
-        options=read_options(args),
-    )
+    report = verify(*args.paths, options=read_options(args), **verdict_options(args))
     return emit(report, args)
