@@ -79,7 +79,7 @@ def find_runs(path: Path, options: ReadOptions = NO_OPTIONS) -> list[FoundRun | 
 def unknown_format(path: Path) -> InputError:
     tools = ", ".join(reader.tool for reader in all_readers())
     if path.is_dir():
-        problem = "the folder holds no run in a known format (plain predictions are read only if the file is named)"
+        problem = "the folder holds no run in a known format (plain predictions beside other tables must be named)"
     else:
         problem = "the file is empty" if path.stat().st_size == 0 else "the file is in an unknown format"
     return InputError(problem, at(path), f"name a run in one of these formats: {tools}")
