@@ -13,7 +13,7 @@ from evalrepro.contract.compose import Config
 from evalrepro.contract.model import Chat, Model, Server, TrainingData, Weights
 from evalrepro.contract.resolving import Resolving
 from evalrepro.errors import InputError, Location, require, suggest
-from evalrepro.files.digests import digest_of_bytes
+from evalrepro.files.digests import digest_of_weights
 from evalrepro.files.typed import convert
 
 Name = Annotated[str, Meta(min_length=1)]
@@ -172,7 +172,7 @@ def resolve_weights(
             fix = "name the folder that `save_pretrained` wrote"
             raise InputError(f"`{relative}` is not a folder with a {config_file}", place, fix)
         # A revision, perhaps inherited from another config, says nothing about a folder.
-        return Weights(folder=resolving.pin(source, digest_of_bytes, place))
+        return Weights(folder=resolving.pin(source, digest_of_weights, place))
     if revision and _COMMIT.fullmatch(revision):
         return Weights(source, revision.lower())
     branch = revision or "main"

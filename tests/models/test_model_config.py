@@ -71,6 +71,8 @@ def test_every_change_of_meaning_gives_another_id(resolve):
 def test_a_folder_is_known_by_its_content(resolve, tmp_path):
     for name, weights in {"a": b"1", "moved/b": b"1", "c": b"2"}.items():
         write_model(tmp_path / name, weights)
+    (tmp_path / "moved/b/README.md").write_text("Notes.")
+    write_model(tmp_path / "moved/b/checkpoint-500")
     first, moved, retrained = (resolve(HUB | {"pretrained": path}) for path in ("./a", "moved/b", "c"))
     assert first.weights.folder.path == "a"
     assert identity(first) == identity(moved) != identity(retrained)
