@@ -25,12 +25,16 @@ stages:
       - registry/locks/titles-0shot.json:
           cache: false
           persist: true
-  generate-science-5shot:
-    desc: Written by `evalrepro lock`
-    cmd: evalrepro generate science-5shot
     deps:
       - data/science/test.jsonl
       - data/science/train.jsonl
+      - data/sums/test.jsonl
+      - data/sums/train.jsonl
+      - data/titles/test.jsonl
+      - data/titles/train.jsonl
+  generate-science-5shot:
+    desc: Written by `evalrepro lock`
+    cmd: evalrepro generate science-5shot
     params:
       - registry/locks/science-5shot.json:
           - generation_id
@@ -78,11 +82,6 @@ stages:
   generate-suite-5shot:
     desc: Written by `evalrepro lock`
     cmd: evalrepro generate suite-5shot
-    deps:
-      - data/sums/test.jsonl
-      - data/sums/train.jsonl
-      - data/titles/test.jsonl
-      - data/titles/train.jsonl
     params:
       - registry/locks/suite-5shot.json:
           - generation_id
@@ -130,9 +129,6 @@ stages:
   generate-sums-32shot:
     desc: Written by `evalrepro lock`
     cmd: evalrepro generate sums-32shot
-    deps:
-      - data/sums/test.jsonl
-      - data/sums/train.jsonl
     params:
       - registry/locks/sums-32shot.json:
           - generation_id
@@ -180,9 +176,6 @@ stages:
   generate-sums-5shot:
     desc: Written by `evalrepro lock`
     cmd: evalrepro generate sums-5shot
-    deps:
-      - data/sums/test.jsonl
-      - data/sums/train.jsonl
     params:
       - registry/locks/sums-5shot.json:
           - generation_id
@@ -230,8 +223,6 @@ stages:
   generate-sums-chat-flexible:
     desc: Written by `evalrepro lock`
     cmd: evalrepro generate sums-chat-flexible
-    deps:
-      - data/sums/test.jsonl
     params:
       - registry/locks/sums-chat-flexible.json:
           - generation_id
@@ -279,8 +270,6 @@ stages:
   generate-sums-chat-strict:
     desc: Written by `evalrepro lock`
     cmd: evalrepro generate sums-chat-strict
-    deps:
-      - data/sums/test.jsonl
     params:
       - registry/locks/sums-chat-strict.json:
           - generation_id
@@ -328,8 +317,6 @@ stages:
   generate-titles-0shot:
     desc: Written by `evalrepro lock`
     cmd: evalrepro generate titles-0shot
-    deps:
-      - data/titles/test.jsonl
     params:
       - registry/locks/titles-0shot.json:
           - generation_id

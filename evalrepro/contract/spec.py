@@ -24,7 +24,7 @@ class Spec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 
 
 class PinnedFile(Spec, frozen=True):
-    """A file or folder that an experiment reads. Each becomes a dependency of its DVC stage."""
+    """A file or folder that an experiment reads. Each becomes a dependency of the DVC pipeline."""
 
     incidental = frozenset({"path"})
 

@@ -19,9 +19,8 @@ from evalrepro.files.atomic import write_atomic
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Experiment
 from evalrepro.runs.store.outputs import StoredOutputs
-from evalrepro.runs.store.records import BASELINE, SOURCE_RECORD, Shard
+from evalrepro.runs.store.records import BASELINE, DECLARATION, SOURCE_RECORD, Shard
 
-DECLARATION = "experiment.yaml"
 """In a folder made by `evalrepro run`: the registry entry that would declare it."""
 
 

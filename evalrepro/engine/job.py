@@ -16,13 +16,13 @@ from evalrepro.checks.report import Score, Unreadable
 from evalrepro.contract.compose import Config
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import find_outputs
-from evalrepro.engine.experiment import DECLARATION, carry_out, declare
+from evalrepro.engine.experiment import carry_out, declare
 from evalrepro.engine.generate import Generator
 from evalrepro.errors import InputError
 from evalrepro.files.atomic import write_atomic
 from evalrepro.project.registry import Experiment
 from evalrepro.project.resolve import Resolver, run_config
-from evalrepro.runs.store.records import Shard
+from evalrepro.runs.store.records import DECLARATION, Shard
 
 _NOT_THE_EXPERIMENT = ("name", "shard", "shards")
 

@@ -13,7 +13,7 @@ from evalrepro.contract.compose import compose
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.difference import differences
 from evalrepro.engine.cache import cache_folder, exclusively, place
-from evalrepro.engine.experiment import DECLARATION, carry_out, declare, join_shards
+from evalrepro.engine.experiment import carry_out, declare, join_shards
 from evalrepro.engine.generate import Generator
 from evalrepro.engine.score import score_folder
 from evalrepro.errors import InputError, at
@@ -26,7 +26,7 @@ from evalrepro.runs.derive import write_imported
 from evalrepro.runs.discovery import read_one_run
 from evalrepro.runs.reader import ReadOptions
 from evalrepro.runs.store.outputs import StoredOutputs
-from evalrepro.runs.store.records import BASELINE, JUDGE, SOURCE
+from evalrepro.runs.store.records import BASELINE, DECLARATION, JUDGE, SOURCE
 
 
 def _declared(project: Project, outputs: StoredOutputs) -> tuple[Experiment, Contract]:

@@ -61,7 +61,7 @@ def _experiment_stages(lock: Lock, cached: bool) -> Iterator[tuple[str, Stage]]:
 
     def stage(command: str, deps: list[str], watched: str, outs: list[dict[str, Any]]) -> Stage:
         params = [{f"registry/locks/{name}.json": [watched]}]
-        return {"cmd": f"evalrepro {command}", "deps": list(map(_literal, deps)), "params": params, "outs": outs}
+        return {"cmd": f"evalrepro {command}", **({"deps": deps} if deps else {}), "params": params, "outs": outs}
 
     def files(part: str) -> list[str]:
         return [f"{folder}/{part}{records.OUTPUTS}", f"{folder}/{part}{records.GENERATION}"]
@@ -69,14 +69,13 @@ def _experiment_stages(lock: Lock, cached: bool) -> Iterator[tuple[str, Stage]]:
     def made(part: str) -> list[dict[str, Any]]:
         return [_out(files(part)[0], cached), _out(files(part)[1])]
 
-    contract, evidence = lock.contract, files("")
-    yield "generate", stage(f"generate {name}", sorted(pinned_files(contract.generation)), "generation_id", made(""))
-    if judge := contract.scoring.judge:
+    evidence = files("")
+    yield "generate", stage(f"generate {name}", [], "generation_id", made(""))
+    if lock.contract.scoring.judge:
         baseline, judged = f"{records.BASELINE}/", f"{records.JUDGE}/"
-        inputs = sorted(pinned_files(contract.baseline))
-        yield "baseline", stage(f"generate {name} --baseline", inputs, "baseline_id", made(baseline))
+        yield "baseline", stage(f"generate {name} --baseline", [], "baseline_id", made(baseline))
         evidence += files(baseline)
-        yield "judge", stage(f"judge {name}", [*evidence, *pinned_files(judge.model)], "judging_id", made(judged))
+        yield "judge", stage(f"judge {name}", [*evidence], "judging_id", made(judged))
         evidence += files(judged)
     outs = [_out(f"{folder}/{records.ITEM_SCORES}", cached), _out(f"{folder}/{records.SCORING}")]
     metrics = [_out(scores)]
@@ -102,8 +101,10 @@ def stages_for(project: Project, locks: Mapping[str, Lock], libraries: Sequence[
     relock: Stage = {"cmd": "evalrepro lock --in-pipeline", "always_changed": True}
     if locks:
         relock["outs"] = [_out(f"registry/locks/{name}.json") for name in locks]
-    if libraries:
-        relock["deps"] = [library.path(RECORD) for library in libraries]
+    # The files are this stage's to pin and wait for. Their digests reach the other stages through the ids.
+    inputs = {path for lock in locks.values() for path in pinned_files(lock.contract)}
+    if inputs := inputs | {library.path(RECORD) for library in libraries}:
+        relock["deps"] = list(map(_literal, sorted(inputs)))
     stages = {f"tune-{library.name}": _tuning_stage(library, cached) for library in libraries} | {LOCK_STAGE: relock}
     for name, lock in locks.items():
         stages |= {f"{kind}-{name}": stage for kind, stage in _experiment_stages(lock, cached)}
@@ -122,17 +123,22 @@ def _declared_stages(path: Path) -> dict[str, Any]:
     return stages
 
 
+def _work(stages: Mapping[str, Stage]) -> dict[str, Stage]:
+    return {name: stage for name, stage in stages.items() if name != LOCK_STAGE}
+
+
 def write_pipeline(project: Project, locks: Mapping[str, Lock], libraries: Sequence[Library]) -> bool:
-    """Says whether the stages changed."""
+    """Says whether there are now other stages to run, which a `dvc repro` under way would not know of."""
     path, wanted = project.root / "dvc.yaml", stages_for(project, locks, libraries)
     declared = _declared_stages(path)
-    if {name: stage for name, stage in declared.items() if _is_ours(stage)} == wanted:
+    ours = {name: stage for name, stage in declared.items() if _is_ours(stage)}
+    if ours == wanted:
         return False
     for name in wanted:
         if name in declared and not _is_ours(declared[name]):
             raise InputError(f"you have a stage `{name}` of your own", locate_key(path, ["stages", name]), "rename it")
     _rewrite(path, wanted)
-    return True
+    return _work(ours) != _work(wanted)
 
 
 def _rewrite(path: Path, wanted: dict[str, Stage]) -> None:

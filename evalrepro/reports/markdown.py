@@ -14,7 +14,7 @@ from evalrepro.checks.wording import counted, listed, number
 from evalrepro.files.markup import markdown_table, markdown_text
 from evalrepro.reports import audit_wording
 from evalrepro.reports.style import Style
-from evalrepro.reports.terminal import finding_lines, unreadable_lines, verdict
+from evalrepro.reports.terminal import SCORE_HEADER, finding_lines, score_cells, unreadable_lines, verdict
 
 MAX_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
@@ -111,18 +111,12 @@ def _scores(scores: Sequence[Score]) -> str:
     rows = [
         [
             score.run,
-            score.task + (f" [{score.split}]" if score.split else ""),
-            score.metric + (f" ({score.label})" if score.label else ""),
-            score.parser or "-",
-            "-" if score.shots is None else str(score.shots),
-            "-" if score.n is None else f"{score.n:,}",
-            number(score.claimed),
-            number(score.recomputed),
+            *score_cells(score),
             score.status + (f": {score.reason}" if score.reason else ""),
         ]
         for score in ranked
     ]
-    header = ["run", "task", "metric", "parser", "shots", "n", "claimed", "recomputed", "status"]
+    header = ["run", *SCORE_HEADER, "status"]
     return _table(header, rows, (4, 5, 6, 7))
 
 

@@ -9,6 +9,7 @@ from evalrepro.checks.report import Finding, Report, Score, Severity, Status, Un
 from evalrepro.checks.wording import counted, listed, number
 from evalrepro.reports.style import Style, columns, visible
 
+SCORE_HEADER = ("task", "metric", "parser", "shots", "n", "claimed", "recomputed")
 _MAX_SCORES_SHOWN = 12
 _STATUS_LOOKS = {Status.DIFFERS: "red", Status.UNCHECKED: "yellow", Status.CONSISTENT: "yellow"}
 _VERDICTS = {0: "ok", 1: "failed", 2: "unreadable input", 3: "not fully checked"}
@@ -60,18 +61,24 @@ def most_telling(scores: Sequence[Score]) -> list[Score]:
     return [scores[index] for index in sorted(ranked[:_MAX_SCORES_SHOWN])]
 
 
+def score_cells(score: Score) -> list[str]:
+    return [
+        score.task + (f" [{score.split}]" if score.split else ""),
+        score.metric + (f" ({score.label})" if score.label else ""),
+        score.parser or "-",
+        "-" if score.shots is None else str(score.shots),
+        "-" if score.n is None else f"{score.n:,}",
+        number(score.claimed),
+        number(score.recomputed),
+    ]
+
+
 def _score_lines(run: str, scores: list[Score], style: Style) -> Iterator[str]:
     shown = scores if style.verbose else most_telling(scores)
-    rows = [["task", "metric", "parser", "shots", "n", "claimed", "recomputed", "95% interval"]]
+    rows = [[*SCORE_HEADER, "95% interval"]]
     rows += [
         [
-            score.task + (f" [{score.split}]" if score.split else ""),
-            score.metric + (f" ({score.label})" if score.label else ""),
-            score.parser or "-",
-            "-" if score.shots is None else str(score.shots),
-            "-" if score.n is None else f"{score.n:,}",
-            number(score.claimed),
-            number(score.recomputed),
+            *score_cells(score),
             "-" if score.ci_low is None else f"{number(score.ci_low)} to {number(score.ci_high)}",
         ]
         for score in shown

@@ -1,5 +1,6 @@
 """The pipeline under real git and DVC. The model is a mock server, whose calls are counted."""
 
+import hashlib
 import json
 import re
 
@@ -61,8 +62,16 @@ def test_each_edit_reruns_only_what_it_must(pinned, server):
         0.8,
     )
 
-    pinned.edit("registry/experiments/two.yaml", "shots=2", "shots=3")
+    pinned.write("data/other.jsonl", pinned.read("data/adding/train.jsonl"))
+    pinned.edit("registry/experiments/two.yaml", "shots=2", "shots=3, task.data.shots=data/other.jsonl")
     assert (repro(pinned), len(server.calls)) == (["generate-two", "score-two"], 20)
+
+
+@pytest.mark.full
+def test_a_data_edit_regenerates_and_is_pinned(pinned, server):
+    pinned.edit("data/adding/test.jsonl", '"a": 9', '"a": 19')
+    assert (repro(pinned), len(server.calls)) == (["generate-one.a", "score-one.a"], 20)
+    assert hashlib.md5(pinned.read("data/adding/test.jsonl").encode()).hexdigest() in pinned.read("dvc.lock")
 
 
 @pytest.mark.full

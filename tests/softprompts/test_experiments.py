@@ -143,7 +143,7 @@ def test_lock_works_before_the_library_is_tuned(declared, cli):
     assert "is not tuned yet" in cli("run", *TARGET).err
     run_ok(cli, "tune", "lib")
     assert "locked prompted" in run_ok(cli, "lock").out
-    assert PROMPTS in yaml.safe_load(declared.read("dvc.yaml"))["stages"]["generate-prompted"]["deps"]
+    assert PROMPTS in yaml.safe_load(declared.read("dvc.yaml"))["stages"]["lock-registry"]["deps"]
 
 
 @pytest.fixture

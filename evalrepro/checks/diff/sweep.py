@@ -13,8 +13,8 @@ from evalrepro.contract.difference import Difference
 from evalrepro.errors import InputError
 from evalrepro.project.registry import find_entry, read_entry
 from evalrepro.runs.run import Run
+from evalrepro.runs.store.records import DECLARATION
 
-DECLARATION = "experiment.yaml"
 _CAUSES = {"model": "model", "prompt": "prompt", "chat": "chat format", "shots": "shots", "decoding": "decoding"}
 _OVERRIDES = {
     "model.dtype": "model.dtype",

@@ -1,0 +1,2 @@
+waivers:
+  - {rule: judge-order-bias, scope: judged, reason: The judge is tiny.}

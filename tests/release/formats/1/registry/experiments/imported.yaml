@@ -1,0 +1,3 @@
+version: 1
+why: Plain predictions with a claim.
+imported: true
