@@ -32,6 +32,12 @@ def shared():
     return SHARED_DATA
 
 
+@pytest.fixture(autouse=True)
+def open_log_streams(monkeypatch):
+    """Hydra closes every log handler as it starts, and rouge-score's would close pytest's own stream."""
+    monkeypatch.setattr("logging.shutdown", lambda *handlers: None)
+
+
 @dataclass
 class Outcome:
     code: int

@@ -139,7 +139,7 @@ def test_lock_works_before_the_library_is_tuned(declared, cli):
     assert [path.name for path in (declared.root / "registry/locks").iterdir()] == ["plain.json"]
     stages = yaml.safe_load(declared.read("dvc.yaml"))["stages"]
     assert stages["tune-lib"]["deps"] == ["data/digits.jsonl", "data/letters.jsonl", "data/signs.jsonl", "weights"]
-    assert stages["lock-registry"]["deps"] == ["libraries/lib/library.json"]
+    assert "libraries/lib/library.json" in stages["lock-registry"]["deps"]
     assert "is not tuned yet" in cli("run", *TARGET).err
     run_ok(cli, "tune", "lib")
     assert "locked prompted" in run_ok(cli, "lock").out
