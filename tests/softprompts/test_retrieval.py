@@ -87,7 +87,7 @@ def test_variance_ranking_asks_each_prompt_with_no_instance(tuned):
     notes = backend.begin_task("target", requests["target"])
     logprobs = {name: reference_logprobs(prompt, "?", [" no", " yes"]) for name, prompt in stored_prompts().items()}
     variances = {name: np.var(torch.tensor(each).double().softmax(0).numpy()) for name, each in logprobs.items()}
-    assert notes["variances"] == pytest.approx(variances, rel=1e-6)
+    assert notes["variances"] == pytest.approx(variances, rel=1e-5)  # a GPU rounds otherwise
     best = max(variances, key=lambda name: notes["hits"][name] / variances[name] ** 0.5)
     assert [one["source"] for one in notes["chosen"]] == [best]
 

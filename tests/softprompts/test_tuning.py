@@ -32,7 +32,7 @@ def test_the_loss_falls_and_the_weights_stay_fixed(declared, cli, steps):
         assert sum(tuner.losses[-2:]) < sum(tuner.losses[:2])  # an epoch is two steps
     saved = transformers.AutoModelForSeq2SeqLM.from_pretrained("weights").parameters()
     used = list(steps[0][0]._model.network.parameters())
-    assert all(torch.equal(a, b) and a.grad is None for a, b in zip(used, saved, strict=True))
+    assert all(torch.equal(a.cpu(), b) and a.grad is None for a, b in zip(used, saved, strict=True))
     shapes = {name: one.shape for name, one in load_file("libraries/lib/prompts.safetensors").items()}
     assert shapes == dict.fromkeys(("digits", "letters", "signs"), (4, 32))
 

@@ -61,6 +61,7 @@ def load_tokenizer(checkpoint: Checkpoint) -> Any:
 _last_loaded: dict[tuple[object, ...], Any] = {}
 
 
+@torch.inference_mode(False)  # weights moved to a GPU in that mode could not later take part in tuning
 def load_model(checkpoint: Checkpoint, adapter: Checkpoint | None, dtype: str, device: str) -> Any:
     """The model, frozen. The last one is kept for the rest of a sweep, so callers must leave it as they found it."""
     key = (checkpoint, adapter, dtype, device)
