@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from evalrepro.checks.diff import diff
     from evalrepro.checks.diff.report import DiffReport, Gap, Parts
     from evalrepro.checks.paradigms import ParadigmReport, paradigms
-    from evalrepro.checks.recompute import ScoredRun
     from evalrepro.checks.report import Finding, NotChecked, Report, Score, Severity, Status, Unreadable, Waived
     from evalrepro.checks.rescore import rescore
     from evalrepro.checks.rescoring.changes import RescoreReport
     from evalrepro.checks.rule import Seen, Skipped, rule
+    from evalrepro.checks.scored import ScoredRun
     from evalrepro.checks.verify import verify
     from evalrepro.contract.difference import Difference
     from evalrepro.engine.replay import ReplayReport, replay
@@ -42,7 +42,7 @@ _HOMES = {
     "checks.diff": "diff",
     "checks.diff.report": "DiffReport Gap Parts",
     "checks.paradigms": "paradigms ParadigmReport",
-    "checks.recompute": "ScoredRun",
+    "checks.scored": "ScoredRun",
     "checks.report": "Report Score Finding NotChecked Waived Unreadable Severity Status",
     "checks.rescore": "rescore",
     "checks.rescoring.changes": "RescoreReport",

@@ -33,7 +33,7 @@ def lines(items: int) -> Iterator[bytes]:
             output_tokens=16,
             targets=(row["answer"],),
             question=f"Question: {row['question']}\nAnswer:",
-            shots=("0", "1", "2", "3", "4"),
+            shots=tuple(f"shots/{shot}" for shot in range(5)),
             row=row,
         ).sealed()
 

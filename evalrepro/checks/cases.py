@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Seen, Skipped, Thresholds
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.wording import counted
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from evalrepro.checks.metric_traits import Traits, traits_by_name, traits_of
-from evalrepro.checks.recompute import Result
+from evalrepro.checks.scored import Result
 from evalrepro.checks.wording import counted, listed, number
 from evalrepro.scoring.metric import Family
 

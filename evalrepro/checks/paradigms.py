@@ -10,8 +10,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Report, Score, Status
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.verify import verify
 from evalrepro.runs.discovery import NO_OPTIONS
 from evalrepro.runs.reader import ReadOptions

@@ -8,9 +8,9 @@ from statistics import fmean, stdev
 
 from msgspec.structs import replace
 
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report, Score, Status
 from evalrepro.checks.rules.provenance import ONE_DRAW_OF_QUERIES
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.wording import counted, listed, number
 from evalrepro.contract.softprompt_notes import Retrieval, retrievals
 from evalrepro.contract.spec import identity

@@ -1,20 +1,17 @@
-"""Recomputes a run's claims and gives each its status. Rules read the result."""
+"""Recomputes a run's claims and gives each its status."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
-from evalrepro.checks.report import Score, Status
-from evalrepro.contract.contract import signature
-from evalrepro.runs.run import Claim, Run, TaskRun
+from evalrepro.checks.report import Status
+from evalrepro.checks.scored import Result, ScoredRun
+from evalrepro.runs.run import Run, TaskRun
 from evalrepro.runs.scores import score_details
 from evalrepro.scoring.averages import ScoreKey
-from evalrepro.scoring.metric import Metric, Value
-from evalrepro.scoring.scorer import Estimate, Tally, estimate, score_items
+from evalrepro.scoring.scorer import Estimate, estimate, score_items
 
 T = TypeVar("T")
 _DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated")
@@ -28,130 +25,6 @@ def close(a: Any, b: Any, tolerance: float = 0.0) -> bool:
     if isinstance(a, tuple | list) and isinstance(b, tuple | list):
         return len(a) == len(b) and all(map(close, a, b))
     return bool(a == b)
-
-
-@dataclass
-class Result:
-    """One claim, checked."""
-
-    claim: Claim
-    task: TaskRun | None = None
-    """None for an average."""
-    tally: Tally | None = None
-    """Set where it was recomputed from raw outputs."""
-    members: list[Result | None] = field(default_factory=list)
-    """For an average; None for a member that the run lacks."""
-    estimate: Estimate | None = None
-    """On the claim's scale. With items missing, it covers only those at hand."""
-    status: Status = Status.UNCHECKED
-    reason: str | None = None
-    incomplete: bool = False
-    """Some declared items are missing, errored or without evidence."""
-    changed_answers: list[int] = field(default_factory=list)
-    """The positions of items whose stored answer is not what the raw output gives."""
-    changed_values: list[int] = field(default_factory=list)
-    changed_details: dict[str, Any] = field(default_factory=dict)
-    """The recomputed value of each of the claim's `details` that differs."""
-    total_differs: bool = False
-    is_void: bool = False
-    """It is claimed nowhere and applies to no item, as a share of the wins does when there are none."""
-
-    @property
-    def metric(self) -> Metric | None:
-        return self.claim.method.metric if self.claim.method else self.claim.combiner
-
-    @property
-    def values(self) -> Sequence[Value | None] | None:
-        """The item scores in item order: recomputed if possible, or else as stored."""
-        return self.tally.values if self.tally else self.claim.stored
-
-    def leaves(self) -> Iterator[Result]:
-        """The scores that this one rests on, through any averages in between."""
-        if self.claim.average is None:
-            yield self
-        for member in filter(None, self.members):
-            yield from member.leaves()
-
-
-@dataclass
-class ScoredRun:
-    run: Run
-    results: list[Result]
-    """One for each selected claim, in the run's order."""
-    void: list[Claim] = field(default_factory=list)
-    """The claims that have no result, since they apply to no item."""
-
-    @cached_property
-    def _by_task(self) -> dict[int, list[Result]]:
-        grouped: dict[int, list[Result]] = {}
-        for result in self.results:
-            grouped.setdefault(id(result.task), []).append(result)
-        return grouped
-
-    def results_of(self, task: TaskRun) -> list[Result]:
-        return self._by_task.get(id(task), [])
-
-    def tasks(self) -> list[TaskRun]:
-        """The tasks for a rule to read: slices are left out, as their items would count twice."""
-        return [task for task in self.run.tasks if not task.is_slice]
-
-    @cached_property
-    def _generation_id(self) -> str:
-        return self.run.contract.generation.id if self.run.contract else ""
-
-    def signature(self, result: Result) -> str | None:
-        key, method = result.claim.key, result.claim.method
-        if self.run.contract and result.task and key.task in self.run.contract.scoring.tasks:
-            known = key.metric in self.run.contract.scoring.tasks[key.task].measures
-            return (
-                signature(self.run.contract, self._generation_id, key.task, key.parser, key.metric) if known else None
-            )
-        if result.task is None:
-            return None
-        setup = result.task.setup
-        shots = "?" if setup.shots.count is None else setup.shots.count
-        scoring = [key.parser or "-", method.metric.id if method else key.metric]
-        return "|".join([f"{key.task}@{setup.version or '?'}", f"{shots}-shot", *scoring, self.run.tool])
-
-    def as_claims(self) -> list[Claim]:
-        """What a run that stores these results would claim."""
-        return [
-            replace(
-                result.claim,
-                value=result.estimate.value,
-                n=result.estimate.n,
-                details=score_details(result.estimate, result.tally, self.signature(result)),
-                stored=result.tally.values if result.tally else None,
-                stored_answers=result.tally.answers if result.tally else None,
-            )
-            if result.estimate
-            else result.claim
-            for result in self.results
-        ] + self.void
-
-    def score(self, result: Result) -> Score:
-        claim, metric = result.claim, result.metric
-        shown = None if result.incomplete else result.estimate
-        low, high = shown.interval if shown and shown.interval else (None, None)
-        return Score(
-            run=self.run.name,
-            **claim.key._asdict(),
-            n=shown.n if shown else claim.n or (result.task.declared if result.task else None),
-            claimed=claim.value,
-            recomputed=shown.value if shown else None,
-            status=result.status,
-            reason=result.reason,
-            ci_low=low,
-            ci_high=high,
-            scale=claim.scale,
-            higher_is_better=metric.higher_is_better if metric else None,
-            shots=result.task.setup.shots.count if result.task else None,
-            signature=self.signature(result),
-            label=metric.label if metric else None,
-            is_average=claim.average is not None,
-            unparsed=result.tally.unparsed if result.tally else None,
-            errored=result.tally.errored if result.tally else None,
-        )
 
 
 def short_of_repeats(task: TaskRun) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalrepro.checks.locate import in_its_project, open_run
-from evalrepro.checks.recompute import Result, ScoredRun, recompute
+from evalrepro.checks.recompute import recompute
 from evalrepro.checks.report import Severity, Unreadable
 from evalrepro.checks.rescoring.changes import RescoreReport, change, pairs
 from evalrepro.checks.rescoring.export import check_format, write_items
@@ -16,6 +16,7 @@ from evalrepro.checks.rescoring.plan import plan, with_baselines
 from evalrepro.checks.rescoring.request import Names, Request, requests
 from evalrepro.checks.rule import all_rules, record
 from evalrepro.checks.run_check import record_defects
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.runs.derive import write_rescored

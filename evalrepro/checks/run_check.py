@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from evalrepro.checks.recompute import ScoredRun, recompute
+from evalrepro.checks.recompute import recompute
 from evalrepro.checks.report import Report, Status
 from evalrepro.checks.rule import Seen, all_rules, record
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.settings import Settings
 from evalrepro.errors import InputError, at
 from evalrepro.runs.run import Run

@@ -17,11 +17,11 @@ from evalrepro.checks.locate import (
     run_of_cell,
 )
 from evalrepro.checks.query_draws import QueryDraws
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report, Status, Unreadable
 from evalrepro.checks.rule import Seen, record
 from evalrepro.checks.rules.integrity import checksum_mismatch
 from evalrepro.checks.run_check import check_run
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.checks.tables.evidence import RunScore, run_scores, same_metric
 from evalrepro.checks.tables.pending import PendingTables

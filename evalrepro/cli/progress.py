@@ -10,7 +10,7 @@ from evalrepro.cli.output import say, uses_color, write
 from evalrepro.errors import shown_path
 
 if TYPE_CHECKING:
-    from evalrepro.checks.recompute import ScoredRun
+    from evalrepro.checks.scored import ScoredRun
     from evalrepro.project.locking import Locked
     from evalrepro.runs.store.outputs import StoredOutputs
 

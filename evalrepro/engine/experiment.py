@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import cache_folder, exclusively, find_outputs
 from evalrepro.engine.generate import Generator

@@ -11,8 +11,8 @@ import msgspec
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Score, Unreadable
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.contract.compose import Config
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import find_outputs

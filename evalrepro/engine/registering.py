@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.contract.compose import compose
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.difference import differences

@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 from pathlib import Path
 
-from evalrepro.checks.recompute import ScoredRun, recompute
+from evalrepro.checks.recompute import recompute
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.contract.contract import Scoring
 from evalrepro.contract.storing import write_stored
 from evalrepro.errors import InputError, at, shown_path

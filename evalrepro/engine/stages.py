@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import exclusively
 from evalrepro.engine.generate import Generator

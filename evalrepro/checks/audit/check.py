@@ -14,10 +14,11 @@ from evalrepro.checks.audit.pins import check_pins
 from evalrepro.checks.audit.report import AuditReport, ExperimentChange
 from evalrepro.checks.audit.versions import check_version, replaced_results
 from evalrepro.checks.locate import registered_name
-from evalrepro.checks.recompute import ScoredRun, recompute
+from evalrepro.checks.recompute import recompute
 from evalrepro.checks.report import Score
 from evalrepro.checks.rule import Skipped, record
 from evalrepro.checks.rules.versions import UNVERSIONED_CHANGE
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.checks.unreadable import noting_unreadable
 from evalrepro.checks.verify import Verifier

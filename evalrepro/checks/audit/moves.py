@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from evalrepro.checks.audit.report import Move
 from evalrepro.checks.diff import Gap, compare
 from evalrepro.checks.diff.wording import causes, explain, label, within_noise
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Finding, Score
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.settings import Settings
 from evalrepro.scoring.averages import ScoreKey
 

@@ -10,10 +10,10 @@ from evalrepro.checks.diff.comparison import Comparison
 from evalrepro.checks.diff.report import DiffReport
 from evalrepro.checks.diff.sweep import separating_sweep
 from evalrepro.checks.locate import open_run, registered_name
-from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Finding, Report, Severity, Status, Unreadable
 from evalrepro.checks.rule import Seen, record
 from evalrepro.checks.rules.project import STALE_LOCK
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.checks.unreadable import noting_unreadable
 from evalrepro.contract.difference import Difference

@@ -20,7 +20,7 @@ from evalrepro.checks.diff.report import Gap
 from evalrepro.checks.diff.scores import ScorePair, pair_averages, pair_scores
 from evalrepro.checks.diff.scoring import compare_averages, compare_judges, compare_methods
 from evalrepro.checks.diff.tasks import TaskPair, pair_tasks, with_members
-from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.scored import ScoredRun
 
 
 @dataclass

@@ -11,7 +11,8 @@ from evalrepro.checks.diff.changes import declared_changes
 from evalrepro.checks.diff.report import Gap, Parts
 from evalrepro.checks.diff.scores import ScorePair
 from evalrepro.checks.diff.tasks import TaskPair
-from evalrepro.checks.recompute import Result, close
+from evalrepro.checks.recompute import close
+from evalrepro.checks.scored import Result
 from evalrepro.errors import InputError
 from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.paired import Sample, Spread, linear_spread, paired_spread

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from evalrepro.checks.diff.tasks import TaskPair
-from evalrepro.checks.recompute import Result
+from evalrepro.checks.scored import Result
 
 
 @dataclass(eq=False)

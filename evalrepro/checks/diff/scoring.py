@@ -9,7 +9,8 @@ from typing import Any
 from evalrepro.checks.diff.changes import Change, Observation, Unknown, change, declared, declared_changes, is_known
 from evalrepro.checks.diff.scores import ScorePair
 from evalrepro.checks.diff.tasks import TaskPair
-from evalrepro.checks.recompute import Result, close
+from evalrepro.checks.recompute import close
+from evalrepro.checks.scored import Result
 from evalrepro.checks.wording import listed
 from evalrepro.contract.difference import differences
 from evalrepro.scoring.averages import Member

@@ -18,7 +18,7 @@ from evalrepro.checks.diff.items import (
     row_hash,
     side_by_side,
 )
-from evalrepro.checks.recompute import Result, ScoredRun
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item
 

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct, field
 
-from evalrepro.checks.recompute import Result, ScoredRun, close
+from evalrepro.checks.recompute import close
 from evalrepro.checks.report import Report
 from evalrepro.checks.rescoring.plan import Plan
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.scoring.scorer import Extracted
 
 _EXAMPLES = 3

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from evalrepro.checks.recompute import Result
 from evalrepro.checks.rescoring.changes import answers
+from evalrepro.checks.scored import Result
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import atomic_writer
 from evalrepro.files.spreadsheet import inert

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from evalrepro.checks.cases import Cases, no_items, title
 from evalrepro.checks.figures import figure_of, no_count_gives, out_of_range
-from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity, Status
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.wording import counted, listed, number, two_numbers
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.reducer import Mean

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from evalrepro.checks.figures import Figure, family_means, figure_of, scale_conflicts
-from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, also, rule
 from evalrepro.checks.rules.drift import shot_count_drift
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.wording import listed
 from evalrepro.scoring.averages import Member
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from evalrepro.checks.cases import Cases, sample_size, title
 from evalrepro.checks.demonstrations import row_texts
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.wording import listed, quoted
 from evalrepro.errors import InputError, at
 from evalrepro.files.tabular import iter_rows

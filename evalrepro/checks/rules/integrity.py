@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from evalrepro.checks.recompute import Result, ScoredRun, short_of_repeats
+from evalrepro.checks.recompute import short_of_repeats
 from evalrepro.checks.report import Severity, Status
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.wording import counted, number, quoted, two_numbers
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.scorer import Extracted

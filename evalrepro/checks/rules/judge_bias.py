@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evalrepro.checks.cases import Cases, no_items, title
-from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.wording import counted
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.metrics.preference import WinRate

@@ -6,9 +6,9 @@ import string
 from collections.abc import Iterator
 
 from evalrepro.checks.cases import Cases, generates, generating_tasks, no_items, title
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.wording import counted, number, quoted
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.setup import DecodingSetup

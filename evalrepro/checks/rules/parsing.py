@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from evalrepro.checks.cases import Cases, generating_tasks, no_items, sample_size, title
-from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.wording import number, quoted
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item, Reply

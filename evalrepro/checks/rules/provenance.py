@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from evalrepro.checks.cases import generates, generating_tasks, title
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.wording import counted
 from evalrepro.contract.softprompt_notes import Retrieval, retrievals
 from evalrepro.runs.run import TaskRun

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from evalrepro.checks.cases import Cases, no_items, title
 from evalrepro.checks.demonstrations import PromptReader
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.wording import counted, listed, quoted
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item

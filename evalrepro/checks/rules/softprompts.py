@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.rule import Outcomes, Seen, Thresholds, also
 from evalrepro.checks.rules.splits import split_leak
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.contract.softprompt_leaks import FIX, leaks
 
 

@@ -10,8 +10,8 @@ from msgspec import structs
 
 from evalrepro.checks.figures import figure_of
 from evalrepro.checks.metric_traits import Traits
-from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Score, Status
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.tables.table import Cell, Declared
 from evalrepro.checks.wording import listed
 from evalrepro.errors import InputError, suggest

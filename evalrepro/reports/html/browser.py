@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
-from evalrepro.checks.recompute import ScoredRun
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.errors import InputError
 from evalrepro.reports.html.records import FLAGS, Reading, flags_of, item_record
 from evalrepro.reports.html.sections import distinct

@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from evalrepro.checks.diff.footing import Footing, task_footing
-from evalrepro.checks.recompute import Result, ScoredRun
 from evalrepro.checks.report import Score
+from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.runs.run import TaskRun
 
 

@@ -18,8 +18,8 @@ from evalrepro.checks import wording as words
 from evalrepro.checks.diff import DiffReport, compare
 from evalrepro.checks.diff import wording as gap_words
 from evalrepro.checks.paradigms import Paradigms
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.settings import Settings
 from evalrepro.reports.html import sections
 from evalrepro.reports.html.browser import MAX_ITEMS, Browser, Flips

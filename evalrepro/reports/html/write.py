@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
-from evalrepro.checks.recompute import ScoredRun
 from evalrepro.checks.report import Report
+from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.settings import find_settings
 from evalrepro.checks.unreadable import note_unreadable
 from evalrepro.checks.verify import verify
