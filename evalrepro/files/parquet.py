@@ -8,6 +8,7 @@ from typing import Any
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.limits import expansion_limit
+from evalrepro.files.parquet_footer import declared_sizes
 from evalrepro.files.text import open_binary
 
 PARQUET_MARK = b"PAR1"
@@ -23,7 +24,8 @@ def iter_parquet(path: Path) -> Iterator[dict[str, Any]]:
         limit = expansion_limit(path.stat().st_size)
         try:
             table = pyarrow.parquet.ParquetFile(file)
-            _check_size(_declared_bytes(table.metadata), limit, path)
+            declared = sum(max(size, values * _BYTES_PER_VALUE) for values, size in declared_sizes(file))
+            _check_size(declared, limit, path)
             unpacked = 0
             for batch in table.iter_batches(batch_size=_BATCH_ROWS, use_threads=False):
                 unpacked += batch.nbytes  # a repeated value is declared only once
@@ -32,12 +34,6 @@ def iter_parquet(path: Path) -> Iterator[dict[str, Any]]:
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             problem = f"the Parquet file is truncated or damaged: {str(error).strip()}"
             raise InputError(problem, at(path), "copy the file again") from None
-
-
-def _declared_bytes(metadata: Any) -> int:
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    columns = (group.column(index) for group in groups for index in range(group.num_columns))
-    return sum(max(column.total_uncompressed_size, column.num_values * _BYTES_PER_VALUE) for column in columns)
 
 
 def _check_size(size: int, limit: int, path: Path) -> None:

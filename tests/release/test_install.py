@@ -23,7 +23,7 @@ def wheel(folder):
 
 
 def git_url(folder):
-    return f"git+{REPOSITORY.as_uri()}"
+    return f"git+file://localhost{REPOSITORY.as_posix()}"  # older pips want a host
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
