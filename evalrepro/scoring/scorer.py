@@ -36,6 +36,13 @@ class Estimate:
     interval: statistics.Interval | None
 
 
+def _is_share(metric: Metric, values: Sequence[Value], stderr: float | None) -> bool:
+    """Whether Wilson's interval suits. Stored scores of unknown range show it by all being 0 or 1."""
+    if metric.bounds == (-math.inf, math.inf):
+        return all(value in (0, 1) for value in values)
+    return metric.bounds == (0, 1) and (metric.binary or not stderr)
+
+
 def estimate(metric: Metric, item_values: Iterable[Value | None]) -> Estimate | None:
     """The total with its 95% interval, or None if no item has a value."""
     values = [value for value in item_values if value is not None]
@@ -50,7 +57,7 @@ def estimate(metric: Metric, item_values: Iterable[Value | None]) -> Estimate | 
     stderr = metric.stderr(values)
     if stderr is None and not metric.is_mean:
         stderr = statistics.jackknife_stderr(values, metric.combine)
-    if metric.is_mean and metric.bounds == (0, 1) and (metric.binary or not stderr) and 0 <= total <= 1:
+    if metric.is_mean and 0 <= total <= 1 and _is_share(metric, values, stderr):
         return Estimate(total, len(values), stderr, statistics.wilson_interval(total, len(values)))
     interval = None if stderr is None else statistics.normal_interval(total, stderr, metric.bounds)
     return Estimate(total, len(values), stderr, interval)
