@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from evalrepro.contract.softprompts import SoftPrompts
 from evalrepro.contract.spec import PinnedFile, Spec
+
+HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+OPENAI_URL = "https://api.openai.com/v1"
 
 
 class Weights(Spec, frozen=True):

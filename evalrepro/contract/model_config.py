@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 
 from evalrepro.contract.compose import Config
-from evalrepro.contract.model import Chat, Model, Server, TrainingData, Weights
+from evalrepro.contract.model import HUB_NAME, OPENAI_URL, Chat, Model, Server, TrainingData, Weights
 from evalrepro.contract.resolving import Resolving
 from evalrepro.errors import InputError, Location, require, suggest
 from evalrepro.files.digests import digest_of_weights
@@ -20,11 +20,9 @@ Name = Annotated[str, Meta(min_length=1)]
 Positive = Annotated[int, Meta(ge=1)]
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{40}")
-_HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*|[a-z_]+")
 _DTYPES = ("float32", "bfloat16", "float16", "float64", "auto")
 _DTYPE_ALIASES = {"fp32": "float32", "float": "float32", "bf16": "bfloat16", "fp16": "float16", "half": "float16"}
-_OPENAI_URL = "https://api.openai.com/v1"
 _SERVER = Server("")
 
 
@@ -122,7 +120,7 @@ def _base_url(url: str, place: Location | None) -> str | None:
         raise InputError("`base_url` holds credentials or a query, which would be stored with the run", place, fix)
     host = parts.netloc.rpartition(":")[0] if default_port else parts.netloc
     address = f"{parts.scheme}://{host.lower()}{parts.path.rstrip('/')}"
-    return None if address == _OPENAI_URL else address
+    return None if address == OPENAI_URL else address
 
 
 def _dtype(written: str, section: Config) -> str:
@@ -167,7 +165,7 @@ def resolve_weights(
     """A folder pinned by its digest, or a hub repository pinned by its commit."""
     relative = resolving.relative(source)
     path = resolving.root / relative
-    if path.exists() or relative in resolving.locked_digests or not _HUB_NAME.fullmatch(source):
+    if path.exists() or relative in resolving.locked_digests or not HUB_NAME.fullmatch(source):
         if path.exists() and not (path / config_file).is_file():
             fix = "name the folder that `save_pretrained` wrote"
             raise InputError(f"`{relative}` is not a folder with a {config_file}", place, fix)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from msgspec import structs
 
 from evalrepro.checks.rule import Skipped
-from evalrepro.contract.model import Model, Weights
+from evalrepro.contract.model import HUB_NAME, Model, Weights
 from evalrepro.contract.requests import Request, Tokenizing
 from evalrepro.contract.spec import pinned_files
 from evalrepro.contract.task import Decoding
@@ -18,7 +17,6 @@ from evalrepro.runs.run import Run, TaskRun
 from evalrepro.scoring.items import Item
 from evalrepro.tasks.requests import build_requests
 
-_HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _REPLAYABLE = ("generate_until", "multiple_choice", "loglikelihood")
 
 
@@ -33,7 +31,7 @@ def recorded_model(run: Run) -> Model | Skipped:
             raise InputError(message, at(run.path), "if you trust it, copy the run into your project first")
         return model
     setup = run.tasks[0].setup.model
-    if setup.backend != "hf" or not _HUB_NAME.fullmatch(setup.name or "") or setup.adapter:
+    if setup.backend != "hf" or not HUB_NAME.fullmatch(setup.name or "") or setup.adapter:
         return Skipped("the run does not record a hub model, without an adapter, that transformers ran")
     return Model(
         name=str(setup.name),

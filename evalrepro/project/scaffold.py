@@ -11,6 +11,7 @@ from evalrepro.files.atomic import copy_atomic, write_atomic
 from evalrepro.files.text import read_text
 from evalrepro.packaged import PACKAGED_ROOT
 from evalrepro.project import dvc
+from evalrepro.project.git import repository_root
 from evalrepro.project.layout import Project
 from evalrepro.project.locking import lock_registry
 
@@ -67,7 +68,7 @@ def _ignore_sweeps(path: Path) -> None:
 
 
 def _start_git_and_dvc(root: Path, notes: list[str]) -> None:
-    git_root = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
+    git_root = repository_root(root)
     if git_root is None:
         if not shutil.which("git") or subprocess.run(["git", "init", "-q"], cwd=root).returncode:
             notes.append("git could not be started here: run `git init` and `dvc init` before `dvc repro`")

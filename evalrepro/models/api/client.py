@@ -10,10 +10,9 @@ from typing import Any
 
 import openai
 
-from evalrepro.contract.model import Server
+from evalrepro.contract.model import OPENAI_URL, Server
 from evalrepro.errors import InputError
 
-_OPENAI_URL = "https://api.openai.com/v1"
 _FATAL = {
     401: "check the key in {variable}",
     403: "check that the key in {variable} may use this model",
@@ -41,7 +40,7 @@ class Client:
         # The address is always given, as the client would otherwise take one from the environment.
         self._client = openai.OpenAI(
             api_key=self._key or "none",
-            base_url=server.base_url or _OPENAI_URL,
+            base_url=server.base_url or OPENAI_URL,
             timeout=server.timeout,
             max_retries=server.max_retries,
         )
@@ -71,7 +70,7 @@ class Client:
         except openai.APITimeoutError:
             raise RequestError(f"no reply within {self._server.timeout:g} s") from None
         except openai.OpenAIError as error:
-            raise RequestError(self.without_key(f"{error} ({self._server.base_url or _OPENAI_URL})")) from None
+            raise RequestError(self.without_key(f"{error} ({self._server.base_url or OPENAI_URL})")) from None
         except ValueError:
             raise RequestError("the reply is not JSON") from None
         # The client does not validate replies, and passes on as text one that is not JSON.
