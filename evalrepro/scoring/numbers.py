@@ -13,6 +13,7 @@ MAX_BITS = 2000
 
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _MONEY_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
+_MYRIADS = {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _LOOK_ALIKES = dict(zip("−–‒‐‑﹣－＋．٫٬／⁄∕＄％：\u00a0\u2007\u2009\u202f", "-------+..,///$%:    ", strict=True))
 _FOLDED = re.compile(rf"(?![0-9])\d|[{''.join(_LOOK_ALIKES)}]|(?<=\d)，(?=\d{{3}}(?!\d))")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
@@ -41,6 +42,7 @@ _NUMBER = re.compile(
           | [ ]? / [ ]? (?P<divisor>-?{_NUMERAL})
           | :00 (?![\d:]) )? )                              # a full hour
     (?: (?:[ ]|\\?[ ]?\\text\{{[ ]?) (?P<scale>(?i:{"|".join(SCALES)})) \b
+      | [ ]? (?P<myriad>[{"".join(_MYRIADS)}])
       | (?(currency) (?P<money_scale>[kKmMB]|bn) \b | (?!) ) )?     # $5m is millions, 5m metres
     """,
     re.VERBOSE | re.ASCII,
@@ -53,7 +55,7 @@ _REPEATING = re.compile(r"(\d*\.(\d*))\\overline\{(\d+)\}")
 _IN_NAME = re.compile(r"(?:[A-Za-z](?<!\dx)-?|[A-Za-z}]_\{?|[A-Za-z}]\^[{(]?-?)\Z")
 _COMMAND = re.compile(r"\\[a-z]+\Z")
 _OPERAND_BEFORE = re.compile(
-    r"(?:(?:√|sqrt|\\?log|\\ln|\\sin|\\cos|\\tan|±|\\pm)[ ({]?|(?:\b[a-z]|\)) ?[+/] ?|\d\^[{(]?|frac\{|\}\{|-\()\Z"
+    r"(?:(?:√|sqrt|\\?log|\\ln|\\sin|\\cos|\\tan|±|\\pm)[ ({]?|(?:\b[a-z]|\)) ?[+/] ?|[\d)]\^[{(]?|frac\{|\}\{|-\()\Z"
 )
 _OPERAND_AFTER = re.compile(r" ?(?:π|√|\\pi\b|\\sqrt|\^(?!\{?\\circ)|[+/] ?(?:[a-z]\b(?<![hsmgl])|\\sqrt|\\pi|\())")
 _OPERATOR = re.compile(r"[:x]|\)? ?(?:[-+*/×·÷]|\\times|\\cdot|\\div| x | plus | minus | times ) ?\(?")
@@ -129,8 +131,8 @@ def _value(found: re.Match[str]) -> Fraction | None:
         value = _magnitude(found)
     except (ValueError, ZeroDivisionError):
         return None
-    if scale := found["scale"] or found["money_scale"]:
-        value *= (SCALES | _MONEY_SCALES)[scale.lower()]
+    if scale := found["scale"] or found["money_scale"] or found["myriad"]:
+        value *= (SCALES | _MONEY_SCALES | _MYRIADS)[scale.lower()]
     if bits(value) > MAX_BITS:
         return None
     return -value if found["late_sign"] or found["sign"] not in (None, "+") else value
@@ -145,12 +147,18 @@ def _literals(text: str, start: int, end: int) -> Iterator[Number]:
             yield Number(_value(found), *found.span())
 
 
+def _run_together(text: str, first: Number, second: Number) -> bool:
+    """`20 -8` is a subtraction, and `3万5000` one number in parts."""
+    touching = text[first.end : second.start] in ("", " ")
+    return touching and (text[second.start] in "+-" or text[first.end - 1] in _MYRIADS)
+
+
 def find_numbers(folded: str, start: int = 0, end: int | None = None) -> Iterator[Number]:
     """The numbers in a text that went through `fold`. Numbers joined by operators make one, without a value."""
     held: Number | None = None
     for number in _literals(folded, start, len(folded) if end is None else end):
         gap = folded[held.end : number.start] if held else ""
-        if held and (_OPERATOR.fullmatch(gap) or (gap in ("", " ") and folded[number.start] in "+-")):
+        if held and (_OPERATOR.fullmatch(gap) or _run_together(folded, held, number)):
             held = Number(None, held.start, number.end)
             continue
         if held:

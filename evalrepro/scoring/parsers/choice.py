@@ -20,10 +20,16 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _MARKER = re.compile(
     r"""\\boxed\b | <answer> | \#{4}(?=[ ]\(?\w\)?\.?$) | 答案[是为]? | \bfinal[ ]answer\b (?:[ ]is\b)?
       | \b(?: answer | (?:correct|best|right|my|final)[ ](?:option|choice|pick) )
-        (?: [*"]{0,2}[ ]?[:=-] | (?:[ ](?:to|for)[ ][\w ]{1,30}?|[ ]here)?[ ](?:is|(?:would|should|must)[ ]be)\b )
+        (?: [*"']{0,2}[ ]?[:=-] | (?:[ ](?:to|for)[ ][\w ]{1,30}?|[ ]here)?[ ](?:is|(?:would|should|must)[ ]be)\b )
       | \b(?:I|we) (?:'ll|'d|'m|[ ]am|[ ]will|[ ]would)? [ ] (?:choose|pick|select|prefer|go(?:ing)?[ ]with)\b
       | \b(?:no|wait|actually),?[ ]it(?:'s|[ ]is|[ ](?:should|must)[ ]be)\b""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
+_SUPPOSED = re.compile(r"(?:\A|[.!?;] |\n)(?:but |and )?(?:if|had|were|otherwise)\b[^.!?;\n]*\Z", re.IGNORECASE)
+_CONCLUSION = re.compile(
+    r"""(?: \b(?i:so|hence|therefore|thus|leaves),? | [=-]>|[→⇒] | ^(?:[-•] | \**[^\W\d]{2,20}\**:\**) )
+        [ ] [(*]{0,3} ([A-Z]) [)*.!]{0,4} \s*\Z""",
+    re.VERBOSE | re.MULTILINE,
 )
 _LEAD_IN = re.compile(
     r"""(?: [\s:*_`"'$(\[{,] | \\[(\[] | \\(?:text|math|boxed)[a-z]{0,2}
@@ -39,14 +45,18 @@ _LETTER = re.compile(
 _ANOTHER = re.compile(rf"[)*]{{0,3}}(?: or | and |/|, ?)[(*]{{0,3}}[A-H]{_ALONE}(?![)*]{{0,3}} (?!or |and )[a-z])")
 _MENTION = re.compile(
     rf"""(?: (?i:option|choice|answer)[ ]\(? | (?<![\w)])\( (?=.\)) | \*\* (?=.[.)*]) | ^[ ]{{0,4}} (?=.[.):])
-           | \b(?:is|it's|be|so|not)[ ] | ^ (?=.[ ]is[ ](?:the[ ])?(?:correct|right|answer)) | [选是] ) ([A-Z]) {_ALONE}
+           | \b(?:is|it's|be|so|not)[ ] (?!A[ ](?!(?:because|since|as|and|or|is)\b)[a-z])
+           | ^ (?=.[ ]is[ ](?:the[ ])?(?:correct|right|answer)) | [选是] ) ([A-Z]) {_ALONE}
            (?<![ ]I)""",
     re.VERBOSE | re.MULTILINE,
 )
 _DENIED_BEFORE = re.compile(
-    r"(?:n't|\b(?:not|nor|rather than|instead of|unlike|whereas|(?:al)?though|because|since|eliminate|rules? out))"
-    r"(?: be| option)?[ (*]{1,4}\Z",
-    re.IGNORECASE,
+    r"""(?: (?: n't | \b(?:not|nor|rather[ ]than|instead[ ]of|unlike|whereas|(?:al)?though|because|since
+                          |eliminate|rules?[ ]out) ) (?:[ ]be|[ ]option)?
+          | \b(?:wrong|incorrect|false|tempting|another(?:[ ]possible)?)
+            (?: (?:[ ](?:answer|option|choice))? \**: | [ ](?:answer|option|choice)[ ](?:is|would[ ]be) )
+        ) [ (*]{1,4} \Z""",
+    re.VERBOSE | re.IGNORECASE,
 )
 _DENIED_AFTER = re.compile(r"[)*]{0,3} (?:is(?: not|n't| wrong| incorrect| false)|can(?:not|'t))")
 _AFFIRMED = re.compile(r"[)*]{0,3} is (?:the )?(?:correct|right|best|answer)\b")
@@ -78,6 +88,11 @@ def _options(item: Item) -> Sequence[str]:
         if _LETTERS.index(letter) == len(lists[-1]):
             lists[-1].append(text)
     return next((options for options in reversed(lists) if len(options) > 1), [])
+
+
+def _ends_a_list(text: str, last_line: int) -> bool:
+    """Whether the line before the last ends in a lone letter too, as in `- A`, `- B`."""
+    return bool(_CONCLUSION.search(text[:last_line].rstrip().rpartition("\n")[2]))
 
 
 class _Reading:
@@ -115,14 +130,19 @@ class _Reading:
             pick
             for pick in picks
             if pick.letter in self.letters
-            and not _DENIED_BEFORE.search(self.text[max(pick.start - 30, 0) : pick.start])
+            and not _DENIED_BEFORE.search(self.text[max(pick.start - 50, 0) : pick.start])
             and not _DENIED_AFTER.match(self.text, pick.end)
         ]
+
+    def _is_supposed(self, marker: re.Match[str]) -> bool:
+        """`If it were a gas, the answer would be A` gives way to any answer that is plainly stated."""
+        return "would" in marker[0] and bool(_SUPPOSED.search(self.text[max(marker.start() - 200, 0) : marker.start()]))
 
     def candidates(self) -> Iterator[list[_Pick]]:
         """What each kind of evidence points to, from the strongest to the weakest."""
         text = self.text
-        for marker in reversed(list(_MARKER.finditer(text))):
+        markers = list(_MARKER.finditer(text))[::-1]
+        for marker in sorted(markers, key=self._is_supposed):
             yield self._undenied(self.stated_at(marker.end()))
         mentions = self._undenied(_Pick(found[1], *found.span(1)) for found in _MENTION.finditer(text))
         names = self._undenied(map(self._by_name, self.names.finditer(text)))
@@ -130,6 +150,8 @@ class _Reading:
         last_line = text.rstrip().rfind("\n") + 1
         if _BARE_LETTER.fullmatch(text[last_line:].strip()):
             yield self.stated_at(last_line)
+        if (ending := _CONCLUSION.search(text, last_line)) and not _ends_a_list(text, last_line):
+            yield self._undenied([_Pick(ending[1], *ending.span(1))])
         if len(_LISTED.findall(text)) < 2:
             opening = self._undenied(self.stated_at(len(text) - len(text.lstrip())))
             yield [] if any(_RUNS_ON.match(text, pick.end) for pick in opening) else opening

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from fractions import Fraction
+from itertools import pairwise
 
 from evalrepro.scoring.boxes import Box, last_box
 from evalrepro.scoring.items import Item
-from evalrepro.scoring.numbers import SCALES, Number, canonical, find_numbers, fold
+from evalrepro.scoring.number_words import spelled_at
+from evalrepro.scoring.numbers import Number, canonical, find_numbers, fold
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
 from evalrepro.scoring.reasoning import own_turns, without_reasoning
 
@@ -25,65 +26,63 @@ _LEAD_IN = re.compile(
           | (?:about|approximately|around|exactly|therefore|thus|then)\b ){0,40}+""",
     re.VERBOSE | re.IGNORECASE,
 )
-_CALCULATION = re.compile(r"(?: [a-z]{1,20})? ?[=+*×] ?[$<\d]")
+_CALCULATION = re.compile(r"(?: [a-z]{1,20})? ?[=+*×] ?[$<(\d]")
 _LIST_ITEM = re.compile(r"(?:(?<=####)|[:*]{0,3} ?\n)\s*+\**\d\d?[.)] [*A-Z][^\n]{0,200}\n\s*+\S")
 _EQUALS = re.compile(r"[=≈]|\\approx")
-_ALTERNATIVE = re.compile(r" or (?:maybe |perhaps )?")
+_ALTERNATIVE = re.compile(r"\** or (?:maybe |perhaps )?\**")
+_RANGE = re.compile(r" to \$?\d[\d.,]*+(?! (?:decimal|significant|sig\b|[ds]\.?[pf]\b))")
+_BETWEEN = re.compile(r"\bbetween \Z", re.IGNORECASE)
+_DENIED = re.compile(
+    r"(?:\bnot|n['’]t|\brather than|\binstead of|\b(?:is|are) (?:less|fewer|more|greater) than| [<>])"
+    r"(?: be| equal(?: to)?)? \**\Z",
+    re.IGNORECASE,
+)
+_CIRCUMSTANCE = re.compile(r"[^,;:]* (?:for|in|after|over|within|during|from) ")
+_RESULT = re.compile(r"(?:= ?|>>)\**\Z")
+_BOLD = re.compile(r"\*\*(?=\S)[^*\n]{1,60}(?<=[^\s:])\*\*(?!:)")
+_REASON = re.compile(r"\b(?:because|since|as|which)\b|[(\[—]")
+_WORKING = re.compile(r"=|, (?:so|then|leaving) ")
 _SENTENCE_END = re.compile(r"[.!?。]\s|\n")
 _ASIDE = re.compile(r"(?<!\\)[(\[][^()\[\]]{0,200}[)\]]")
-_GIVEN = re.compile(r"\b(?:the|these|those|all|per|every|each) \Z")
+_GIVEN = re.compile(r"\b(?:the|these|those|(?<!in )all|per|every|each) \Z")
 _UNIT = re.compile(
     r"\\(?:text|mathrm|mbox|operatorname)\{[^{}]{0,60}\}|\\[a-z]{2,}|[A-Za-z]{2,}|[ /][mgslhLCFK]\b|°[CF]"
 )
 
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORD_VALUES = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())} | {
-    word: 10 * value for value, word in enumerate(_TENS.split(), start=2)
-}
-_WORD = rf"(?:{'|'.join(_WORD_VALUES | SCALES)})\b"
-_SPELLED = re.compile(
-    rf"(?:(?:negative|minus) )?{_WORD}(?:(?:[- ]| and ){_WORD}){{0,20}}+"
-    r"(?!-| (?:of|that|and|point|half|\w+(?:rd|th)s?|quarters?)\b)",
-    re.IGNORECASE | re.ASCII,
-)
 
-
-def _spelled(text: str, start: int) -> Number | None:
-    """A whole number in English words, at `start`."""
-    found = _SPELLED.match(text, start)
-    if not found:
-        return None
-    words = re.split("[- ]", found[0].lower())
-    total = group = 0
-    for word in words:
-        if word == "hundred":
-            group = (group or 1) * 100
-        elif word in SCALES:
-            total, group = total + (group or 1) * SCALES[word], 0
-        else:
-            group += _WORD_VALUES.get(word, 0)
-    return Number(Fraction(-(total + group) if words[0] in ("negative", "minus") else total + group), *found.span())
+def _preceded_by(words: re.Pattern[str], text: str, number: Number) -> bool:
+    return bool(words.search(text, max(number.start - 30, 0), number.start))
 
 
 def _unless_hedged(text: str, first: Number, second: Number) -> Number | None:
-    """`5 or 6` as one number without a value. `0.5 or 50%` says one thing twice."""
+    """`5 or 6` or `between 5 and 7` as one number without a value. `0.5 or 50%` says one thing twice."""
+    if text[first.end : second.start] == " and " and _preceded_by(_BETWEEN, text, first):
+        return Number(None, first.start, second.end)
     if first.value == second.value or not _ALTERNATIVE.fullmatch(text, first.end, second.start):
         return None
     return None if text.startswith("%", second.end) else Number(None, first.start, second.end)
+
+
+def _opens_working(text: str, number: Number) -> bool:
+    """Whether the sentence goes on to work something out, as in `16 eggs less 3 is 16 - 3 = 13`."""
+    rest = _SENTENCE_END.split(text[number.end : number.end + 300], maxsplit=1)[0]
+    working = _WORKING.search(_REASON.split(rest, maxsplit=1)[0])
+    return bool(working and next(find_numbers(rest, working.end()), None))
 
 
 def _stated_at(text: str, position: int) -> Number | None:
     """The number that directly follows a marker, unless it begins a calculation."""
     lead_in = _LEAD_IN.match(text, position)
     start = lead_in.end() if lead_in else position
-    if spelled := _spelled(text, start):
+    if spelled := spelled_at(text, start):
         return spelled
     numbers = find_numbers(text, position, start + 1000)
     number = next(numbers, None)
     if number is None or number.start > start or _CALCULATION.match(text, number.end):
         return None
-    following = next(numbers, None) if _ALTERNATIVE.match(text, number.end) else None
+    following = next(numbers, None)
+    if following and _RANGE.match(text, number.end):
+        return Number(None, number.start, following.end)
     return (following and _unless_hedged(text, number, following)) or number
 
 
@@ -105,34 +104,63 @@ def _marked(text: str) -> Number | None:
     for marker in sorted(markers, key=lambda marker: (not marker["final"], -marker.start())):
         if (box and not marker["final"]) or _LIST_ITEM.match(text, marker.end()):
             continue
-        if number := _stated_at(text, marker.end()):
+        number = _stated_at(text, marker.end())
+        # `Answer:` may head a whole solution, whose first number is then no answer.
+        if number and not (marker[0].endswith(":") and _opens_working(text, number)):
             return number
     return _boxed(text, box) if box else None
 
 
-def _last(text: str) -> Number | None:
-    """The last number, passing over asides in brackets and givens (`over the 2 days`) within its sentence."""
-    end, numbers = len(text), list[Number]()
+def _last_sentence(text: str) -> tuple[int, list[Number]]:
+    """Where the last sentence that holds a number starts, and its last few numbers."""
+    start, end, numbers = 0, len(text), list[Number]()
     while end > 0 and not numbers:
         start = text.rfind("\n", 0, end) + 1
-        numbers, end = list(find_numbers(text, start, end)), start - 1
-    if len(numbers) < 2:
-        return numbers[0] if numbers else None
-    last = numbers[-1]
-    start = max((stop.end() for stop in _SENTENCE_END.finditer(text, start, last.start)), default=start)
-    asides = [aside.span() for aside in _ASIDE.finditer(text, max(start, last.start - 1000), last.end + 201)]
-    for number in reversed(numbers[-10:]):
-        aside = any(opening < number.start < closing for opening, closing in asides)
-        if number.start >= start and not aside and not _GIVEN.search(text[max(number.start - 8, 0) : number.start]):
-            return _unless_hedged(text, numbers[-2], last) or number
-    return last
+        numbers, end = list(find_numbers(text, start, end))[-10:], start - 1
+    if numbers:
+        start = max((stop.end() for stop in _SENTENCE_END.finditer(text, start, numbers[-1].start)), default=start)
+    return start, [number for number in numbers if number.start >= start]
+
+
+def _within(spans: list[tuple[int, int]], number: Number) -> bool:
+    return any(opening <= number.start < closing for opening, closing in spans)
+
+
+def _foremost(text: str, start: int, numbers: list[Number]) -> Number:
+    """The number that a sentence is about: the last, apart from asides, givens and circumstances, or the bold one."""
+    window = max(start, numbers[-1].end - 1000), numbers[-1].end + 201
+    asides = [aside.span() for aside in _ASIDE.finditer(text, *window)]
+    kept = [n for n in numbers if not _within(asides, n) and not _preceded_by(_GIVEN, text, n)] or numbers
+    bold = [found.span() for found in _BOLD.finditer(text, *window) if found.start() > start + 3]
+    stressed = [number for number in kept if _within(bold, number)]
+    if len(stressed) == 1 and "=" not in text[stressed[0].end : kept[-1].start]:
+        return stressed[0]
+    result = len(kept) - 1
+    while result > 0 and _CIRCUMSTANCE.fullmatch(text, kept[result - 1].end, kept[result].start):
+        result -= 1
+    return kept[result] if _preceded_by(_RESULT, text, kept[result]) else kept[-1]
+
+
+def _last(text: str) -> Number | None:
+    """What the last sentence with a number states. It has no value if that is denied, hedged or a range."""
+    start, numbers = _last_sentence(text)
+    if not numbers:
+        return None
+    affirmed = [number for number in numbers if not _preceded_by(_DENIED, text, number)]
+    if not affirmed:
+        return Number(None, start, numbers[-1].end)
+    chosen = _foremost(text, start, affirmed)
+    for first, second in pairwise(affirmed):
+        if chosen in (first, second) and (hedge := _unless_hedged(text, first, second)):
+            return hedge
+    return chosen
 
 
 def _final_number(text: str) -> Number | None:
     for turn in own_turns(text):
         if number := _marked(turn) or _last(turn):
             return number
-    spelled = _spelled(text, len(text) - len(text.lstrip()))
+    spelled = spelled_at(text, len(text) - len(text.lstrip()))
     return spelled if spelled and not text[spelled.end :].strip(".! \n") else None
 
 
