@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import string
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
@@ -15,10 +14,10 @@ from evalrepro.scoring.metric import METRICS, Case, Family, Metric
 from evalrepro.scoring.metrics.rouge import f_measure
 from evalrepro.scoring.metrics.squad import ARTICLES
 from evalrepro.scoring.parsers.inspect_scorers import EDGE_PUNCTUATION, LATEST, MatchedNumber, finite_number, rounded
+from evalrepro.scoring.punctuation import NO_PUNCTUATION
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _SIGNED = re.compile(r"[(\[{]*-\.?\d")
 
 
@@ -101,7 +100,7 @@ class _Words(Metric):
             if self.release >= 260 and finite_number(core) is not None:
                 token = f"-{core}" if f"-{core}" in token else core
             else:
-                token = token.translate(_NO_PUNCTUATION)
+                token = token.translate(NO_PUNCTUATION)
         if (number := finite_number(token)) is not None:
             token = str(number)
         return " ".join((token if keep_articles else ARTICLES.sub(" ", token)).split())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import string
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,13 +12,13 @@ from evalrepro.scoring.metric import METRICS, Case, Family, Metric
 from evalrepro.scoring.metrics.accuracy import Accuracy
 from evalrepro.scoring.metrics.helm import word_set_f1
 from evalrepro.scoring.metrics.squad import ARTICLES
+from evalrepro.scoring.punctuation import NO_PUNCTUATION
 
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _MARKED_NUMBER = re.compile(r"#### (-?[0-9.,]+)")
 
 
 def _plain(text: str) -> str:
-    return text.lower().translate(_NO_PUNCTUATION)
+    return text.lower().translate(NO_PUNCTUATION)
 
 
 def _helm_words(text: str) -> str:

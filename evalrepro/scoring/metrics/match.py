@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import string
 from dataclasses import dataclass
 
 from evalrepro.scoring.metric import METRICS, Case, Metric
-
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+from evalrepro.scoring.punctuation import NO_PUNCTUATION
 
 
 @METRICS.register
@@ -35,7 +33,7 @@ class NormalizedMatch(Metric):
 
 
 def plain_words(text: str) -> list[str]:
-    return text.lower().translate(_NO_PUNCTUATION).split()
+    return text.lower().translate(NO_PUNCTUATION).split()
 
 
 @METRICS.register

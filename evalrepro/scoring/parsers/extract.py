@@ -10,8 +10,8 @@ from evalrepro.sandbox.patterns import Pattern, compile_pattern
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
+from evalrepro.scoring.punctuation import NO_PUNCTUATION
 
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _NO_DIGITS = str.maketrans("", "", string.digits)
 _GSM8K_IGNORED = (",", r"\$", "(?s).*#### ", r"\.$")
 GSM8K_STRICT = r"#### (\-?[0-9\.\,]+)"
@@ -65,7 +65,7 @@ class Normalizing(Parser):
         if self.ignore_case:
             text = text.lower()
         if self.ignore_punctuation:
-            text = text.translate(_NO_PUNCTUATION)
+            text = text.translate(NO_PUNCTUATION)
         return text.translate(_NO_DIGITS) if self.ignore_numbers else text
 
     def target(self, reference: str, item: Item) -> str:
