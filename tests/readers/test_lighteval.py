@@ -1,4 +1,8 @@
+import shutil
+
+import pyarrow.parquet
 import pytest
+import xxhash
 
 from tests.support.outside_runs import (
     checked,
@@ -97,3 +101,29 @@ def test_renamed_results_take_the_details_beside_them_unless_others_could(tmp_pa
     assert statuses(checked(renamed)) == ["reproduced"]
     details.with_name("other.json").write_bytes(renamed.read_bytes())
     assert statuses(checked(renamed)) == ["unchecked"]
+
+
+def keep_rows(details, positions):
+    pyarrow.parquet.write_table(pyarrow.parquet.read_table(details).take(positions), details)
+
+
+@pytest.mark.parametrize(
+    ("positions", "found"), [([2, 0, 1], set()), ([0, 1], {"checksum-mismatch"}), ([2], {"checksum-mismatch"})]
+)
+def test_a_dropped_row_shows_though_the_mean_is_unchanged(tmp_path, positions, found):
+    rows = [lighteval_row(str(n), ["a"], 0, {"em": 1}, text=["a"]) for n in range(3)]
+    results, details = write_lighteval(tmp_path, rows, {"em": 1}, "compute")
+    hashes = sorted(xxhash.xxh64_hexdigest(f"Question {n}".encode()) for n in range(3))
+    summary = {"quiz|0": {"hashes": {"hash_examples": xxhash.xxh64_hexdigest("".join(hashes).encode())}}}
+    edit_json(results, lambda document: document.update(summary_tasks=summary))
+    keep_rows(details, positions)
+    report = checked(tmp_path)
+    assert errors(report) == found
+    assert ("reproduced" in statuses(report)) == (not found)
+
+
+def test_lightevals_own_hash_shows_a_dropped_row(shared, tmp_path):
+    run = shutil.copytree(shared / "runs/lighteval", tmp_path / "run", copy_function=shutil.copyfile)
+    assert errors(checked(run)) == set()
+    keep_rows(next(run.glob("*/details_squad*")), [0])
+    assert errors(checked(run)) == {"checksum-mismatch"}

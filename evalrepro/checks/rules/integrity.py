@@ -90,7 +90,7 @@ def _total_differs(result: Result) -> Seen:
 
 @rule("checksum-mismatch", Severity.ERROR, waivable=False)
 def checksum_mismatch(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
-    """Data, prompts or outputs differ from a recorded digest: ours, DVC's, or lm-eval's row hashes.
+    """Data, prompts or outputs differ from a recorded digest: ours, DVC's, lm-eval's or lighteval's.
 
     Line ends play no part. A digest shows that a file changed after it was written; it cannot show who wrote it.
     """

@@ -15,7 +15,7 @@ from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup,
 from evalrepro.runs.readers.lighteval.details import Details, file_key, find_details, find_results, read_details
 from evalrepro.runs.readers.lighteval.scorers import checkable
 from evalrepro.runs.readers.values import Json
-from evalrepro.runs.run import Claim, Run, TaskRun
+from evalrepro.runs.run import Claim, Defect, Run, TaskRun
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
 from evalrepro.runs.spool import Items, Spool
 from evalrepro.runs.stored import same_score
@@ -52,6 +52,7 @@ class LightevalReader(Reader):
             run.tasks.append(task)
             run.claims += _claims(task, results[name], config, details, path)
             run.files += [file] if file else []
+            _check_hash(run, task, document, details)
         run.claims += _wrong_averages(results, run.claims, path)
         return run
 
@@ -60,6 +61,21 @@ def _config(document: Json, task: str) -> Json:
     """Older files key a task's config without its shot count."""
     configs = document.get("config_tasks") or {}
     return configs.get(task) or configs.get(task.rpartition("|")[0]) or {}
+
+
+def _check_hash(run: Run, task: TaskRun, document: Json, details: Details) -> None:
+    """The hash of the queries is all that shows a lost row in files that do not count their documents."""
+    summary = (document.get("summary_tasks") or {}).get(task.name) or {}
+    recorded, found = (summary.get("hashes") or {}).get("hash_examples"), details.examples_hash()
+    is_short = len(task.items) < (task.declared or 0)
+    if recorded and found and not is_short:
+        run.has_digests = True
+        if recorded != found:
+            problem = f"{task.name}: the details do not give `hash_examples`, so a row was dropped, added or edited"
+            fix = "put the results file beside its own, unedited details"
+            run.defects.append(
+                Defect(rule="checksum-mismatch", message=problem, fix=fix, location=task.source, task=task.name)
+            )
 
 
 def _may_repeat_ids(general: Json, config: Json) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import xxhash
 
 from evalrepro.files.parquet import iter_parquet
 from evalrepro.runs.readers.values import Json, as_list, literal
@@ -22,6 +24,16 @@ class Details:
     scores: list[Json]
     """Each item's stored metrics."""
     dropped_shots: bool = False
+    query_hashes: list[str] = field(default_factory=list)
+
+    def examples_hash(self) -> str | None:
+        """What lighteval records as `hash_examples`, if every row has its query."""
+        is_whole = self.query_hashes and len(self.query_hashes) == len(self.scores)
+        return _hash("".join(sorted(self.query_hashes))) if is_whole else None
+
+
+def _hash(text: str) -> str:
+    return xxhash.xxh64_hexdigest(text.encode())
 
 
 def file_key(task: str) -> str:
@@ -73,6 +85,8 @@ def read_details(path: Path, may_repeat_ids: bool, spool: Spool) -> Details:
             item.id += f"#{seen[item.id]}"
         details.items.append(item)
         details.scores.append(dict(_value(row.get("metric", row.get("metrics"))) or {}))
+        if isinstance(query := row["doc"].get("query") if "doc" in row else row.get("example"), str):
+            details.query_hashes.append(_hash(query))
         details.dropped_shots |= item.dropped_shots > 0
     return details
 
