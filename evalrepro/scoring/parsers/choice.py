@@ -28,7 +28,7 @@ _MARKER = re.compile(
 _SUPPOSED = re.compile(r"(?:\A|[.!?;] |\n)(?:but |and )?(?:if|had|were|otherwise)\b[^.!?;\n]*\Z", re.IGNORECASE)
 _CONCLUSION = re.compile(
     r"""(?: \b(?i:so|hence|therefore|thus|leaves),? | [=-]>|[→⇒] | ^(?:[-•] | \**[^\W\d]{2,20}\**:\**) )
-        [ ] [(*]{0,3} ([A-Z]) [)*.!]{0,4} \s*\Z""",
+        [ ] (?!I\Z) [(*]{0,3} ([A-Z]) [)*.!]{0,4} \s*\Z""",
     re.VERBOSE | re.MULTILINE,
 )
 _LEAD_IN = re.compile(
@@ -37,16 +37,17 @@ _LEAD_IN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _ALONE = r"(?![A-Za-z0-9]|['’.-][A-Za-z]|[+#])"
+_NO_NOUN = r"(?:because|since|as|and|or|is|which|due|given|based|for|with|in|but|so|here|the|(?:al)?though)\b"
 _LETTER = re.compile(
-    rf"""(?: (?![AI][ ](?!(?:because|since|as|and|or|is)\b)[a-z]) [A-Z]        # not the article or the pronoun
+    rf"""(?: (?![AI][ ](?!{_NO_NOUN})[a-z]) [A-Z]        # not the article or the pronoun
            | [a-z] (?=[ ]*(?:[).*}}\]<"]|$)) ) {_ALONE}""",
     re.VERBOSE | re.MULTILINE,
 )
 _ANOTHER = re.compile(rf"[)*]{{0,3}}(?: or | and |/|, ?)[(*]{{0,3}}[A-H]{_ALONE}(?![)*]{{0,3}} (?!or |and )[a-z])")
 _MENTION = re.compile(
     rf"""(?: (?i:option|choice|answer)[ ]\(? | (?<![\w)])\( (?=.\)) | \*\* (?=.[.)*]) | ^[ ]{{0,4}} (?=.[.):])
-           | \b(?:is|it's|be|so|not)[ ] (?!A[ ](?!(?:because|since|as|and|or|is)\b)[a-z])
-           | ^ (?=.[ ]is[ ](?:the[ ])?(?:correct|right|answer)) | [选是] ) ([A-Z]) {_ALONE}
+           | \b(?:is|it's|be|so|not)[ ] (?!A[ ](?!{_NO_NOUN})[a-z])
+           | (?:^|[.,:;][ ]) (?=.[ ]is[ ](?:the[ ])?(?:correct|right|answer)) | [选是] ) ([A-Z]) {_ALONE}
            (?<![ ]I)""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -54,7 +55,8 @@ _DENIED_BEFORE = re.compile(
     r"""(?: (?: n't | \b(?:not|nor|rather[ ]than|instead[ ]of|unlike|whereas|(?:al)?though|because|since
                           |eliminate|rules?[ ]out) ) (?:[ ]be|[ ]option)?
           | \b(?:wrong|incorrect|false|tempting|another(?:[ ]possible)?)
-            (?: (?:[ ](?:answer|option|choice))? \**: | [ ](?:answer|option|choice)[ ](?:is|would[ ]be) )
+            [ ](?:answer|option|choice) (?: \**: | [ ]is | [ ]would[ ]be )
+          | (?<![^\n]) \**(?:wrong|incorrect)\**:
         ) [ (*]{1,4} \Z""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -33,15 +33,16 @@ _ALTERNATIVE = re.compile(r"\** or (?:maybe |perhaps )?\**")
 _RANGE = re.compile(r" to \$?\d[\d.,]*+(?! (?:decimal|significant|sig\b|[ds]\.?[pf]\b))")
 _BETWEEN = re.compile(r"\bbetween \Z", re.IGNORECASE)
 _DENIED = re.compile(
-    r"(?:\bnot|n['’]t|\brather than|\binstead of|\b(?:is|are) (?:less|fewer|more|greater) than| [<>])"
+    r"(?:\bnot|n['’]t|\brather than|\binstead of|\b(?:is|are) (?:less|fewer|more|greater) than|\S [<>])"
     r"(?: be| equal(?: to)?)? \**\Z",
     re.IGNORECASE,
 )
 _CIRCUMSTANCE = re.compile(r"[^,;:]* (?:for|in|after|over|within|during|from) ")
 _RESULT = re.compile(r"(?:= ?|>>)\**\Z")
 _BOLD = re.compile(r"\*\*(?=\S)[^*\n]{1,60}(?<=[^\s:])\*\*(?!:)")
-_REASON = re.compile(r"\b(?:because|since|as|which)\b|[(\[—]")
-_WORKING = re.compile(r"=|, (?:so|then|leaving) ")
+_OPENING = re.compile(r"\W*+(?:(?:After|In|For|With|On|At|Over) )?")
+_REASON = re.compile(r"\b(?:because|since|as|which)\b|[(\[—;]")
+_WORKING = re.compile(r"=|., (?:so|then|leaving) ")
 _SENTENCE_END = re.compile(r"[.!?。]\s|\n")
 _ASIDE = re.compile(r"(?<!\\)[(\[][^()\[\]]{0,200}[)\]]")
 _GIVEN = re.compile(r"\b(?:the|these|those|(?<!in )all|per|every|each) \Z")
@@ -131,7 +132,8 @@ def _foremost(text: str, start: int, numbers: list[Number]) -> Number:
     window = max(start, numbers[-1].end - 1000), numbers[-1].end + 201
     asides = [aside.span() for aside in _ASIDE.finditer(text, *window)]
     kept = [n for n in numbers if not _within(asides, n) and not _preceded_by(_GIVEN, text, n)] or numbers
-    bold = [found.span() for found in _BOLD.finditer(text, *window) if found.start() > start + 3]
+    # Bold that opens the sentence is a heading or a circumstance.
+    bold = [b.span() for b in _BOLD.finditer(text, *window) if not _OPENING.fullmatch(text, start, b.start())]
     stressed = [number for number in kept if _within(bold, number)]
     if len(stressed) == 1 and "=" not in text[stressed[0].end : kept[-1].start]:
         return stressed[0]
