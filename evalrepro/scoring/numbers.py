@@ -147,18 +147,19 @@ def _literals(text: str, start: int, end: int) -> Iterator[Number]:
             yield Number(_value(found), *found.span())
 
 
-def _run_together(text: str, first: Number, second: Number) -> bool:
-    """`20 -8` is a subtraction, and `3万5000` one number in parts."""
-    touching = text[first.end : second.start] in ("", " ")
-    return touching and (text[second.start] in "+-" or text[first.end - 1] in _MYRIADS)
+def _are_joined(text: str, first: Number, second: Number) -> bool:
+    """By an operator, or by touching: `20 -8` is a subtraction, and `3万5000` one number in parts."""
+    gap = text[first.end : second.start]
+    if gap in ("", " "):
+        return text[second.start] in "+-" or text[first.end - 1] in _MYRIADS
+    return bool(_OPERATOR.fullmatch(gap))
 
 
 def find_numbers(folded: str, start: int = 0, end: int | None = None) -> Iterator[Number]:
     """The numbers in a text that went through `fold`. Numbers joined by operators make one, without a value."""
     held: Number | None = None
     for number in _literals(folded, start, len(folded) if end is None else end):
-        gap = folded[held.end : number.start] if held else ""
-        if held and (_OPERATOR.fullmatch(gap) or _run_together(folded, held, number)):
+        if held and _are_joined(folded, held, number):
             held = Number(None, held.start, number.end)
             continue
         if held:

@@ -38,15 +38,16 @@ _LEAD_IN = re.compile(
 )
 _ALONE = r"(?![A-Za-z0-9]|['’.-][A-Za-z]|[+#])"
 _NO_NOUN = r"(?:because|since|as|and|or|is|which|due|given|based|for|with|in|but|so|here|the|(?:al)?though)\b"
+_NO_ARTICLE_OR_PRONOUN = rf"(?![AI][ ](?!{_NO_NOUN})[a-z])"
 _LETTER = re.compile(
-    rf"""(?: (?![AI][ ](?!{_NO_NOUN})[a-z]) [A-Z]        # not the article or the pronoun
+    rf"""(?: {_NO_ARTICLE_OR_PRONOUN} [A-Z]
            | [a-z] (?=[ ]*(?:[).*}}\]<"]|$)) ) {_ALONE}""",
     re.VERBOSE | re.MULTILINE,
 )
 _ANOTHER = re.compile(rf"[)*]{{0,3}}(?: or | and |/|, ?)[(*]{{0,3}}[A-H]{_ALONE}(?![)*]{{0,3}} (?!or |and )[a-z])")
 _MENTION = re.compile(
     rf"""(?: (?i:option|choice|answer)[ ]\(? | (?<![\w)])\( (?=.\)) | \*\* (?=.[.)*]) | ^[ ]{{0,4}} (?=.[.):])
-           | \b(?:is|it's|be|so|not)[ ] (?!A[ ](?!{_NO_NOUN})[a-z])
+           | \b(?:is|it's|be|so|not)[ ] {_NO_ARTICLE_OR_PRONOUN}
            | (?:^|[.,:;][ ]) (?=.[ ]is[ ](?:the[ ])?(?:correct|right|answer)) | [选是] ) ([A-Z]) {_ALONE}
            (?<![ ]I)""",
     re.VERBOSE | re.MULTILINE,

@@ -81,8 +81,9 @@ def _stated_at(text: str, position: int) -> Number | None:
     number = next(numbers, None)
     if number is None or number.start > start or _CALCULATION.match(text, number.end):
         return None
-    following = next(numbers, None)
-    if following and _RANGE.match(text, number.end):
+    is_range = _RANGE.match(text, number.end)
+    following = next(numbers, None) if is_range or _ALTERNATIVE.match(text, number.end) else None
+    if following and is_range:
         return Number(None, number.start, following.end)
     return (following and _unless_hedged(text, number, following)) or number
 
@@ -129,6 +130,8 @@ def _within(spans: list[tuple[int, int]], number: Number) -> bool:
 
 def _foremost(text: str, start: int, numbers: list[Number]) -> Number:
     """The number that a sentence is about: the last, apart from asides, givens and circumstances, or the bold one."""
+    if len(numbers) == 1:
+        return numbers[0]
     window = max(start, numbers[-1].end - 1000), numbers[-1].end + 201
     asides = [aside.span() for aside in _ASIDE.finditer(text, *window)]
     kept = [n for n in numbers if not _within(asides, n) and not _preceded_by(_GIVEN, text, n)] or numbers
