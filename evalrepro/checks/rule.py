@@ -55,6 +55,11 @@ class Rule:
     """The rule's settings, with their starting values."""
     waivable: bool = True
 
+    @property
+    def rank(self) -> tuple[bool, bool, str]:
+        """The order in which rules run and report: damage to the evidence, other errors, then warnings."""
+        return self.waivable, self.severity is not Severity.ERROR, self.name
+
     def finding(self, seen: Seen, run: str | None) -> Finding:
         return Finding(
             rule=self.name,
@@ -92,7 +97,7 @@ def rule(
 _FURTHER_CHECKS: list[tuple[Rule, str, Check]] = []
 
 
-def also(definition: Rule, scope: str) -> Callable[[Check], Check]:
+def extra_check(definition: Rule, scope: str) -> Callable[[Check], Check]:
     """Give a rule a check for a second scope."""
 
     def add(check: Check) -> Check:
@@ -104,13 +109,14 @@ def also(definition: Rule, scope: str) -> Callable[[Check], Check]:
 
 def checks_for(scope: str) -> list[tuple[Rule, Check]]:
     first = [(each, each.check) for each in all_rules().values() if each.scope == scope and each.check]
-    return first + [(each, check) for each, other, check in _FURTHER_CHECKS if other == scope]
+    further = [(each, check) for each, other, check in _FURTHER_CHECKS if other == scope]
+    return sorted(first + further, key=lambda pair: (pair[0].rank, pair[1].__name__))
 
 
 def all_rules() -> Mapping[str, Rule]:
     load_builtin("evalrepro.checks.rules")
     load_entry_points("evalrepro.rules")
-    return _RULES
+    return dict(sorted(_RULES.items(), key=lambda pair: pair[1].rank))
 
 
 def record(report: Report, definition: Rule, outcomes: Outcomes, run: str | None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from evalrepro.checks.figures import Figure, family_means, figure_of, scale_conflicts
 from evalrepro.checks.report import Severity
-from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, also, rule
+from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, extra_check, rule
 from evalrepro.checks.rules.drift import shot_count_drift
 from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.wording import listed
@@ -101,7 +101,7 @@ def _open_shot_counts(result: Result) -> set[int]:
     return set().union(*map(_open_shot_counts, members))
 
 
-@also(shot_count_drift, "run")
+@extra_check(shot_count_drift, "run")
 def shot_counts_within_averages(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     for result in _averages(scored):
         by_count: dict[int, list[str]] = {}

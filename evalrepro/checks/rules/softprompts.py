@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from evalrepro.checks.rule import Outcomes, Seen, Thresholds, also
+from evalrepro.checks.rule import Outcomes, Seen, Thresholds, extra_check
 from evalrepro.checks.rules.splits import split_leak
 from evalrepro.checks.scored import ScoredRun
 from evalrepro.contract.softprompt_leaks import FIX, leaks
 
 
-@also(split_leak, "run")
+@extra_check(split_leak, "run")
 def target_among_sources(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     contract = scored.run.contract
     if contract and (soft_prompts := contract.generation.model.soft_prompts):
