@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from evalrepro.checks.rule import Seen, Skipped, rule
     from evalrepro.checks.scored import ScoredRun
     from evalrepro.checks.verify import verify
-    from evalrepro.contract.difference import Difference
+    from evalrepro.contract.spec import Difference
     from evalrepro.engine.replay import ReplayReport, replay
     from evalrepro.errors import InputError, Location
     from evalrepro.reports.html import report
@@ -48,7 +48,7 @@ _HOMES = {
     "checks.rescoring.changes": "RescoreReport",
     "checks.rule": "rule Seen Skipped",
     "checks.verify": "verify",
-    "contract.difference": "Difference",
+    "contract.spec": "Difference",
     "engine.replay": "replay ReplayReport",
     "errors": "InputError Location",
     "reports.html": "report",

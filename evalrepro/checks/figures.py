@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from evalrepro.checks.metric_traits import Traits, traits_by_name, traits_of
 from evalrepro.checks.scored import Result
 from evalrepro.checks.wording import counted, listed, number
 from evalrepro.scoring.metric import Family
+from evalrepro.scoring.traits import Traits, traits_by_name, traits_of
 
 _NOISE = 1e-6  # float32, in which many tools add up
 

@@ -12,7 +12,7 @@ from evalrepro.checks.report import Report, Score, Status
 from evalrepro.checks.rules.provenance import ONE_DRAW_OF_QUERIES
 from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.wording import counted, listed, number
-from evalrepro.contract.softprompt_notes import Retrieval, retrievals
+from evalrepro.contract.softprompts import Retrieval, retrievals
 from evalrepro.contract.spec import identity
 from evalrepro.scoring.averages import ScoreKey
 

@@ -11,9 +11,8 @@ from evalrepro.checks.report import Report, Score, Status
 from evalrepro.checks.rule import Seen, Skipped, all_rules, record
 from evalrepro.checks.rules.project import STALE_LOCK
 from evalrepro.checks.wording import listed
-from evalrepro.contract.compose import compose
-from evalrepro.contract.difference import Difference, differences
-from evalrepro.contract.spec import pinned_files
+from evalrepro.config.compose import compose
+from evalrepro.contract.spec import Difference, differences, pinned_files
 from evalrepro.errors import Location, at
 from evalrepro.files.text import find_line
 from evalrepro.project.layout import Project

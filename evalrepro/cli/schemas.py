@@ -9,7 +9,7 @@ import msgspec
 from evalrepro import AuditReport, DiffReport, ParadigmReport, ReplayReport, Report, RescoreReport
 from evalrepro.checks.settings import SettingsFile
 from evalrepro.contract.contract import Contract
-from evalrepro.contract.softprompt_library import LibraryRecord
+from evalrepro.contract.library import LibraryRecord
 from evalrepro.files.atomic import write_atomic
 from evalrepro.files.jsonfile import pretty_json
 from evalrepro.files.stored import SCHEMA_FOLDER, schema_name

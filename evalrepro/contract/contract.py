@@ -2,11 +2,39 @@
 
 from __future__ import annotations
 
-from evalrepro.contract.judge import Judge
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
 from evalrepro.contract.model import Model
-from evalrepro.contract.runtime import Runtime
 from evalrepro.contract.spec import Spec, identity
 from evalrepro.contract.task import NamedAverage, TaskGeneration, TaskScoring, Training
+
+Verdicts = Literal["text", "likelihood"]
+
+
+class Judge(Spec, frozen=True):
+    """What decides the judge's raw replies. How they become verdicts is each task's parser."""
+
+    model: Model
+    baseline: Model
+    prompt: str
+    """A template over `question`, `answer_a` and `answer_b`."""
+    labels: tuple[str, ...]
+    """For the first answer, the second and, if there is a third, a tie."""
+    verdicts: Verdicts = "text"
+    max_tokens: int = 256
+
+
+class Runtime(Spec, frozen=True):
+    batch_size: Annotated[int, Meta(ge=1)] = 16
+    device: str = "auto"
+    """`cpu`, `cuda`, `cuda:N`, or `auto` for CUDA where there is one."""
+    fast: bool | Literal["always"] = True
+    """False keeps to the plain path, which shares no work between requests.
+
+    `always` allows the fast path in half precision too, where its rounding can move a score.
+    """
 
 
 class Generation(Spec, frozen=True):

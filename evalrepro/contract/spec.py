@@ -5,11 +5,16 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
+from evalrepro.errors import at
+from evalrepro.files.atomic import write_atomic
 from evalrepro.files.digests import canonical_json
+from evalrepro.files.jsonfile import pretty_json
+from evalrepro.files.stored import check_schema, schema_name
 
 T = TypeVar("T")
 
@@ -85,3 +90,38 @@ def parts_of(value: object, kind: type[T]) -> Iterator[T]:
 def pinned_files(value: object) -> dict[str, str]:
     """The digest of every file named anywhere in `value`, by its path."""
     return {file.path: file.digest for file in parts_of(value, PinnedFile)}
+
+
+class Difference(msgspec.Struct, frozen=True):
+    field: str
+    """A dotted name, such as `shots.count`."""
+    a: Any
+    b: Any
+
+    def __str__(self) -> str:
+        return f"{self.field}: {_brief(self.a)} -> {_brief(self.b)}"
+
+
+def _brief(value: Any) -> str:
+    text = msgspec.json.encode(value).decode()
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def differences(a: Any, b: Any, prefix: str = "") -> Iterator[Difference]:
+    """The fields whose meaning differs. Incidental ones, such as where a file lies, are passed over."""
+    if isinstance(a, msgspec.Struct) and type(a) is type(b):
+        for name in a.__struct_fields__:
+            if name not in getattr(a, "incidental", ()):
+                yield from differences(getattr(a, name), getattr(b, name), f"{prefix}{name}.")
+    elif isinstance(a, dict) and isinstance(b, dict):
+        for key in {**a, **b}:
+            yield from differences(a.get(key), b.get(key), f"{prefix}{key}.")
+    elif (left := plain(a, meaning_only=True)) != (right := plain(b, meaning_only=True)):
+        yield Difference(prefix.rstrip("."), left, right)
+
+
+def write_stored(path: Path, record: msgspec.Struct) -> bool:
+    """Write `record` without its defaults, once it meets its schema. Says whether the file changed."""
+    data = plain(record)
+    check_schema(data, schema_name(type(record)), lambda keys: at(path))
+    return write_atomic(path, pretty_json(data))

@@ -12,9 +12,8 @@ from typing import Any
 from tqdm import tqdm
 
 from evalrepro import __version__
-from evalrepro.contract.contract import Generation, short_id
+from evalrepro.contract.contract import Generation, Runtime, short_id
 from evalrepro.contract.requests import Request
-from evalrepro.contract.runtime import Runtime
 from evalrepro.contract.spec import ID_RECIPE, identity
 from evalrepro.engine.cache import cache_folder, exclusively, find_outputs, place
 from evalrepro.engine.journal import Journal, Key, open_journal

@@ -13,7 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from evalrepro.checks.report import Score, Unreadable
 from evalrepro.checks.scored import ScoredRun
-from evalrepro.contract.compose import Config
+from evalrepro.config.compose import Config
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import find_outputs
 from evalrepro.engine.experiment import carry_out, declare

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import structs
 
 from evalrepro.checks.scored import ScoredRun
-from evalrepro.contract.compose import compose
+from evalrepro.config.compose import compose
 from evalrepro.contract.contract import Contract
-from evalrepro.contract.difference import differences
+from evalrepro.contract.spec import differences
 from evalrepro.engine.cache import cache_folder, exclusively, place
 from evalrepro.engine.experiment import carry_out, declare, join_shards
 from evalrepro.engine.generate import Generator

@@ -15,9 +15,9 @@ from evalrepro.checks.rules.project import REPLAY_MISMATCH
 from evalrepro.checks.run_check import check_run
 from evalrepro.checks.settings import find_settings
 from evalrepro.checks.wording import counted, quoted
+from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request
-from evalrepro.contract.runtime import Runtime
 from evalrepro.engine.recorded import recorded_model, recorded_requests
 from evalrepro.errors import InputError
 from evalrepro.models import backend as backends

@@ -8,7 +8,7 @@ from pathlib import Path
 from evalrepro.checks.recompute import recompute
 from evalrepro.checks.scored import ScoredRun
 from evalrepro.contract.contract import Scoring
-from evalrepro.contract.storing import write_stored
+from evalrepro.contract.spec import write_stored
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.runs.store.claims import write_item_scores, write_scores

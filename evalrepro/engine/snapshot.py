@@ -15,8 +15,8 @@ from typing import Any
 
 import yaml
 
-from evalrepro.contract.compose import escape_templates
-from evalrepro.contract.config_tree import ConfigTree
+from evalrepro.config.compose import escape_templates
+from evalrepro.config.tree import ConfigTree
 from evalrepro.errors import InputError
 from evalrepro.files.atomic import write_failure
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 
 from evalrepro.checks.report import Unreadable
-from evalrepro.contract.compose import compose
+from evalrepro.config.compose import compose
+from evalrepro.config.tree import expand_sweep, is_for_hydra, normalize
 from evalrepro.contract.contract import Contract
-from evalrepro.contract.overrides import expand_sweep, is_for_hydra, normalize
 from evalrepro.engine.cache import find_outputs
 from evalrepro.engine.experiment import cached_shards, carry_out, join_shards
 from evalrepro.engine.generate import Generator

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.softprompt_library import KEYS, PROMPTS, RECORD, LibraryRecord
-from evalrepro.contract.storing import write_stored
+from evalrepro.config.resolving import Resolving
+from evalrepro.contract.library import KEYS, PROMPTS, RECORD, LibraryRecord
+from evalrepro.contract.spec import write_stored
 from evalrepro.engine.cache import exclusively
 from evalrepro.errors import InputError, at, require, suggest
 from evalrepro.files.digests import digest_of_bytes

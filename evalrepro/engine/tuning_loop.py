@@ -10,17 +10,15 @@ from statistics import fmean
 from tqdm import tqdm
 
 from evalrepro import __version__
+from evalrepro.contract.contract import Runtime
+from evalrepro.contract.library import KEYS, PROMPTS, LibraryRecord, Recipe, TunedSource
 from evalrepro.contract.requests import Request
-from evalrepro.contract.runtime import Runtime
-from evalrepro.contract.softprompt_library import KEYS, PROMPTS, LibraryRecord, Recipe, TunedSource
 from evalrepro.contract.spec import identity
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import FORMAT
-from evalrepro.models.softprompts.instances import answer_format, draw, right_answer
-from evalrepro.models.softprompts.prompted import PromptedModel
-from evalrepro.models.softprompts.retrieval import Embedder
-from evalrepro.models.softprompts.tensor_files import write_tensors
+from evalrepro.models.softprompts.prompted import PromptedModel, write_tensors
+from evalrepro.models.softprompts.retrieval import Embedder, answer_format, draw, right_answer
 from evalrepro.models.softprompts.tuning import PromptTuner, batches_for
 from evalrepro.project.layout import Project
 from evalrepro.tasks.requests import build_requests

@@ -11,8 +11,7 @@ from typing import Any
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.jsonfile import parse_json
-from evalrepro.files.limits import MAX_ARCHIVE_MEMBER_BYTES, expansion_limit
-from evalrepro.files.text import open_binary
+from evalrepro.files.text import MAX_ARCHIVE_MEMBER_BYTES, expansion_limit, open_binary
 
 
 class Archive:

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from evalrepro.errors import InputError, at
-from evalrepro.files.limits import MAX_LINE_BYTES
-from evalrepro.files.text import iter_text_lines
+from evalrepro.files.text import MAX_LINE_BYTES, iter_text_lines
 
 _SEPARATORS = ",\t;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)

@@ -11,8 +11,7 @@ from typing import Any, TextIO
 import msgspec
 
 from evalrepro.errors import InputError, Location, at
-from evalrepro.files.limits import MAX_DOCUMENT_BYTES
-from evalrepro.files.text import decode, iter_lines, open_text, read_bytes, undecodable
+from evalrepro.files.text import MAX_DOCUMENT_BYTES, decode, iter_lines, open_text, read_bytes, undecodable
 
 _TOKEN = re.compile(r"[^\s,\ufeff]")
 _CUT_SHORT = re.compile(r"(?:[-.]|[eE][-+]?|t|tru?|f|fa|fals?|n|nul?|\\?u[0-9a-fA-F]{0,4})?\s*")

@@ -2,17 +2,109 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, BinaryIO, NamedTuple, TypeGuard
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.delimited import column_key, iter_delimited
 from evalrepro.files.jsonfile import iter_records
-from evalrepro.files.parquet import PARQUET_MARK, iter_parquet
-from evalrepro.files.text import encoding_of, open_binary
+from evalrepro.files.text import encoding_of, expansion_limit, open_binary
+
+# The types of Thrift's compact protocol, and the fields of parquet.thrift that lead to the sizes.
+_TRUE, _FALSE, _BYTE, _DOUBLE, _BINARY, _LIST, _SET, _STRUCT = 1, 2, 3, 7, 8, 9, 10, 12
+_INTEGERS = (4, 5, 6)
+_ROW_GROUPS, _COLUMNS, _METADATA, _VALUES, _UNCOMPRESSED_BYTES = 4, 1, 3, 5, 6
+
+
+def _byte(footer: BinaryIO) -> int:
+    if not (data := footer.read(1)):
+        raise ValueError("its footer ends early")
+    return data[0]
+
+
+def _varint(footer: BinaryIO) -> int:
+    value = shift = 0
+    while (byte := _byte(footer)) & 0x80:
+        value, shift = value | (byte & 0x7F) << shift, shift + 7
+    return value | byte << shift
+
+
+def _integer(footer: BinaryIO) -> int:
+    zigzag = _varint(footer)
+    return (zigzag >> 1) ^ -(zigzag & 1)
+
+
+def _value(footer: BinaryIO, kind: int) -> Any:
+    if kind in _INTEGERS:
+        return _integer(footer)
+    if kind in (_TRUE, _FALSE, _BYTE):
+        return _byte(footer)
+    if kind in (_DOUBLE, _BINARY):
+        return footer.read(8 if kind == _DOUBLE else _varint(footer))
+    if kind in (_LIST, _SET):
+        count, inner = divmod(_byte(footer), 16)
+        return [_value(footer, inner) for _ in range(_varint(footer) if count == 15 else count)]
+    if kind == _STRUCT:
+        return _struct(footer)
+    raise ValueError("its footer holds a value of an unknown type")
+
+
+def _struct(footer: BinaryIO) -> dict[int, Any]:
+    fields, number = {}, 0
+    while header := _byte(footer):
+        step, kind = divmod(header, 16)
+        number = number + step if step else _integer(footer)
+        fields[number] = kind == _TRUE if kind in (_TRUE, _FALSE) else _value(footer, kind)
+    return fields
+
+
+def declared_sizes(file: BinaryIO) -> Iterator[tuple[int, int]]:
+    """Each chunk's number of values and uncompressed bytes. A damaged footer raises `ValueError`."""
+    file.seek(-8, io.SEEK_END)
+    length = int.from_bytes(file.read(4), "little")
+    file.seek(-8 - length, io.SEEK_END)
+    try:
+        for group in _struct(io.BytesIO(file.read(length)))[_ROW_GROUPS]:
+            for chunk in group[_COLUMNS]:
+                yield int(chunk[_METADATA][_VALUES]), int(chunk[_METADATA][_UNCOMPRESSED_BYTES])
+    except (LookupError, TypeError, RecursionError):
+        raise ValueError("its footer does not describe its columns") from None
+
+
+PARQUET_MARK = b"PAR1"
+_BATCH_ROWS = 64
+_BYTES_PER_VALUE = 8
+
+
+def iter_parquet(path: Path) -> Iterator[dict[str, Any]]:
+    import pyarrow
+    import pyarrow.parquet
+
+    with open_binary(path) as file:
+        limit = expansion_limit(path.stat().st_size)
+        try:
+            table = pyarrow.parquet.ParquetFile(file)
+            declared = sum(max(size, values * _BYTES_PER_VALUE) for values, size in declared_sizes(file))
+            _check_size(declared, limit, path)
+            unpacked = 0
+            for batch in table.iter_batches(batch_size=_BATCH_ROWS, use_threads=False):
+                unpacked += batch.nbytes  # a repeated value is declared only once
+                _check_size(unpacked, limit, path)
+                yield from batch.to_pylist()
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+            problem = f"the Parquet file is truncated or damaged: {str(error).strip()}"
+            raise InputError(problem, at(path), "copy the file again") from None
+
+
+def _check_size(size: int, limit: int, path: Path) -> None:
+    if size > limit:
+        problem = f"the Parquet file unpacks to more than its limit of {limit // 2**20} MiB"
+        raise InputError(problem, at(path), "save its rows as JSON Lines")
+
 
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\d]|$))')
 _COMMENTS = re.compile(r"(?:\s*(?://|#).*\n)+")

@@ -11,8 +11,7 @@ from typing import Any
 import yaml
 
 from evalrepro.errors import InputError, Location, at
-from evalrepro.files.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES
-from evalrepro.files.text import read_text
+from evalrepro.files.text import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_NODES, read_text
 
 _TAG = "tag:yaml.org,2002:"
 _WORDS = {"null": r"~|null|Null|NULL|", "bool": "true|True|TRUE|false|False|FALSE", "merge": "<<"}

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
+from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request, Response, Tokenizing
-from evalrepro.contract.runtime import Runtime
 from evalrepro.errors import require
 
 

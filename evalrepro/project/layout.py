@@ -12,7 +12,7 @@ from evalrepro.errors import InputError, Location, at
 from evalrepro.files.atomic import write_atomic
 
 if TYPE_CHECKING:
-    from evalrepro.contract.config_tree import ConfigTree
+    from evalrepro.config.tree import ConfigTree
 
 _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,98}[A-Za-z0-9])?")
 
@@ -59,7 +59,7 @@ class Project:
         raise InputError("there is no registry here", at("registry"), "run `evalrepro init`, or go to a project")
 
     def config_tree(self) -> ConfigTree:
-        from evalrepro.contract.config_tree import ConfigTree
+        from evalrepro.config.tree import ConfigTree
 
         return ConfigTree(self.root / "conf")
 

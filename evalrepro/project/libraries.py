@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from evalrepro.contract.compose import Config
-from evalrepro.contract.config_tree import ConfigTree
+from evalrepro.config.compose import Config
+from evalrepro.config.model import resolve_model
+from evalrepro.config.resolving import Resolving
+from evalrepro.config.tree import ConfigTree
+from evalrepro.contract.library import RECORD, LibraryRecord, Positive, Recipe, Tuning
 from evalrepro.contract.model import Model
-from evalrepro.contract.model_config import resolve_model
-from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.softprompt_leaks import dataset_of
-from evalrepro.contract.softprompt_library import RECORD, LibraryRecord, Positive, Recipe, Tuning
+from evalrepro.contract.softprompts import dataset_of
 from evalrepro.contract.spec import identity, pinned_files
 from evalrepro.errors import InputError, Location, at, suggest
 from evalrepro.files.stored import NewerFormatError, read_stored

@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 
 from filelock import FileLock
 
-from evalrepro.contract.compose import compose
-from evalrepro.contract.difference import Difference, differences
-from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.spec import plain
-from evalrepro.contract.storing import write_stored
+from evalrepro.config.compose import compose
+from evalrepro.config.resolving import Resolving
+from evalrepro.contract.spec import Difference, differences, plain, write_stored
 from evalrepro.errors import at
 from evalrepro.files.atomic import remove_leftovers
 from evalrepro.project.layout import Project

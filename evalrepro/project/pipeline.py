@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from evalrepro.contract.softprompt_library import KEYS, PROMPTS, RECORD
+from evalrepro.contract.library import KEYS, PROMPTS, RECORD
 from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import write_atomic

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from msgspec import Struct, structs
 
-from evalrepro.contract.compose import Config
+from evalrepro.config.compose import Config
+from evalrepro.config.model import resolve_model
+from evalrepro.config.resolving import Resolving
+from evalrepro.contract.library import KEYS, PROMPTS, Positive
 from evalrepro.contract.model import Model
-from evalrepro.contract.model_config import resolve_model
-from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.softprompt_leaks import FIX, leaks, source_task
-from evalrepro.contract.softprompt_library import KEYS, PROMPTS, Positive
-from evalrepro.contract.softprompts import Selection, SoftPrompts
+from evalrepro.contract.softprompts import FIX, Selection, SoftPrompts, leaks, source_task
 from evalrepro.contract.spec import PinnedFile, identity
 from evalrepro.errors import InputError, Location, at
 from evalrepro.files.digests import digest_of_bytes

@@ -10,14 +10,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from evalrepro.contract.compose import Config, compose
-from evalrepro.contract.config_tree import ConfigTree
-from evalrepro.contract.contract import Contract, Generation, Scoring
-from evalrepro.contract.judge_config import resolve_judge
+from evalrepro.config.compose import Config, compose
+from evalrepro.config.judge import resolve_judge
+from evalrepro.config.model import resolve_model
+from evalrepro.config.resolving import Resolving
+from evalrepro.config.tree import ConfigTree
+from evalrepro.contract.contract import Contract, Generation, Runtime, Scoring
 from evalrepro.contract.model import Model, Weights
-from evalrepro.contract.model_config import resolve_model
-from evalrepro.contract.resolving import Resolving
-from evalrepro.contract.runtime import Runtime
 from evalrepro.contract.spec import identity, parts_of, pinned_files
 from evalrepro.errors import InputError, at
 from evalrepro.files.stored import FORMAT, read_stored

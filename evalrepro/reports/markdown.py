@@ -11,7 +11,7 @@ from evalrepro.checks.paradigms import ParadigmReport, Ranking
 from evalrepro.checks.report import Report, Score, Severity, Status
 from evalrepro.checks.rescoring.changes import RescoreReport
 from evalrepro.checks.wording import counted, listed, number
-from evalrepro.files.markup import markdown_table, markdown_text
+from evalrepro.files.escaping import markdown_table, markdown_text
 from evalrepro.reports import audit_wording
 from evalrepro.reports.style import Style
 from evalrepro.reports.terminal import SCORE_HEADER, finding_lines, score_cells, unreadable_lines, verdict

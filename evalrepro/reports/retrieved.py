@@ -7,7 +7,7 @@ from typing import Any
 
 from evalrepro.checks.query_draws import other_formats
 from evalrepro.checks.wording import listed
-from evalrepro.contract.softprompt_notes import retrievals
+from evalrepro.contract.softprompts import retrievals
 
 _MAX_TASKS = 12
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import msgspec
 
 from evalrepro.checks.report import Score
-from evalrepro.files.spreadsheet import inert
+from evalrepro.files.escaping import inert
 
 
 def render_scores_csv(scores: Iterable[Score]) -> str:

@@ -7,8 +7,7 @@ import io
 
 from evalrepro.checks.tables.layout import CITED_MARK, caption, grid, markdown_lines
 from evalrepro.checks.tables.table import Table
-from evalrepro.files.markup import latex_text
-from evalrepro.files.spreadsheet import inert
+from evalrepro.files.escaping import inert, latex_text
 
 
 def render_table(table: Table, form: str) -> str:

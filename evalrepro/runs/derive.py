@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from evalrepro.contract.storing import write_stored
+from evalrepro.contract.spec import write_stored
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import copy_atomic
 from evalrepro.files.digests import digest_of_bytes, digest_of_text_file

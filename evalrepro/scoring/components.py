@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
@@ -49,11 +49,11 @@ D = TypeVar("D", bound=type[Component])
 
 
 class Catalog(Generic[C]):
-    """The components of one kind: those in the modules of `package`, and those of an entry-point group."""
+    """The components of one kind: those in the modules of `packages`, and those of an entry-point group."""
 
-    def __init__(self, kind: str, package: str | None, group: str) -> None:
+    def __init__(self, kind: str, packages: Sequence[str], group: str) -> None:
         self.kind = kind
-        self._package = package
+        self._packages = packages
         self._group = group
         self._classes: dict[str, Any] = {}
 
@@ -63,8 +63,8 @@ class Catalog(Generic[C]):
         return component
 
     def builtin(self) -> Mapping[str, type[C]]:
-        if self._package:
-            load_builtin(self._package)
+        for package in self._packages:
+            load_builtin(package)
         return self._classes
 
     def all(self) -> Mapping[str, type[C]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalrepro.errors import InputError
-from evalrepro.sandbox.patterns import compile_pattern
+from evalrepro.guards.patterns import compile_pattern
 
 
 def _objects(node: Any) -> Iterator[dict[str, Any]]:

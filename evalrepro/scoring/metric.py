@@ -73,4 +73,6 @@ class Metric(Component, ABC):
         return statistics.mean_stderr(cast("Sequence[float]", values)) if self.is_mean else None
 
 
-METRICS: Catalog[Metric] = Catalog("metric", "evalrepro.scoring.metrics", "evalrepro.metrics")
+METRICS: Catalog[Metric] = Catalog(
+    "metric", ["evalrepro.scoring.metrics", "evalrepro.scoring.tools"], "evalrepro.metrics"
+)

@@ -53,4 +53,6 @@ class Parser(Component, ABC):
         return [NoAnswer("no text") if r.text is None else self.parse(r.text, item) for r in item.replies]
 
 
-PARSERS: Catalog[Parser] = Catalog("parser", "evalrepro.scoring.parsers", "evalrepro.parsers")
+PARSERS: Catalog[Parser] = Catalog(
+    "parser", ["evalrepro.scoring.parsers", "evalrepro.scoring.tools"], "evalrepro.parsers"
+)

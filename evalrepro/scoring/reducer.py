@@ -20,7 +20,7 @@ class Reducer(Component, ABC):
         """`values` is never empty, and `answers` holds the answer behind each."""
 
 
-REDUCERS: Catalog[Reducer] = Catalog("reducer", "evalrepro.scoring.reducers", "evalrepro.reducers")
+REDUCERS: Catalog[Reducer] = Catalog("reducer", ["evalrepro.scoring.reducers"], "evalrepro.reducers")
 
 
 @REDUCERS.register

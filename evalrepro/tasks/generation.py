@@ -6,19 +6,18 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from evalrepro.contract.resolving import Resolving
+from evalrepro.config.resolving import Resolving
 from evalrepro.contract.task import DataSource, Decoding, Layout, Overflow, Prompt, Shots, Side, TaskGeneration
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.digests import canonical_json
 from evalrepro.files.tabular import Row
 from evalrepro.files.typed import Keys
-from evalrepro.sandbox.templates import compile_template
+from evalrepro.guards.templates import compile_template
 from evalrepro.tasks.data import iter_source
-from evalrepro.tasks.fields import JINJA, PLAIN_FIELD, field_value
-from evalrepro.tasks.filling import free_text, read_pool
-from evalrepro.tasks.promptsource_fields import apply_template
+from evalrepro.tasks.prompts import free_text, read_pool
 from evalrepro.tasks.schema import Draft, Positive, Section, ShotsGroup, TaskFile
 from evalrepro.tasks.sources import resolve_source
+from evalrepro.tasks.templates import JINJA, PLAIN_FIELD, apply_template, field_value
 
 _LAYOUTS: dict[str, Layout] = {"gauntlet": "gauntlet", "tk_instruct": "tk_instruct"}
 

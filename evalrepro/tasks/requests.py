@@ -17,10 +17,8 @@ from evalrepro.contract.task import Decoding, TaskGeneration
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import canonical_json
 from evalrepro.scoring.items import Item
-from evalrepro.tasks.example import Example
-from evalrepro.tasks.filling import bare_prompt, read_examples, read_pool
-from evalrepro.tasks.layout import as_chat, as_text, lay_out
-from evalrepro.tasks.shots import draw_shots
+from evalrepro.tasks.prompts import as_chat, as_text, bare_prompt, draw_shots, lay_out, read_examples, read_pool
+from evalrepro.tasks.templates import Example
 
 
 @contextmanager

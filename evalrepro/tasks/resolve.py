@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from evalrepro.contract.compose import Config
-from evalrepro.contract.resolving import Resolving
+from evalrepro.config.compose import Config
+from evalrepro.config.resolving import Resolving
 from evalrepro.contract.task import NamedAverage, TaskGeneration, TaskScoring, Training
 from evalrepro.files.typed import convert
 from evalrepro.tasks.averages import AverageTree, in_canonical_order
 from evalrepro.tasks.generation import Settings, resolve_generation
 from evalrepro.tasks.protocols.base import Context
-from evalrepro.tasks.schema import Section
+from evalrepro.tasks.schema import Section, read_task_file
 from evalrepro.tasks.scoring import Parsers, check_instructions, resolve_scoring
-from evalrepro.tasks.styles import read_task_file
-from evalrepro.tasks.suites import Suite, draft_of
-from evalrepro.tasks.training import TrainingEntry, resolve_training
+from evalrepro.tasks.suites import Suite, TrainingEntry, draft_of, resolve_training
 
 
 @dataclass(frozen=True)

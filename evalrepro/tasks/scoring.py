@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalrepro.contract.compose import Config
-from evalrepro.contract.parser_config import parser_from_config
-from evalrepro.contract.resolving import Resolving
+from evalrepro.config.compose import Config
+from evalrepro.config.parser import parser_from_config
+from evalrepro.config.resolving import Resolving
 from evalrepro.contract.task import DataSource, Measure, Placement, TaskScoring
 from evalrepro.errors import InputError
 from evalrepro.files.typed import Locate
@@ -17,8 +17,8 @@ from evalrepro.scoring.metric import METRICS, Metric
 from evalrepro.scoring.parser import PARSERS
 from evalrepro.scoring.reducer import REDUCERS, Mean
 from evalrepro.tasks.data import read_rows
-from evalrepro.tasks.fields import for_each_row
 from evalrepro.tasks.schema import Draft, TaskFile
+from evalrepro.tasks.templates import for_each_row
 
 _OVER_REPEATS = re.compile(r"(pass|maj)@([1-9][0-9]*)")
 _IFEVAL = re.compile("(prompt|inst)_level_")

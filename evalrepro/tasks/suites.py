@@ -2,17 +2,73 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from evalrepro.contract.compose import Config
-from evalrepro.errors import suggest
+from evalrepro.config.compose import Config
+from evalrepro.config.resolving import Resolving
+from evalrepro.contract.task import Training
+from evalrepro.errors import InputError, suggest
+from evalrepro.files.tabular import iter_rows
+from evalrepro.files.text import iter_text_lines
 from evalrepro.files.typed import Locate
-from evalrepro.tasks.categories import Unit, category_averages, is_zero_shot_only
+from evalrepro.tasks.data import column_texts
 from evalrepro.tasks.protocols import PROTOCOLS
-from evalrepro.tasks.protocols.base import Context
+from evalrepro.tasks.protocols.base import Context, existing
+from evalrepro.tasks.protocols.superni import category_of
 from evalrepro.tasks.schema import Draft, Section, TaskFile
+
+_MIXED_WAIVER = "OPT-IML's published average takes in accuracy and ROUGE-L alike"
+
+
+class Unit(NamedTuple):
+    """A task, or the average that stands for a data set's templates or subjects."""
+
+    name: str
+    draft: Draft
+
+    def get(self, key: str) -> str:
+        return str(self.draft.values.get(key) or "")
+
+
+def is_zero_shot_only(draft: Draft) -> bool:
+    """OPT-IML leaves summarisation out of its few-shot runs, as the demonstrations would not fit."""
+    category = str(draft.values.get("category"))
+    return draft.values.get("style") == "opt_iml" and bool(re.search("summari[sz]ation", category, re.IGNORECASE))
+
+
+def category_averages(name: str, units: Sequence[Unit], mixed: bool) -> list[dict[str, Any]]:
+    """Each metric has a tree of its own, unless `mixed`. The whole is a mean of categories, not of levels."""
+    entries: list[dict[str, Any]] = []
+
+    def average(path: Sequence[str], members: list[str]) -> str:
+        title = "/".join(filter(None, ["mixed" if mixed else "", *path]))
+        entries.append({"name": title, "of": members, **({"waiver": _MIXED_WAIVER} if mixed else {"apart": True})})
+        return title
+
+    tree: dict[str, dict[str, dict[str, list[str]]]] = {}
+    for unit in units:
+        if not unit.get("category"):
+            raise unit.draft.error("has no category to be averaged in", [], "add `category`")
+        sources = tree.setdefault(unit.get("level"), {}).setdefault(unit.get("category"), {})
+        sources.setdefault(unit.get("source") or unit.name, []).append(unit.name)
+    columns = []
+    for level, categories in tree.items():
+        own = [
+            average(
+                [level, category], [average([level, category, s], m) if m[1:] else m[0] for s, m in sources.items()]
+            )
+            for category, sources in categories.items()
+        ]
+        columns += own
+        if level:
+            average([level], own)
+    average([name], columns)
+    return entries
 
 
 class SuiteFile(Section, frozen=True):
@@ -96,3 +152,33 @@ class Suite:
 def draft_of(section: Config) -> Draft:
     values = dict(section.values)
     return Draft(str(values.pop("name", "task")), values, section.locate)
+
+
+class TrainingEntry(Section, frozen=True):
+    tasks: str | list[str] | dict[str, str] = []
+    """Names, names with their categories, or a file of either."""
+    categories: list[str] = []
+    folder: str | None = None
+    """Super-NaturalInstructions task files, which give the categories."""
+
+
+def _listed(path: Path) -> dict[str, str | None]:
+    if path.suffix.lower() == ".txt":
+        return dict.fromkeys(line.strip() for line in iter_text_lines(path) if line.strip())
+    rows = list(iter_rows(path, ("task", "category")))
+    names = column_texts(rows, "task", path)
+    return {name: str(row.values.get("category") or "") or None for name, row in zip(names, rows, strict=True)}
+
+
+def resolve_training(draft: Draft, entry: TrainingEntry, resolving: Resolving) -> Training:
+    if isinstance(entry.tasks, str):
+        tasks = _listed(existing(entry.tasks, draft.under("training", "tasks"), resolving))
+    else:
+        tasks = dict(entry.tasks) if isinstance(entry.tasks, dict) else dict.fromkeys(entry.tasks)
+    if entry.folder:
+        folder = existing(entry.folder, draft.under("training", "folder"), resolving)
+        try:
+            tasks = {name: known or category_of(folder / f"{name}.json", resolving) for name, known in tasks.items()}
+        except InputError as error:
+            raise error.placed(draft.locate(["training", "folder"])) from None
+    return Training(dict(sorted(tasks.items())), tuple(sorted(set(entry.categories))))

@@ -4,9 +4,8 @@ import hydra
 import pytest
 from omegaconf import OmegaConf
 
-from evalrepro.contract.compose import compose
-from evalrepro.contract.config_tree import ConfigTree
-from evalrepro.contract.overrides import expand_sweep, normalize
+from evalrepro.config.compose import compose
+from evalrepro.config.tree import ConfigTree, expand_sweep, normalize
 from evalrepro.engine.snapshot import write_snapshot
 from evalrepro.errors import InputError
 

@@ -6,10 +6,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalrepro.contract.compose import compose
+from evalrepro.config.compose import compose
 from evalrepro.contract.contract import Contract
-from evalrepro.contract.difference import differences
-from evalrepro.contract.spec import Spec, identity, plain
+from evalrepro.contract.spec import Spec, differences, identity, plain
 from evalrepro.project.layout import Project
 from evalrepro.project.resolve import Resolver
 from tests.support.project import SUMS_TASK, Workspace, sum_row

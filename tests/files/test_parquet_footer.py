@@ -4,7 +4,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from evalrepro.files.parquet_footer import declared_sizes
+from evalrepro.files.tabular import declared_sizes
 
 
 @pytest.mark.parametrize("options", [{}, {"row_group_size": 2, "write_page_index": True, "compression": "zstd"}])

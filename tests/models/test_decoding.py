@@ -8,8 +8,7 @@ import torch
 import transformers
 
 from evalrepro.contract.task import Decoding
-from evalrepro.models.hf.decoding import Decoder
-from evalrepro.models.hf.jobs import Generation
+from evalrepro.models.hf.jobs import Decoder, Generation
 from tests.support.models import (
     EOS,
     backend_for,

@@ -12,7 +12,7 @@ from evalrepro.errors import InputError
 from evalrepro.models.hf import runner
 from evalrepro.models.hf.architectures import PACKABLE, SHAREABLE_ENCODERS
 from evalrepro.models.hf.fast import attention
-from evalrepro.models.hf.fast.tree import TokenTree
+from evalrepro.models.hf.fast.attention import TokenTree
 from tests.support.models import backend_for, generation_request, likelihood_request, replies, save_tiny_model
 
 SHOTS = "Q: one and one\nA: two\n\nQ: two and two\nA: four\n\n"

@@ -6,11 +6,11 @@ import sys
 import pytest
 import yaml
 
-from evalrepro.contract import model_config
-from evalrepro.contract.compose import Config
-from evalrepro.contract.config_tree import ConfigTree
+from evalrepro.config.compose import Config
+from evalrepro.config.model import resolve_model
+from evalrepro.config.resolving import Resolving
+from evalrepro.config.tree import ConfigTree
 from evalrepro.contract.model import Chat, Server, Weights
-from evalrepro.contract.resolving import Resolving
 from evalrepro.contract.spec import identity
 from evalrepro.errors import InputError
 
@@ -26,7 +26,7 @@ def resolve(tmp_path):
         (tmp_path / "conf" / "model").mkdir(parents=True, exist_ok=True)
         (tmp_path / "conf" / "model" / "mine.yaml").write_text(yaml.safe_dump(values, sort_keys=False))
         section = Config({}, ConfigTree(tmp_path / "conf")).option("model", "mine")
-        return model_config.resolve_model(section, Resolving(tmp_path, **resolving))
+        return resolve_model(section, Resolving(tmp_path, **resolving))
 
     return resolve
 
@@ -94,7 +94,7 @@ def test_a_branch_is_resolved_on_the_hub_without_torch():
     # In a new process, as the hub client's submodules appear only once something has imported them.
     script = """
 import pathlib, sys
-from evalrepro.contract.model_config import Resolving, resolve_weights
+from evalrepro.config.model import Resolving, resolve_weights
 weights = resolve_weights("distilbert/distilgpt2", None, Resolving(pathlib.Path.cwd(), may_fetch=True), None)
 print(len(weights.revision), weights.branch, "torch" in sys.modules)
 """

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from evalrepro.contract.compose import Config
-from evalrepro.contract.config_tree import ConfigTree
-from evalrepro.contract.model_config import resolve_model
+from evalrepro.config.compose import Config
+from evalrepro.config.model import resolve_model
+from evalrepro.config.resolving import Resolving
+from evalrepro.config.tree import ConfigTree
 from evalrepro.contract.requests import Message
-from evalrepro.contract.resolving import Resolving
 from evalrepro.scoring.items import cut_at_stops
 from tests.support.models import backend_for, generation_request, likelihood_request, replies
 

@@ -5,7 +5,7 @@ import pytest
 
 from evalrepro.runs.discovery import read_one_run
 from evalrepro.scoring.items import Judgment, Reply
-from evalrepro.scoring.parsers.verdicts import LikelihoodVerdict, MarkedVerdict
+from evalrepro.scoring.parsers.judge import LikelihoodVerdict, MarkedVerdict
 from tests.support.outside_runs import (
     annotation,
     checked,

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from evalrepro.checks.report import Finding, NotChecked, Report, Score, Severity, Status, Unreadable, Waived
 from evalrepro.cli.output import FORMATS
 from evalrepro.errors import Location
-from evalrepro.files.markup import markdown_text, one_line
+from evalrepro.files.escaping import markdown_text, one_line
 from evalrepro.reports.github import render_github
 from evalrepro.reports.markdown import render_markdown
 from evalrepro.reports.sarif import render_sarif

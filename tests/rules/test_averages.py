@@ -1,8 +1,8 @@
 import pytest
 
-from evalrepro.checks.metric_traits import traits_by_name
 from evalrepro.errors import Location
 from evalrepro.scoring.metric import Family
+from evalrepro.scoring.traits import traits_by_name
 from tests.support.runs import average, bare_claim, build_run, check, claim, findings, is_clean, item, skip_reason, task
 
 MIXED, SCALE, SHOTS = "mixed-metric-average", "scale-mismatch", "shot-count-drift"

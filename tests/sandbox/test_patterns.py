@@ -6,8 +6,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from evalrepro.errors import InputError
-from evalrepro.sandbox import patterns
-from evalrepro.sandbox.patterns import Pattern
+from evalrepro.guards import patterns
+from evalrepro.guards.patterns import Pattern
 
 # Marks, numbers that are no digits, odd spaces, letters with odd cases, and a letter newer than Python 3.11.
 CHARACTERS = "abAB kK1.\n_{}:]é\u0301कि्²½٣\x1c\x85\u200d\u200bſıİiIßẞςσΣ\u212a中\U00011f04"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalrepro.scoring.algebra import normal_form
+from evalrepro.scoring.latex import normal_form
 from tests.support.scoring import parsed, value
 
 

@@ -10,7 +10,7 @@ from evalrepro.errors import InputError
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import METRICS
 from evalrepro.scoring.parser import PARSERS
-from evalrepro.scoring.parsers.lm_eval_filters import Step
+from evalrepro.scoring.parsers.pipeline import Step
 from evalrepro.scoring.scorer import score_items
 from tests.support.scoring import item, method, parsed, value
 

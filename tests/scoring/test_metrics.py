@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalrepro.errors import InputError
-from evalrepro.sandbox import patterns
+from evalrepro.guards import patterns
 from evalrepro.scoring.metric import METRICS
 from evalrepro.scoring.parser import PARSERS
 from evalrepro.scoring.reducer import REDUCERS

@@ -116,7 +116,7 @@ def test_a_spec_holds_only_what_differs_from_the_defaults_and_builds_the_same_co
 
 
 def test_a_bare_name_stays_version_one_and_an_id_is_taken_once():
-    catalog = Catalog("thing", None, "evalrepro.none")
+    catalog = Catalog("thing", [], "evalrepro.none")
     first, second, twin = (dataclass(frozen=True)(type("T", (Component,), {"id": f"t@{v}"})) for v in (1, 2, 1))
     catalog.register(first)
     catalog.register(second)

@@ -7,7 +7,7 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from evalrepro.contract.softprompt_library import LibraryRecord
+from evalrepro.contract.library import LibraryRecord
 from evalrepro.errors import InputError
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import read_stored

@@ -6,9 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalrepro.contract.requests import Request
-from evalrepro.models.softprompts.instances import answer_format, draw
-from evalrepro.models.softprompts.retrieval import count_hits
-from evalrepro.models.softprompts.selection import choice_variance, ranking_scores, top_weights
+from evalrepro.models.softprompts.retrieval import (
+    answer_format,
+    choice_variance,
+    count_hits,
+    draw,
+    ranking_scores,
+    top_weights,
+)
 from evalrepro.scoring.items import Item
 
 HITS = {"first": 160, "second": 100, "third": 60}

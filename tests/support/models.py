@@ -7,9 +7,9 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
+from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model, Weights
 from evalrepro.contract.requests import Request
-from evalrepro.contract.runtime import Runtime
 from evalrepro.contract.spec import PinnedFile
 from evalrepro.contract.task import Decoding
 from evalrepro.models.backend import open_backend

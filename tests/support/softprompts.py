@@ -3,8 +3,8 @@
 import random
 from pathlib import Path
 
-from evalrepro.contract.compose import compose
-from evalrepro.contract.runtime import Runtime
+from evalrepro.config.compose import compose
+from evalrepro.contract.contract import Runtime
 from evalrepro.models.backend import open_backend
 from evalrepro.project.layout import Project
 from evalrepro.project.resolve import Resolver

@@ -4,9 +4,9 @@ import json
 
 import yaml
 
-from evalrepro.contract.compose import compose
-from evalrepro.contract.config_tree import ConfigTree
-from evalrepro.contract.resolving import Resolving
+from evalrepro.config.compose import compose
+from evalrepro.config.resolving import Resolving
+from evalrepro.config.tree import ConfigTree
 from evalrepro.contract.spec import identity
 from evalrepro.tasks.requests import build_requests
 from evalrepro.tasks.resolve import resolve_tasks

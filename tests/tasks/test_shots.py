@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from evalrepro.contract.task import Sampler, Shots
 from evalrepro.errors import InputError
 from evalrepro.files.tabular import Row
-from evalrepro.tasks.example import Example
-from evalrepro.tasks.shots import draw_shots
+from evalrepro.tasks.prompts import draw_shots
+from evalrepro.tasks.templates import Example
 from tests.support.tasks import numbered
 
 

@@ -5,8 +5,8 @@ import jinja2
 import pytest
 
 from evalrepro.errors import InputError
-from evalrepro.sandbox import metering
-from evalrepro.sandbox.templates import render
+from evalrepro.guards import metering
+from evalrepro.guards.templates import render
 
 ROW = {"q": " What is 2 + 2? ", "xs": ["a", "b", "c"], "n": 3, "m": {"text": ["x", "y"]}}
 

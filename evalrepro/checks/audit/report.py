@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from evalrepro.checks.diff.report import Gap
 from evalrepro.checks.report import Finding, Report
 from evalrepro.checks.settings import Waiver
-from evalrepro.contract.difference import Difference
+from evalrepro.contract.spec import Difference
 
 Change = Literal["added", "removed", "changed"]
 

@@ -16,7 +16,7 @@ from evalrepro.checks.rules.project import STALE_LOCK
 from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.settings import Settings, find_settings
 from evalrepro.checks.unreadable import noting_unreadable
-from evalrepro.contract.difference import Difference
+from evalrepro.contract.spec import Difference
 from evalrepro.errors import InputError
 from evalrepro.project.registry import find_entry
 from evalrepro.runs.discovery import NO_OPTIONS

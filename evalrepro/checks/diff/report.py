@@ -7,7 +7,7 @@ from collections.abc import Collection
 from msgspec import Struct, field
 
 from evalrepro.checks.report import Report
-from evalrepro.contract.difference import Difference
+from evalrepro.contract.spec import Difference
 
 
 class Parts(Struct):

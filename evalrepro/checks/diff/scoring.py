@@ -12,7 +12,7 @@ from evalrepro.checks.diff.tasks import TaskPair
 from evalrepro.checks.recompute import close
 from evalrepro.checks.scored import Result
 from evalrepro.checks.wording import listed
-from evalrepro.contract.difference import differences
+from evalrepro.contract.spec import differences
 from evalrepro.scoring.averages import Member
 from evalrepro.scoring.components import Component
 from evalrepro.scoring.parsers.extract import Flexible, Strict

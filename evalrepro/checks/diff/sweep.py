@@ -9,7 +9,7 @@ from typing import Any
 from evalrepro.checks.diff.comparison import Comparison
 from evalrepro.checks.diff.report import Sweep
 from evalrepro.checks.locate import registered_name
-from evalrepro.contract.difference import Difference
+from evalrepro.contract.spec import Difference
 from evalrepro.errors import InputError
 from evalrepro.project.registry import find_entry, read_entry
 from evalrepro.runs.run import Run

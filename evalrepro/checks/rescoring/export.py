@@ -13,7 +13,7 @@ from evalrepro.checks.rescoring.changes import answers
 from evalrepro.checks.scored import Result
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import atomic_writer
-from evalrepro.files.spreadsheet import inert
+from evalrepro.files.escaping import inert
 
 _DELIMITERS = {".jsonl": None, ".ndjson": None, ".csv": ",", ".tsv": "\t"}
 

@@ -16,9 +16,8 @@ from evalrepro.scoring.parser import Parser
 from evalrepro.scoring.parsers.boxed import Boxed
 from evalrepro.scoring.parsers.choice import Choice
 from evalrepro.scoring.parsers.extract import WholeReply
-from evalrepro.scoring.parsers.lm_eval import Pipeline
-from evalrepro.scoring.parsers.lm_eval_filters import SELECTIONS
 from evalrepro.scoring.parsers.number import NumberParser
+from evalrepro.scoring.parsers.pipeline import SELECTIONS, Pipeline
 from evalrepro.scoring.reducer import Mean, Reducer
 from evalrepro.scoring.reducers.sampling import First, Majority
 from evalrepro.scoring.scorer import Method

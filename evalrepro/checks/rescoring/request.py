@@ -9,8 +9,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
-from evalrepro.contract.compose import Config
-from evalrepro.contract.parser_config import parser_from_config
+from evalrepro.config.compose import Config
+from evalrepro.config.parser import parser_from_config
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.yamlfile import parse_yaml
 from evalrepro.project.layout import Project

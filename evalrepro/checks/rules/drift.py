@@ -12,7 +12,7 @@ from evalrepro.checks.diff.wording import amount, label, measured
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.checks.wording import listed
-from evalrepro.contract.difference import Difference
+from evalrepro.contract.spec import Difference
 
 _MAX_SHARES = 4
 

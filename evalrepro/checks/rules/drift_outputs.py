@@ -10,7 +10,7 @@ from evalrepro.checks.diff.wording import amount, label, measured, within_noise
 from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.checks.wording import counted
-from evalrepro.contract.difference import Difference
+from evalrepro.contract.spec import Difference
 
 _GENERATION = ("model", "prompt", "output_type", "chat", "shots", "decoding")
 

@@ -11,8 +11,8 @@ from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.wording import counted
 from evalrepro.runs.run import TaskRun
-from evalrepro.scoring.metrics.preference import WinRate
-from evalrepro.scoring.parsers.verdicts import TIE, VerdictParser
+from evalrepro.scoring.metrics.judge import WinRate
+from evalrepro.scoring.parsers.judge import TIE, VerdictParser
 from evalrepro.scoring.statistics import wilson_interval
 
 

@@ -16,7 +16,7 @@ from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import Case, Value
 from evalrepro.scoring.parser import Answer, NoAnswer, Parser
 from evalrepro.scoring.parsers.extract import Flexible, Strict
-from evalrepro.scoring.parsers.lm_eval import Pipeline
+from evalrepro.scoring.parsers.pipeline import Pipeline
 from evalrepro.scoring.scorer import Extracted, Method, Tally, score_items
 
 CUSTOM_SCORER = Skipped("the scorer is custom code")

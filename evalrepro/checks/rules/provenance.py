@@ -10,7 +10,7 @@ from evalrepro.checks.report import Severity
 from evalrepro.checks.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.checks.scored import ScoredRun
 from evalrepro.checks.wording import counted
-from evalrepro.contract.softprompt_notes import Retrieval, retrievals
+from evalrepro.contract.softprompts import Retrieval, retrievals
 from evalrepro.runs.run import TaskRun
 
 ONE_DRAW_OF_QUERIES = "the soft prompts were retrieved with one random draw of queries"

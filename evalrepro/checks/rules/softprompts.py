@@ -5,7 +5,7 @@ from __future__ import annotations
 from evalrepro.checks.rule import Outcomes, Seen, Thresholds, extra_check
 from evalrepro.checks.rules.splits import split_leak
 from evalrepro.checks.scored import ScoredRun
-from evalrepro.contract.softprompt_leaks import FIX, leaks
+from evalrepro.contract.softprompts import FIX, leaks
 
 
 @extra_check(split_leak, "run")

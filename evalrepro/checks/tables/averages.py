@@ -23,7 +23,7 @@ from evalrepro.checks.tables.cells import NOISE, Checked, rounded, unchecked
 from evalrepro.checks.tables.table import SCALES, Entry, Mean, Table, Typed
 from evalrepro.checks.wording import listed, number
 from evalrepro.errors import InputError, suggest
-from evalrepro.files.limits import MAX_NESTING
+from evalrepro.files.text import MAX_NESTING
 
 _WEAKEST_FIRST = (Status.DIFFERS, Status.UNCHECKED, Status.CONSISTENT, Status.CITED, Status.REPRODUCED)
 _Weighted = tuple[Checked, float]

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from evalrepro.checks.figures import Figure, no_count_gives, out_of_range
-from evalrepro.checks.metric_traits import Traits, traits_by_name
 from evalrepro.checks.report import Score, Status
 from evalrepro.checks.rules.arithmetic import IMPOSSIBLE_FIX, impossible_score
 from evalrepro.checks.rules.drift import metric_drift, parser_drift
@@ -19,6 +18,7 @@ from evalrepro.checks.tables.evidence import NotInRunError, RunScore, pick_score
 from evalrepro.checks.tables.table import MIXED, SCALES, Cell, Entry, Table, Typed
 from evalrepro.checks.wording import number
 from evalrepro.scoring.metric import Family
+from evalrepro.scoring.traits import Traits, traits_by_name
 
 NOISE = 1e-9
 """Lets a score that lies exactly halfway round either way."""

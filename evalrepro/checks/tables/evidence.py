@@ -9,7 +9,6 @@ from functools import cache
 from msgspec import structs
 
 from evalrepro.checks.figures import figure_of
-from evalrepro.checks.metric_traits import Traits
 from evalrepro.checks.report import Score, Status
 from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.tables.table import Cell, Declared
@@ -21,6 +20,7 @@ from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.parser import PARSERS
 from evalrepro.scoring.scorer import Method
+from evalrepro.scoring.traits import Traits
 
 _METRIC_SPELLINGS = {"accuracy": "acc", "em": "exactmatch"}
 _PARSER_SPELLINGS = {"strict-match": "strict", "flexible-extract": "flexible"}

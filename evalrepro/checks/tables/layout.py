@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from evalrepro.checks.tables.table import Cell, Declared, Entry, Shots, Table, shot_counts
-from evalrepro.files.markup import markdown_table, markdown_text
+from evalrepro.files.escaping import markdown_table, markdown_text
 
 CITED_MARK = "\N{DAGGER}"
 _UNITS: dict[str | None, str] = {"percent": "in percent", "fraction": "as a fraction"}

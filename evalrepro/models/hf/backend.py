@@ -12,13 +12,11 @@ from typing import Any
 import torch
 import transformers
 
+from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request, Response
-from evalrepro.contract.runtime import Runtime
-from evalrepro.models.hf.checkpoint import Checkpoint
-from evalrepro.models.hf.decoding import Decoder
-from evalrepro.models.hf.jobs import Generation, Scoring
-from evalrepro.models.hf.loading import choose_device, load_config, load_model, load_tokenizer
+from evalrepro.models.hf.jobs import Decoder, Generation, Scoring
+from evalrepro.models.hf.loading import Checkpoint, choose_device, load_config, load_model, load_tokenizer
 from evalrepro.models.hf.runner import Runner
 from evalrepro.models.hf.tokens import RequestTokenizer
 from evalrepro.scoring.items import Reply

@@ -10,9 +10,16 @@ from typing import Any
 import torch
 
 from evalrepro.models.hf.architectures import fixed_positions_limit, ignores_padding
-from evalrepro.models.hf.decoding import Decoder
-from evalrepro.models.hf.jobs import Generation, Job, Scoring, batches_by_length
-from evalrepro.models.hf.tensors import add_likelihood, decoder_inputs, padded
+from evalrepro.models.hf.jobs import (
+    Decoder,
+    Generation,
+    Job,
+    Scoring,
+    add_likelihood,
+    batches_by_length,
+    decoder_inputs,
+    padded,
+)
 
 
 class PlainPath:

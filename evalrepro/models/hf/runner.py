@@ -9,13 +9,12 @@ from typing import Any
 
 import torch
 
-from evalrepro.contract.runtime import Runtime
+from evalrepro.contract.contract import Runtime
 from evalrepro.errors import InputError
 from evalrepro.models.hf.architectures import PACKABLE, SHAREABLE_ENCODERS, packing_limit
-from evalrepro.models.hf.decoding import Decoder
 from evalrepro.models.hf.fast.causal import FastCausalPath
 from evalrepro.models.hf.fast.encoder_decoder import FastEncoderDecoderPath
-from evalrepro.models.hf.jobs import Generation, Job, ModelPath, Scoring
+from evalrepro.models.hf.jobs import Decoder, Generation, Job, ModelPath, Scoring
 from evalrepro.models.hf.plain import PlainPath
 
 Work = Callable[[Sequence[Job], int], Iterator[Sequence[Job]]]

@@ -9,21 +9,26 @@ from typing import Any
 import msgspec
 import torch
 
+from evalrepro.contract.contract import Runtime
+from evalrepro.contract.library import RECORD, LibraryRecord
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request
-from evalrepro.contract.runtime import Runtime
-from evalrepro.contract.softprompt_library import RECORD, LibraryRecord
-from evalrepro.contract.softprompt_notes import Chosen, Retrieval
-from evalrepro.contract.softprompts import SoftPrompts
+from evalrepro.contract.softprompts import Chosen, Retrieval, SoftPrompts
 from evalrepro.contract.spec import PinnedFile, identity
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import read_stored
-from evalrepro.models.softprompts.instances import answer_format, draw, fixed_choices
-from evalrepro.models.softprompts.prompted import PromptedModel
-from evalrepro.models.softprompts.retrieval import Embedder, count_hits
-from evalrepro.models.softprompts.selection import choice_variance, ranking_scores, top_weights
-from evalrepro.models.softprompts.tensor_files import Tensors, read_tensors
+from evalrepro.models.softprompts.prompted import PromptedModel, Tensors, read_tensors
+from evalrepro.models.softprompts.retrieval import (
+    Embedder,
+    answer_format,
+    choice_variance,
+    count_hits,
+    draw,
+    fixed_choices,
+    ranking_scores,
+    top_weights,
+)
 from evalrepro.scoring.items import Item
 
 _RESTORE = "restore the library with `git checkout` and `dvc pull`"

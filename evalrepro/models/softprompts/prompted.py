@@ -11,13 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import torch
 
+from evalrepro.contract.contract import Runtime
+from evalrepro.contract.library import Tuning
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request
-from evalrepro.contract.runtime import Runtime
-from evalrepro.contract.softprompt_library import Tuning
-from evalrepro.errors import InputError
+from evalrepro.errors import InputError, at
+from evalrepro.files.atomic import atomic_writer
 from evalrepro.models.hf.backend import TransformersBackend
 from evalrepro.models.hf.tokens import Pair, Tokens
 
@@ -86,3 +88,19 @@ class PromptedModel(EncoderDecoder):
 
     def _joined(self, tokens: Tokens) -> Tokens:
         return tokens + self._soft if self._position == "after" else self._soft + tokens
+
+
+Tensors = dict[str, torch.Tensor]
+
+
+def write_tensors(path: Path, tensors: Tensors) -> None:
+    data = safetensors.torch.save({name: tensor.detach().cpu().clone() for name, tensor in tensors.items()})
+    with atomic_writer(path) as file:
+        file.write(data)
+
+
+def read_tensors(path: Path, fix: str) -> Tensors:
+    try:
+        return dict(safetensors.torch.load(path.read_bytes()))
+    except safetensors.SafetensorError as error:
+        raise InputError(f"this is not a whole safetensors file: {error}", at(path), fix) from None

@@ -2,18 +2,55 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from random import Random
+from statistics import pvariance
 from typing import Any
 
 import torch
 
 from evalrepro.contract.requests import Request
 from evalrepro.models.hf.fast.twin import twin_of
-from evalrepro.models.hf.tensors import padded
+from evalrepro.models.hf.jobs import padded
 from evalrepro.models.hf.tokens import Tokens
 from evalrepro.models.softprompts.prompted import EncoderDecoder
+
+# Written answers are labels if there are this few of them, each given this often on average.
+_MOST_LABELS = 8
+_ITEMS_FOR_EACH_LABEL = 4
+
+
+def draw(requests: Sequence[Request], count: int, seed: str) -> list[Request]:
+    """Up to `count` distinct items, in the task's order."""
+    items = [request for request in requests if not request.repeat]
+    return [items[index] for index in sorted(Random(seed).sample(range(len(items)), min(count, len(items))))]
+
+
+def fixed_choices(requests: Sequence[Request]) -> tuple[str, ...]:
+    """The choices, sorted, if every item has the same."""
+    distinct = {() if request.item.contexts else tuple(sorted(request.item.choices)) for request in requests}
+    return distinct.pop() if len(distinct) == 1 else ()
+
+
+def answer_format(requests: Sequence[Request]) -> str:
+    labels = fixed_choices(requests)
+    if not labels and any(request.item.choices for request in requests):
+        return "choices that vary by item"
+    written = [request.item.targets[0] for request in requests if request.item.targets and not request.repeat]
+    if not labels and len(set(written)) <= min(_MOST_LABELS, len(written) / _ITEMS_FOR_EACH_LABEL):
+        labels = tuple(set(written))
+    return " / ".join(sorted(label.strip() for label in labels)) or "free text"
+
+
+def right_answer(request: Request) -> str:
+    """Empty for an item that has none."""
+    item = request.item
+    answers = [item.continuations[index] for index in item.gold] if item.continuations else []
+    return next(iter([*answers, *item.targets]), "").strip()
+
 
 # Not the run's batch size, which belongs to no id and so must not tip a near tie between two keys.
 _BATCH_SIZE = 8
@@ -45,3 +82,23 @@ def count_hits(queries: torch.Tensor, keys: Mapping[str, torch.Tensor], neighbou
     products = queries.double() @ torch.cat([keys[name] for name in names]).double().T
     nearest = products.argsort(dim=1, descending=True, stable=True)[:, :neighbours]
     return dict(Counter(owners[index] for index in nearest.flatten().tolist()).most_common())
+
+
+_LEAST_VARIANCE = 1e-12
+
+
+def choice_variance(logprobs: Sequence[float]) -> float:
+    """The population variance of the choices' probabilities, once those sum to 1."""
+    odds = [math.exp(logprob - max(logprobs)) for logprob in logprobs]
+    return pvariance([each / sum(odds) for each in odds])
+
+
+def ranking_scores(hits: Mapping[str, int], variances: Mapping[str, float]) -> dict[str, float]:
+    """A source's frequency, over the standard deviation of its choices where that is given."""
+    return {name: count / math.sqrt(max(variances.get(name, 1), _LEAST_VARIANCE)) for name, count in hits.items()}
+
+
+def top_weights(scores: Mapping[str, float], count: int) -> dict[str, float]:
+    """The best `count` sources, best first, weighted by their scores. Ties go to the first name."""
+    best = sorted(scores, key=lambda name: (-scores[name], name))[:count]
+    return {name: scores[name] / sum(scores[each] for each in best) for name in best}

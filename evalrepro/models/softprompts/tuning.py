@@ -10,14 +10,12 @@ from random import Random
 import torch
 from msgspec.structs import replace
 
+from evalrepro.contract.library import Tuning
 from evalrepro.contract.requests import Request
-from evalrepro.contract.softprompt_library import Tuning
 from evalrepro.errors import InputError
-from evalrepro.models.hf.jobs import Scoring
-from evalrepro.models.hf.tensors import decoder_inputs, padded
-from evalrepro.models.softprompts.instances import right_answer
-from evalrepro.models.softprompts.prompted import PromptedModel
-from evalrepro.models.softprompts.tensor_files import read_tensors, write_tensors
+from evalrepro.models.hf.jobs import Scoring, decoder_inputs, padded
+from evalrepro.models.softprompts.prompted import PromptedModel, read_tensors, write_tensors
+from evalrepro.models.softprompts.retrieval import right_answer
 
 # A prompt starts as the embeddings of tokens drawn from the first of the vocabulary, which are its commonest.
 _STARTING_TOKENS = 5000

@@ -18,9 +18,9 @@ from evalrepro.runs.setup import JudgeSetup, ModelSetup, Setup
 from evalrepro.runs.spool import Items, Spool
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item, Judgment, Reply
-from evalrepro.scoring.metrics.preference import LossShare, MeanRating, WinRate, WinShare
+from evalrepro.scoring.metrics.judge import LossShare, MeanRating, WinRate, WinShare
 from evalrepro.scoring.parser import Answer, NoAnswer, Parsed
-from evalrepro.scoring.parsers.verdicts import TIE, JudgeParser, MarkedVerdict, Rating, RatingsVerdict, ratings_in
+from evalrepro.scoring.parsers.judge import TIE, JudgeParser, MarkedVerdict, Rating, RatingsVerdict, ratings_in
 from evalrepro.scoring.scorer import Method
 
 _PAIR_METRICS = {"win_rate": WinShare(), "loss_rate": LossShare(), "win_rate_adjusted": WinRate()}

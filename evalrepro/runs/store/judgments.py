@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalrepro.contract.contract import Contract
-from evalrepro.contract.judge import Judge
+from evalrepro.contract.contract import Contract, Judge
 from evalrepro.contract.spec import identity
 from evalrepro.errors import at
 from evalrepro.runs.run import Defect

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalrepro.contract.storing import write_stored
+from evalrepro.contract.spec import write_stored
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import atomic_writer, copy_atomic
 from evalrepro.files.digests import digest_of_lines, digest_of_text_file

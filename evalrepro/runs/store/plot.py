@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalrepro.files.atomic import write_atomic
-from evalrepro.files.spreadsheet import inert
+from evalrepro.files.escaping import inert
 from evalrepro.runs.run import Claim
 from evalrepro.runs.store.records import PLOT
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalrepro.contract.contract import Generation, Scoring
-from evalrepro.contract.judge import Judge
+from evalrepro.contract.contract import Generation, Judge, Scoring
 from evalrepro.contract.spec import ID_RECIPE, Spec, identity
 
 OUTPUTS = "outputs.jsonl"

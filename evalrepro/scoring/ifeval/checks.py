@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeVar
 
-from evalrepro.sandbox.patterns import compile_pattern
+from evalrepro.guards.patterns import compile_pattern
 from evalrepro.scoring.ifeval import counting
 
 Relation = Literal["less than", "at least"]

@@ -11,7 +11,7 @@ import msgspec
 
 from evalrepro.errors import InputError, suggest
 from evalrepro.scoring.ifeval.checks import CHECKS, Estimated, InLanguage
-from evalrepro.scoring.ifeval.language import depends_on_seed, is_written_in
+from evalrepro.scoring.ifeval.counting import depends_on_seed, is_written_in
 
 
 @dataclass(frozen=True)

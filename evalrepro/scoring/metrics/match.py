@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 
-from evalrepro.scoring.metric import METRICS, Case, Metric
-from evalrepro.scoring.punctuation import NO_PUNCTUATION
+from evalrepro.scoring.metric import METRICS, Case, Family, Metric
+from evalrepro.scoring.metrics.rouge import f_measure
+from evalrepro.scoring.text import NO_PUNCTUATION
 
 
 @METRICS.register
@@ -46,3 +49,33 @@ class PrefixMatch(Metric):
 
     def score(self, case: Case) -> float:
         return 1.0 if case.text.startswith(tuple(case.targets)) else 0.0
+
+
+ARTICLES = re.compile(r"\b(?:a|an|the)\b")
+
+
+def _bag(text: str) -> Counter[str]:
+    return Counter(ARTICLES.sub(" ", " ".join(plain_words(text))).split())
+
+
+def _f1(prediction: Counter[str], reference: Counter[str]) -> float:
+    if not (prediction or reference):
+        return 1.0
+    return f_measure((prediction & reference).total(), prediction.total(), reference.total())
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class SquadF1(Metric):
+    """F1 of the shared words, without case, ASCII punctuation or articles, for the best reference.
+
+    As in SQuAD 2.0, an item without references is unanswerable, and only an empty answer is right.
+    """
+
+    id = "squad_f1@1"
+    family = Family.TEXT_OVERLAP
+
+    def score(self, case: Case) -> float:
+        prediction = _bag(case.text)
+        references = [bag for bag in map(_bag, case.targets) if bag] or [Counter()]
+        return max(_f1(prediction, reference) for reference in references)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import json
+import re
 import string
+import unicodedata
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
-from evalrepro.sandbox.patterns import Pattern, compile_pattern
+from evalrepro.guards.patterns import Pattern, compile_pattern
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
-from evalrepro.scoring.punctuation import NO_PUNCTUATION
+from evalrepro.scoring.reasoning import without_reasoning
+from evalrepro.scoring.text import NO_PUNCTUATION
 
 _NO_DIGITS = str.maketrans("", "", string.digits)
 _GSM8K_IGNORED = (",", r"\$", "(?s).*#### ", r"\.$")
@@ -128,3 +132,46 @@ class Flexible(Strict):
     id = "flexible@1"
     regex_pattern: str = "(-?[$0-9.,]{2,})|(-?[0-9]+)"
     group_select: int = -1
+
+
+_FENCED = re.compile(r"```(?:json)?\s*+(?=[{\[])", re.IGNORECASE)
+_OPENING = re.compile(r"\s*+(?=[{\[])|[^{]*+(?=\{)|[^\[]*+(?=\[)")
+
+
+@PARSERS.register
+@dataclass(frozen=True)
+class JsonValue(Parser):
+    """The object or array in the last code fence, or else the first in the reply, outside reasoning blocks."""
+
+    id = "json@1"
+    natural_metric = "json_fields"
+
+    def parse(self, reply: str, item: Item) -> Parsed:
+        visible = without_reasoning(reply)
+        fences = list(_FENCED.finditer(visible))
+        opening = fences[-1] if fences else _OPENING.match(visible)
+        if opening is None:
+            return NoAnswer("no JSON object or array")
+        try:
+            _, end = json.JSONDecoder().raw_decode(visible, opening.end())
+        except (ValueError, RecursionError):
+            return NoAnswer("the JSON is malformed or cut short")
+        return Answer(visible[opening.end() : end], (opening.end(), end))
+
+
+@PARSERS.register
+@dataclass(frozen=True, kw_only=True)
+class Trim(Normalizing):
+    """The reply without reasoning blocks or surrounding whitespace, its accents composed (NFC)."""
+
+    id = "trim@1"
+
+    def normalize(self, text: str) -> str:
+        return super().normalize(unicodedata.normalize("NFC", text.strip())).strip()
+
+    def parse(self, reply: str, item: Item) -> Parsed:
+        visible = without_reasoning(reply).rstrip()
+        text = visible.lstrip()
+        if not text:
+            return NoAnswer("nothing outside the reasoning" if reply.strip() else "the reply is empty")
+        return self.answer(text, (len(visible) - len(text), len(visible)))

@@ -6,10 +6,9 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from evalrepro.scoring.boxes import Box, last_box
 from evalrepro.scoring.items import Item
-from evalrepro.scoring.number_words import spelled_at
-from evalrepro.scoring.numbers import Number, canonical, find_numbers, fold
+from evalrepro.scoring.latex import Box, last_box
+from evalrepro.scoring.numbers import Number, canonical, find_numbers, fold, spelled_at
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
 from evalrepro.scoring.reasoning import own_turns, without_reasoning
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalrepro.contract.resolving import Resolving
+from evalrepro.config.resolving import Resolving
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.typed import Locate
 from evalrepro.tasks.schema import Draft, Section

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Literal
 
-from evalrepro.tasks.documents import BigBenchTask, read_bigbench
-from evalrepro.tasks.fields import literal
+from evalrepro.tasks.data import BigBenchTask, read_bigbench
 from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing
 from evalrepro.tasks.schema import Draft
+from evalrepro.tasks.templates import literal
 
 
 def _scored_by_choice(file: BigBenchTask) -> bool:

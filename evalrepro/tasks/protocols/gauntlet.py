@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from evalrepro.config.resolving import Resolving
 from evalrepro.contract.gauntlet import GAUNTLET_METRIC, GauntletFile, benchmark_name, read_gauntlet, yaml_section
-from evalrepro.contract.resolving import Resolving
 from evalrepro.errors import InputError, Location
 from evalrepro.files.tabular import iter_rows
 from evalrepro.files.typed import Keys, Locate, convert
 from evalrepro.tasks.data import column_texts
-from evalrepro.tasks.fields import literal
 from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing
 from evalrepro.tasks.schema import Count, Draft
+from evalrepro.tasks.templates import literal
 
 _GENERATION = ("generation_task_with_answers", "question_answering")
 _LIKELIHOOD_TYPES = {

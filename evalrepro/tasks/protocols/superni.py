@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from evalrepro.contract.resolving import Resolving
+from evalrepro.config.resolving import Resolving
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.text import iter_text_lines
-from evalrepro.tasks.documents import read_superni
-from evalrepro.tasks.fields import literal
+from evalrepro.tasks.data import read_superni
 from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing
 from evalrepro.tasks.schema import Draft
+from evalrepro.tasks.templates import literal
 
 
 class _Heading(NamedTuple):

@@ -8,11 +8,9 @@ from typing import Any
 
 import torch
 
-from evalrepro.models.hf.decoding import Decoder
-from evalrepro.models.hf.fast.attention import Memory, StepAttention, TreeAttention
-from evalrepro.models.hf.fast.tree import TokenTree, shared_length
+from evalrepro.models.hf.fast.attention import Memory, StepAttention, TokenTree, TreeAttention, shared_length
 from evalrepro.models.hf.fast.twin import twin_of, with_our_attention
-from evalrepro.models.hf.jobs import Generation, Scoring, batches_by_length
+from evalrepro.models.hf.jobs import Decoder, Generation, Scoring, batches_by_length
 from evalrepro.models.hf.tokens import Tokens
 
 Pass = tuple[list[int], torch.Tensor]

@@ -8,10 +8,17 @@ from typing import Any
 
 import torch
 
-from evalrepro.models.hf.decoding import Decoder
 from evalrepro.models.hf.fast.twin import twin_of
-from evalrepro.models.hf.jobs import Generation, Job, Scoring, batches_by_length
-from evalrepro.models.hf.tensors import add_likelihood, decoder_inputs, padded
+from evalrepro.models.hf.jobs import (
+    Decoder,
+    Generation,
+    Job,
+    Scoring,
+    add_likelihood,
+    batches_by_length,
+    decoder_inputs,
+    padded,
+)
 from evalrepro.models.hf.tokens import Tokens
 
 

@@ -22,7 +22,7 @@ from evalrepro.runs.spool import Items
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item, Judgment, Reply
 from evalrepro.scoring.parser import Answer
-from evalrepro.scoring.parsers.verdicts import TIE, LikelihoodVerdict, RankingVerdict, VerdictParser
+from evalrepro.scoring.parsers.judge import TIE, LikelihoodVerdict, RankingVerdict, VerdictParser
 from evalrepro.scoring.scorer import Method
 
 _PARSERS: tuple[VerdictParser, ...] = (

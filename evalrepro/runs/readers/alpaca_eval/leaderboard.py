@@ -12,7 +12,7 @@ from evalrepro.files.tabular import Row, iter_rows
 from evalrepro.runs.claims import CLAIM_COLUMNS, read_claims, read_figure
 from evalrepro.runs.run import Claim, Run, TaskRun
 from evalrepro.scoring.averages import ScoreKey
-from evalrepro.scoring.metrics.preference import DiscreteWinRate, WinRate
+from evalrepro.scoring.metrics.judge import DiscreteWinRate, WinRate
 
 METRICS = {"win_rate": WinRate(), "discrete_win_rate": DiscreteWinRate()}
 _CONTROLLED = "length_controlled_winrate"

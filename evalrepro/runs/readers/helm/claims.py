@@ -27,16 +27,15 @@ from evalrepro.runs.readers.values import Json
 from evalrepro.runs.run import Claim, TaskRun
 from evalrepro.runs.setup import Setup
 from evalrepro.runs.spool import Items, Spool
-from evalrepro.runs.stored import mean_of, same_score
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.metric import Metric, Value
-from evalrepro.scoring.metrics.helm import HelmChoice, HelmF1, HelmMatch, RougeN
 from evalrepro.scoring.metrics.rouge import RougeL
-from evalrepro.scoring.parsers.helm import Prediction
+from evalrepro.scoring.metrics.stored import mean_of, same_score
 from evalrepro.scoring.reducer import Mean
 from evalrepro.scoring.reducers.epochs import Best, Worst
 from evalrepro.scoring.scorer import Method, score_items
+from evalrepro.scoring.tools.helm import HelmChoice, HelmF1, HelmMatch, Prediction, RougeN
 
 _METRICS: dict[str, Metric] = {
     "exact_match": HelmMatch(),

@@ -11,7 +11,7 @@ from typing import Any
 from evalrepro.files.jsonfile import iter_fields, iter_records
 from evalrepro.runs.readers.values import Json
 from evalrepro.scoring.items import Item, Reply
-from evalrepro.scoring.parsers.helm import OUTPUT_MAPPING
+from evalrepro.scoring.tools.helm import OUTPUT_MAPPING
 
 SPEC, STATE, STATS, ITEM_STATS = "run_spec.json", "scenario_state.json", "stats.json", "per_instance_stats.json"
 

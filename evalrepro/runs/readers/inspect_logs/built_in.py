@@ -7,18 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from evalrepro.runs.readers.values import Json
-from evalrepro.scoring.metrics.inspect_scorers import MatchAt, MeanGrade, SameWords, WordF1
 from evalrepro.scoring.metrics.match import ExactMatch
 from evalrepro.scoring.parsers.extract import WholeReply
-from evalrepro.scoring.parsers.inspect_scorers import (
+from evalrepro.scoring.scorer import Method
+from evalrepro.scoring.tools.inspect import (
     LATEST,
     AnswerLetters,
     Grade,
+    MatchAt,
     MatchedNumber,
     MatchedPattern,
     MatchedText,
+    MeanGrade,
+    SameWords,
+    WordF1,
 )
-from evalrepro.scoring.scorer import Method
 
 _STUDIED = (20, 60, 100, 140, 180, 220, 260, LATEST)
 """The releases whose scorers are reproduced. One in between behaves like either neighbour, or like a mix."""

@@ -15,15 +15,14 @@ from evalrepro.runs.readers.inspect_logs.scorers import Fit, fit_scorer
 from evalrepro.runs.readers.values import Json
 from evalrepro.runs.run import Claim, Defect, TaskRun
 from evalrepro.runs.spool import Items
-from evalrepro.runs.stored import mean_of, same_score
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.metric import Value
-from evalrepro.scoring.metrics.inspect_scorers import grade_value
-from evalrepro.scoring.parsers.inspect_scorers import Grade
+from evalrepro.scoring.metrics.stored import mean_of, same_score
 from evalrepro.scoring.reducer import Mean, Reducer
 from evalrepro.scoring.reducers.epochs import AtLeast, Best, Median, Mode, PassAll, Worst
 from evalrepro.scoring.reducers.sampling import PassAtK
 from evalrepro.scoring.scorer import Extracted, Method, estimate, score_items
+from evalrepro.scoring.tools.inspect import Grade, grade_value
 
 _MEANS = ("accuracy", "mean")
 _SPREAD = re.compile(r"(?:^|[_/])(?:stderr|std|var|ci)\d*$|^ci_")

@@ -15,7 +15,7 @@ from evalrepro.files.jsonfile import iter_fields
 from evalrepro.files.text import open_binary
 from evalrepro.runs.readers.values import Json, as_list
 from evalrepro.scoring.items import Item, Reply
-from evalrepro.scoring.parsers.inspect_scorers import choice_label
+from evalrepro.scoring.tools.inspect import choice_label
 
 ZIP_MARK = b"PK\x03\x04"
 

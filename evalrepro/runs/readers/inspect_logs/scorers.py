@@ -16,18 +16,12 @@ from evalrepro.errors import InputError
 from evalrepro.runs.readers.inspect_logs.built_in import BUILT_IN, GRADERS, kind_of, nearest_releases
 from evalrepro.runs.readers.inspect_logs.log import Log, Sample
 from evalrepro.runs.readers.values import Json
-from evalrepro.runs.stored import same_score
 from evalrepro.scoring.items import Judgment, Reply
 from evalrepro.scoring.metric import METRICS, Value
-from evalrepro.scoring.metrics.inspect_scorers import grade_value
+from evalrepro.scoring.metrics.stored import same_score
 from evalrepro.scoring.parser import PARSERS
-from evalrepro.scoring.parsers.inspect_scorers import (
-    AnswerLetters,
-    Grade,
-    MatchedNumber,
-    MatchedPattern,
-)
 from evalrepro.scoring.scorer import Method, score_items
+from evalrepro.scoring.tools.inspect import AnswerLetters, Grade, MatchedNumber, MatchedPattern, grade_value
 
 _FAILURE_PREFIX = re.compile(r"\A(?:Scoring pattern not matched in output|Grade not found in model output): ")
 _GROUP = re.compile(r"\((?!\?)|\(\?P?<\w")

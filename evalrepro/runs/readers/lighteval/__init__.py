@@ -9,7 +9,7 @@ from statistics import fmean
 
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import read_json
-from evalrepro.files.parquet import PARQUET_MARK
+from evalrepro.files.tabular import PARQUET_MARK
 from evalrepro.files.text import find_line
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.readers.lighteval.details import Details, file_key, find_details, find_results, read_details
@@ -18,8 +18,8 @@ from evalrepro.runs.readers.values import Json
 from evalrepro.runs.run import Claim, Defect, Run, TaskRun
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
 from evalrepro.runs.spool import Items, Spool
-from evalrepro.runs.stored import same_score
 from evalrepro.scoring.averages import Average, Member, ScoreKey
+from evalrepro.scoring.metrics.stored import same_score
 
 _AVERAGE = re.compile(r"(.*):_average(\|\d+)")
 

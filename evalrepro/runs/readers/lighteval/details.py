@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-from evalrepro.files.parquet import iter_parquet
+from evalrepro.files.tabular import iter_parquet
 from evalrepro.runs.readers.values import Json, as_list, literal
 from evalrepro.runs.spool import Items, Spool
 from evalrepro.scoring.items import Item, Reply

@@ -11,13 +11,13 @@ from evalrepro.errors import InputError
 from evalrepro.runs.readers.lighteval.details import Details
 from evalrepro.runs.readers.values import Json, as_list
 from evalrepro.runs.run import Claim
-from evalrepro.runs.stored import mean_of, same_score
 from evalrepro.scoring.metric import METRICS, Metric, Value
 from evalrepro.scoring.metrics.accuracy import Accuracy, AccuracyByCharacters, AccuracyByTokens
-from evalrepro.scoring.metrics.lighteval import AccuracyByContinuation, LightevalF1, LightevalMatch, Normalizer
+from evalrepro.scoring.metrics.stored import mean_of, same_score
 from evalrepro.scoring.parsers.extract import WholeReply
 from evalrepro.scoring.reducers.epochs import Best
 from evalrepro.scoring.scorer import Method, estimate, score_items
+from evalrepro.scoring.tools.lighteval import AccuracyByContinuation, LightevalF1, LightevalMatch, Normalizer
 
 _CALL = re.compile(r"(ExactMatches|F1_score)\((.*)\)")
 _ACCURACIES: dict[str, Metric] = {

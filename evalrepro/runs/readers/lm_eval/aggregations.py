@@ -10,11 +10,11 @@ from typing import Any, cast
 
 from evalrepro.runs.readers.lm_eval.results import as_number
 from evalrepro.runs.readers.values import as_list
-from evalrepro.runs.stored import StoredMean
 from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.metrics.classification import BrierScore, ClassF1, MatthewsCorrelation, brier_score
 from evalrepro.scoring.metrics.ifeval import InstructionsStrict
 from evalrepro.scoring.metrics.perplexity import BitsPerByte, Perplexity, WordPerplexity
+from evalrepro.scoring.metrics.stored import StoredMean
 from evalrepro.scoring.metrics.translation import Bleu, Chrf, CorpusMetric, Ter
 
 

@@ -118,7 +118,7 @@ class Lookup:
         value = self.plain(doc)
         if value is not None or not self._usable or not isinstance(self.setting, str) or self.setting in doc:
             return value
-        from evalrepro.sandbox.templates import render
+        from evalrepro.guards.templates import render
 
         try:
             return render(self.setting, doc)

@@ -11,8 +11,7 @@ from evalrepro.runs.readers.lm_eval.results import Release, mapping
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.parser import Answer
 from evalrepro.scoring.parsers.extract import Normalizing, Regex, WholeReply
-from evalrepro.scoring.parsers.lm_eval import Pipeline
-from evalrepro.scoring.parsers.lm_eval_filters import REWRITES, SELECTIONS, Step
+from evalrepro.scoring.parsers.pipeline import REWRITES, SELECTIONS, Pipeline, Step
 from evalrepro.scoring.scorer import Extracted
 
 _BEHAVIOURS: dict[str, dict[Release, str]] = {  # each by the first release that has it

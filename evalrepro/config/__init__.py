@@ -1,0 +1,1 @@
+"""Composes experiments with Hydra, and reads the configs of models, judges and parsers."""
