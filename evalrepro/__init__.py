@@ -13,22 +13,21 @@ if TYPE_CHECKING:
     from evalrepro.checks.audit import audit
     from evalrepro.checks.audit.report import AuditReport
     from evalrepro.checks.diff import diff
-    from evalrepro.checks.diff.report import DiffReport, Gap, Parts
     from evalrepro.checks.paradigms import ParadigmReport, paradigms
-    from evalrepro.checks.report import Finding, NotChecked, Report, Score, Severity, Status, Unreadable, Waived
     from evalrepro.checks.rescore import rescore
-    from evalrepro.checks.rescoring.changes import RescoreReport
-    from evalrepro.checks.rule import Seen, Skipped, rule
-    from evalrepro.checks.scored import ScoredRun
+    from evalrepro.checks.rescore.changes import RescoreReport
     from evalrepro.checks.verify import verify
+    from evalrepro.comparison.report import DiffReport, Gap, Parts
     from evalrepro.contract.spec import Difference
     from evalrepro.engine.replay import ReplayReport, replay
     from evalrepro.errors import InputError, Location
+    from evalrepro.findings.report import Finding, NotChecked, Report, Score, Severity, Status, Unreadable, Waived
+    from evalrepro.findings.rule import Seen, Skipped, rule
     from evalrepro.reports.html import report
     from evalrepro.runs.reader import Candidate, Reader, ReadOptions
-    from evalrepro.runs.run import Claim, Run, TaskRun
+    from evalrepro.runs.run import Claim, Items, Run, TaskRun
+    from evalrepro.runs.scored import ScoredRun
     from evalrepro.runs.setup import Setup
-    from evalrepro.runs.spool import Items
     from evalrepro.scoring.averages import ScoreKey
     from evalrepro.scoring.items import Item, Judgment, Reply
     from evalrepro.scoring.metric import METRICS, Case, Family, Metric
@@ -40,22 +39,21 @@ _HOMES = {
     "checks.audit": "audit",
     "checks.audit.report": "AuditReport",
     "checks.diff": "diff",
-    "checks.diff.report": "DiffReport Gap Parts",
+    "comparison.report": "DiffReport Gap Parts",
     "checks.paradigms": "paradigms ParadigmReport",
-    "checks.scored": "ScoredRun",
-    "checks.report": "Report Score Finding NotChecked Waived Unreadable Severity Status",
+    "runs.scored": "ScoredRun",
+    "findings.report": "Report Score Finding NotChecked Waived Unreadable Severity Status",
     "checks.rescore": "rescore",
-    "checks.rescoring.changes": "RescoreReport",
-    "checks.rule": "rule Seen Skipped",
+    "checks.rescore.changes": "RescoreReport",
+    "findings.rule": "rule Seen Skipped",
     "checks.verify": "verify",
     "contract.spec": "Difference",
     "engine.replay": "replay ReplayReport",
     "errors": "InputError Location",
     "reports.html": "report",
     "runs.reader": "Reader Candidate ReadOptions",
-    "runs.run": "Run TaskRun Claim",
+    "runs.run": "Run TaskRun Claim Items",
     "runs.setup": "Setup",
-    "runs.spool": "Items",
     "scoring.averages": "ScoreKey",
     "scoring.items": "Item Reply Judgment",
     "scoring.metric": "METRICS Metric Case Family",

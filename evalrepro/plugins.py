@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import pkgutil
 from functools import cache
 
@@ -10,10 +11,13 @@ from evalrepro.errors import InputError
 
 
 @cache
-def load_builtin(package: str) -> None:
-    """Import every module of `package`; each registers what it defines."""
+def load_builtin(package: str, member: str | None = None) -> None:
+    """Import every module of `package`, and the module `member` of each sub-package. Each registers what it defines."""
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-        importlib.import_module(f"{package}.{module.name}")
+        name = f"{package}.{module.name}"
+        importlib.import_module(name)
+        if member and module.ispkg and importlib.util.find_spec(f"{name}.{member}"):
+            importlib.import_module(f"{name}.{member}")
 
 
 @cache

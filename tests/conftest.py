@@ -86,3 +86,11 @@ def scripted(monkeypatch):
     model = ScriptedModel()
     monkeypatch.setattr("evalrepro.models.backend.open_backend", model.open)
     return model
+
+
+@pytest.fixture
+def space(tmp_path, monkeypatch):
+    from tests.support.tasks import Workspace
+
+    monkeypatch.chdir(tmp_path)
+    return Workspace(tmp_path)

@@ -8,7 +8,7 @@ from evalrepro.contract.contract import Generation, Scoring
 from evalrepro.contract.model import Model, Weights
 from evalrepro.contract.spec import ID_RECIPE, PinnedFile
 from evalrepro.contract.task import DataSource, Measure, Prompt, Shots, TaskGeneration, TaskScoring
-from evalrepro.engine.score import score_folder
+from evalrepro.engine.experiment import score_folder
 from evalrepro.files.stored import FORMAT
 from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.outputs import write_outputs

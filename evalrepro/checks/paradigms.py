@@ -10,11 +10,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evalrepro.checks.report import Report, Score, Status
-from evalrepro.checks.scored import Result, ScoredRun
 from evalrepro.checks.verify import verify
-from evalrepro.runs.discovery import NO_OPTIONS
-from evalrepro.runs.reader import ReadOptions
+from evalrepro.findings.report import Report, Score, Status
+from evalrepro.runs.reader import NO_OPTIONS, ReadOptions
+from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.scoring.metric import Family
 
 _PREFERRED_METRICS = ("preference_rate", "win_rate")

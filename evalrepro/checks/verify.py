@@ -8,7 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalrepro.checks.locate import (
+from evalrepro.checks.checker import (
+    check_run,
+    find_settings,
     in_its_project,
     names_a_revision,
     open_run,
@@ -16,26 +18,23 @@ from evalrepro.checks.locate import (
     resolve_path,
     run_of_cell,
 )
-from evalrepro.checks.query_draws import QueryDraws
-from evalrepro.checks.report import Report, Status, Unreadable
-from evalrepro.checks.rule import Seen, record
-from evalrepro.checks.rules.integrity import checksum_mismatch
-from evalrepro.checks.run_check import check_run
-from evalrepro.checks.scored import ScoredRun
-from evalrepro.checks.settings import Settings, find_settings
-from evalrepro.checks.tables.evidence import RunScore, run_scores, same_metric
-from evalrepro.checks.tables.pending import PendingTables
-from evalrepro.checks.tables.table import Table
-from evalrepro.checks.unreadable import noting_unreadable
 from evalrepro.errors import InputError, suggest
+from evalrepro.findings.report import Report, Status, Unreadable, noting_unreadable
+from evalrepro.findings.rule import Seen, record
+from evalrepro.findings.settings import Settings
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths, find_entry, read_entry
-from evalrepro.runs.discovery import NO_OPTIONS, find_runs, read_one_run, unknown_format
-from evalrepro.runs.reader import ReadOptions
+from evalrepro.rules.integrity import checksum_mismatch
+from evalrepro.rules.softprompts import QueryDraws
+from evalrepro.runs.reader import NO_OPTIONS, ReadOptions, find_runs, read_one_run, unknown_format
 from evalrepro.runs.run import Run
+from evalrepro.runs.scored import ScoredRun
+from evalrepro.tables.check import PendingTables
+from evalrepro.tables.matching import RunScore, run_scores, same_metric
+from evalrepro.tables.table import Table
 
 if TYPE_CHECKING:
-    from evalrepro.checks.registry_check import RegistryCheck
+    from evalrepro.checks.registry import RegistryCheck
 
 Observer = Callable[[ScoredRun], None]
 
@@ -63,7 +62,7 @@ class Verifier:
         return PendingTables(self.report)
 
     def registry(self, project: Project) -> RegistryCheck:
-        from evalrepro.checks.registry_check import RegistryCheck  # it brings Hydra and Jinja in
+        from evalrepro.checks.registry import RegistryCheck
 
         return self._registries.setdefault(project, RegistryCheck(project, self.report))
 
@@ -146,7 +145,7 @@ class Verifier:
     def _check_unregistered(self, run: Run) -> ScoredRun:
         changes: list[Seen] = []
         if run.contract:
-            from evalrepro.checks.data_check import unregistered_data_changes  # it brings the data readers in
+            from evalrepro.checks.data import unregistered_data_changes
 
             changes = list(unregistered_data_changes(run))
             record(self.report, checksum_mismatch, changes, run.name)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from evalrepro.errors import InputError
 
 if TYPE_CHECKING:
-    from evalrepro.checks.report import Report
+    from evalrepro.findings.report import Report
     from evalrepro.runs.reader import ReadOptions
 
 FORMATS = ("terminal", "json", "markdown", "sarif", "github")
@@ -94,7 +94,7 @@ def emit(report: Report, args: argparse.Namespace) -> int:
 
 
 def report_failure(error: InputError, args: argparse.Namespace) -> int:
-    from evalrepro.checks.report import Report, Unreadable
+    from evalrepro.findings.report import Report, Unreadable
     from evalrepro.reports.style import Style
     from evalrepro.reports.terminal import unreadable_lines
 

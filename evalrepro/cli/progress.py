@@ -10,8 +10,8 @@ from evalrepro.cli.output import say, uses_color, write
 from evalrepro.errors import shown_path
 
 if TYPE_CHECKING:
-    from evalrepro.checks.scored import ScoredRun
     from evalrepro.project.locking import Locked
+    from evalrepro.runs.scored import ScoredRun
     from evalrepro.runs.store.outputs import StoredOutputs
 
 RETRY = "run the same command again to retry them"
@@ -38,7 +38,7 @@ def finish_outputs(outputs: StoredOutputs) -> int:
 
 
 def print_scores(scored: ScoredRun) -> None:
-    from evalrepro.reports.run_summary import summary_lines
+    from evalrepro.reports.show import summary_lines
     from evalrepro.reports.style import Style
 
     scores = [scored.score(result) for result in scored.results]

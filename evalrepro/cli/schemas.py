@@ -7,17 +7,17 @@ from typing import Any
 import msgspec
 
 from evalrepro import AuditReport, DiffReport, ParadigmReport, ReplayReport, Report, RescoreReport
-from evalrepro.checks.settings import SettingsFile
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.library import LibraryRecord
 from evalrepro.files.atomic import write_atomic
 from evalrepro.files.jsonfile import pretty_json
 from evalrepro.files.stored import SCHEMA_FOLDER, schema_name
+from evalrepro.findings.settings import SettingsFile
 from evalrepro.project.registry import Experiment, Lock
-from evalrepro.runs.derive import SourceRecord
-from evalrepro.runs.store.claims import ItemScoresLine, ScoresFile
+from evalrepro.runs.store.imported import SourceRecord
 from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.records import GenerationRecord, ScoringRecord
+from evalrepro.runs.store.scores import ItemScoresLine, ScoresFile
 
 _STORED = (Contract, Experiment, Lock, SettingsFile, GenerationRecord, ScoringRecord, SourceRecord, LibraryRecord)
 _LINES = (OutputLine, ItemScoresLine)

@@ -15,8 +15,7 @@ from evalrepro import __version__
 from evalrepro.contract.contract import Generation, Runtime, short_id
 from evalrepro.contract.requests import Request
 from evalrepro.contract.spec import ID_RECIPE, identity
-from evalrepro.engine.cache import cache_folder, exclusively, find_outputs, place
-from evalrepro.engine.journal import Journal, Key, open_journal
+from evalrepro.engine.cache import Journal, Key, cache_folder, exclusively, find_outputs, open_journal, place
 from evalrepro.files.stored import FORMAT
 from evalrepro.models import backend as backends
 from evalrepro.models.backend import Backend

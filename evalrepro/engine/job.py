@@ -11,8 +11,6 @@ import msgspec
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from evalrepro.checks.report import Score, Unreadable
-from evalrepro.checks.scored import ScoredRun
 from evalrepro.config.compose import Config
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import find_outputs
@@ -20,8 +18,10 @@ from evalrepro.engine.experiment import carry_out, declare
 from evalrepro.engine.generate import Generator
 from evalrepro.errors import InputError
 from evalrepro.files.atomic import write_atomic
+from evalrepro.findings.report import Score, Unreadable
 from evalrepro.project.registry import Experiment
 from evalrepro.project.resolve import Resolver, run_config
+from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.store.records import DECLARATION, Shard
 
 _NOT_THE_EXPERIMENT = ("name", "shard", "shards")

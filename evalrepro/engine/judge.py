@@ -12,10 +12,9 @@ from evalrepro.contract.task import Decoding
 from evalrepro.engine.generate import Generator, Requests, Work
 from evalrepro.errors import InputError, at
 from evalrepro.guards.templates import render
-from evalrepro.runs.store.judgments import judge_repeat
 from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.outputs import StoredOutputs
-from evalrepro.runs.store.read import not_pulled
+from evalrepro.runs.store.read import judge_repeat, not_pulled
 from evalrepro.runs.store.records import BASELINE, JUDGE, Judging
 from evalrepro.scoring.items import Item, cut_at_stops
 from evalrepro.scoring.parsers.judge import defuse

@@ -8,23 +8,22 @@ from pathlib import Path
 
 from msgspec import structs
 
-from evalrepro.checks.scored import ScoredRun
 from evalrepro.config.compose import compose
 from evalrepro.contract.contract import Contract
+from evalrepro.contract.model import locked_revisions
 from evalrepro.contract.spec import differences
 from evalrepro.engine.cache import cache_folder, exclusively, place
-from evalrepro.engine.experiment import carry_out, declare, join_shards
+from evalrepro.engine.experiment import carry_out, declare, join_shards, score_folder
 from evalrepro.engine.generate import Generator
-from evalrepro.engine.score import score_folder
 from evalrepro.errors import InputError, at
-from evalrepro.project.dvc import track
 from evalrepro.project.layout import Project, check_name
 from evalrepro.project.locking import Locked, lock_registry
+from evalrepro.project.pipeline import track
 from evalrepro.project.registry import Experiment, entry_paths, read_entry
-from evalrepro.project.resolve import Resolver, locked_revisions
-from evalrepro.runs.derive import write_imported
-from evalrepro.runs.discovery import read_one_run
-from evalrepro.runs.reader import ReadOptions
+from evalrepro.project.resolve import Resolver
+from evalrepro.runs.reader import ReadOptions, read_one_run
+from evalrepro.runs.scored import ScoredRun
+from evalrepro.runs.store.imported import write_imported
 from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.records import BASELINE, DECLARATION, JUDGE, SOURCE
 

@@ -12,20 +12,20 @@ from pathlib import Path
 
 import msgspec
 
-from evalrepro.checks.report import Unreadable
 from evalrepro.config.compose import compose
 from evalrepro.config.tree import expand_sweep, is_for_hydra, normalize
 from evalrepro.contract.contract import Contract
+from evalrepro.contract.model import locked_revisions
 from evalrepro.engine.cache import find_outputs
 from evalrepro.engine.experiment import cached_shards, carry_out, join_shards
 from evalrepro.engine.generate import Generator
-from evalrepro.engine.hydra_app import launch
+from evalrepro.engine.hydra_app import launch, write_snapshot
 from evalrepro.engine.job import Job, Receipt, experiment_overrides
-from evalrepro.engine.snapshot import write_snapshot
 from evalrepro.errors import InputError, shown_path
+from evalrepro.findings.report import Unreadable
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Lock, read_locks
-from evalrepro.project.resolve import Resolver, RunConfig, locked_revisions, run_config
+from evalrepro.project.resolve import Resolver, RunConfig, run_config
 from evalrepro.tasks.requests import validate_task
 
 _LOG = logging.getLogger(__name__)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from evalrepro.config.resolving import Resolving
 from evalrepro.contract.library import KEYS, PROMPTS, RECORD, LibraryRecord
+from evalrepro.contract.model import locked_revisions
 from evalrepro.contract.spec import write_stored
 from evalrepro.engine.cache import exclusively
 from evalrepro.errors import InputError, at, require, suggest
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.project.layout import Project
-from evalrepro.project.libraries import Library, declared_libraries, folder_of, open_library
 from evalrepro.project.registry import read_locks
-from evalrepro.project.resolve import locked_revisions
+from evalrepro.project.softprompts import Library, declared_libraries, folder_of, open_library
 
 
 def tune_library(

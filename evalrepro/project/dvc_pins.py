@@ -17,7 +17,7 @@ from typing import Any
 from evalrepro.errors import InputError, at
 from evalrepro.files.text import open_binary, read_text
 from evalrepro.files.yamlfile import read_yaml
-from evalrepro.project.dvc import dvc_root
+from evalrepro.project.pipeline import dvc_root
 
 _MD5 = re.compile(r"[0-9a-f]{32}(?:\.dir)?")
 _CHUNK_BYTES = 2**20

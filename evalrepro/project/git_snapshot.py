@@ -16,7 +16,7 @@ from evalrepro.files.text import inside
 from evalrepro.project.dvc_pins import Objects, Pin, file_matches, read_pins
 from evalrepro.project.git import Git, repository_root
 from evalrepro.project.layout import Project
-from evalrepro.runs.discovery import read_one_run
+from evalrepro.runs.reader import read_one_run
 from evalrepro.runs.run import Run
 
 _PIPELINE = ("dvc.yaml", "dvc.lock")

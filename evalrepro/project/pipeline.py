@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import importlib.util
 import io
-from collections.abc import Iterator, Mapping, Sequence
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,8 +20,8 @@ from evalrepro.files.text import read_text
 from evalrepro.files.typed import convert
 from evalrepro.files.yamlfile import locate_key, read_yaml
 from evalrepro.project.layout import Project
-from evalrepro.project.libraries import Library
 from evalrepro.project.registry import Lock
+from evalrepro.project.softprompts import Library
 from evalrepro.runs.store import records
 
 Stage = dict[str, Any]
@@ -157,3 +160,33 @@ def _rewrite(path: Path, wanted: dict[str, Stage]) -> None:
     text = io.BytesIO()
     yaml.dump(document, text)
     write_atomic(path, text.getvalue())
+
+
+_HUB = "data/hub/"
+
+
+def is_installed() -> bool:
+    return importlib.util.find_spec("dvc") is not None
+
+
+def dvc_root(folder: Path) -> Path | None:
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".dvc").is_dir()), None)
+
+
+def call_dvc(folder: Path, *arguments: str) -> None:
+    done = subprocess.run([sys.executable, "-P", "-m", "dvc", *arguments], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        said = " ".join((done.stderr or done.stdout).split())
+        raise InputError(f"`dvc {' '.join(arguments)}` failed: {said}", fix="run it by hand once that is mended")
+
+
+def track(project: Project, paths: Sequence[Path]) -> None:
+    """Put files that no stage makes into DVC's cache, where the project keeps its outputs there."""
+    if paths and is_installed() and dvc_root(project.root) and keeps_outputs_in_dvc(project):
+        call_dvc(project.root, "add", "--", *(path.relative_to(project.root).as_posix() for path in paths))
+
+
+def track_downloads(project: Project, locks: Iterable[Lock]) -> None:
+    """Data sets saved from the hub are too large for git."""
+    paths = {project.root / path for lock in locks for path in pinned_files(lock.contract) if path.startswith(_HUB)}
+    track(project, sorted(path for path in paths if path.exists() and not Path(f"{path}.dvc").exists()))

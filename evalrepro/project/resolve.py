@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +15,14 @@ from evalrepro.config.model import resolve_model
 from evalrepro.config.resolving import Resolving
 from evalrepro.config.tree import ConfigTree
 from evalrepro.contract.contract import Contract, Generation, Runtime, Scoring
-from evalrepro.contract.model import Model, Weights
-from evalrepro.contract.spec import identity, parts_of, pinned_files
+from evalrepro.contract.model import Model, locked_revisions
+from evalrepro.contract.spec import identity, pinned_files
 from evalrepro.errors import InputError, at
 from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.files.typed import convert
 from evalrepro.project.layout import Project, check_name
 from evalrepro.project.registry import Entry, Lock
-from evalrepro.runs.derive import SourceRecord
+from evalrepro.runs.store.imported import SourceRecord
 from evalrepro.runs.store.records import SOURCE_RECORD
 from evalrepro.tasks.resolve import ResolvedTasks, resolve_tasks
 
@@ -63,7 +62,7 @@ def run_config(config: Config) -> RunConfig:
 def _model(section: Config, tasks: ResolvedTasks, seed: int, resolving: Resolving) -> Model:
     if "soft_prompts" not in section.values:
         return resolve_model(section, resolving)
-    from evalrepro.project.prompted_model import resolve_prompted_model  # a library is resolved with this module
+    from evalrepro.project.softprompts import resolve_prompted_model
 
     return resolve_prompted_model(section, tasks, seed, resolving)
 
@@ -80,12 +79,6 @@ def resolve_contract(config: Config, resolving: Resolving) -> Contract:
             fix = "list some under `metrics`, or add a judge, such as judge=local"
             raise InputError(f"the task `{name}` has no metrics", config.locate(["task", "metrics"]), fix)
     return Contract(generation, scoring, Runtime(top.batch_size, top.device, top.fast))
-
-
-def locked_revisions(sources: Iterable[object]) -> dict[str, str]:
-    """The commit that each `repository@branch` was resolved to. Later sources win."""
-    found = (weights for source in sources for weights in parts_of(source, Weights))
-    return {f"{w.repo}@{w.branch}": w.revision for w in found if w.branch and w.revision}
 
 
 @dataclass

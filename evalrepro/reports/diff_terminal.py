@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from evalrepro.checks.diff.changes import is_varied
-from evalrepro.checks.diff.report import DiffReport, Gap, Sweep
-from evalrepro.checks.diff.wording import (
+from evalrepro.comparison.fields import is_varied
+from evalrepro.comparison.report import (
+    DiffReport,
+    Gap,
+    Sweep,
     causes,
     explain,
     headline,
@@ -16,7 +18,7 @@ from evalrepro.checks.diff.wording import (
     most_telling,
     sweep_advice,
 )
-from evalrepro.checks.wording import counted, listed, number
+from evalrepro.findings.wording import counted, listed, number
 from evalrepro.reports.style import Style, columns, visible
 from evalrepro.reports.terminal import render_terminal
 

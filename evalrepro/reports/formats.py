@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from evalrepro.checks.report import Report
+from evalrepro.findings.report import Report
 from evalrepro.reports.style import Style
 from evalrepro.reports.terminal import render_terminal
 
@@ -14,19 +14,18 @@ def render(report: Report, form: str, style: Style) -> str:
         return json.dumps(report.to_dict(), indent=2)
     if form == "terminal":
         return render_terminal(report, style) if type(report) is Report else _commands_terminal(report, style)
-    from evalrepro.reports.github import render_github
+    from evalrepro.reports.ci import render_github, render_sarif
     from evalrepro.reports.markdown import render_markdown
-    from evalrepro.reports.sarif import render_sarif
 
     return {"markdown": render_markdown, "sarif": render_sarif, "github": render_github}[form](report)
 
 
 def _commands_terminal(report: Report, style: Style) -> str:
     from evalrepro.checks.audit.report import AuditReport
-    from evalrepro.checks.diff.report import DiffReport
     from evalrepro.checks.paradigms import ParadigmReport
-    from evalrepro.checks.rescoring.changes import RescoreReport
-    from evalrepro.reports.audit_terminal import render_audit
+    from evalrepro.checks.rescore.changes import RescoreReport
+    from evalrepro.comparison.report import DiffReport
+    from evalrepro.reports.audit import render_audit
     from evalrepro.reports.diff_terminal import render_diff
     from evalrepro.reports.paradigms_terminal import render_paradigms
     from evalrepro.reports.rescore_terminal import render_rescore

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalrepro.checks.audit.report import AuditReport
-from evalrepro.checks.diff import wording as diff_wording
-from evalrepro.checks.diff.report import DiffReport
 from evalrepro.checks.paradigms import ParadigmReport, Ranking
-from evalrepro.checks.report import Report, Score, Severity, Status
-from evalrepro.checks.rescoring.changes import RescoreReport
-from evalrepro.checks.wording import counted, listed, number
+from evalrepro.checks.rescore.changes import RescoreReport
+from evalrepro.comparison import report as diff_wording
+from evalrepro.comparison.report import DiffReport
 from evalrepro.files.escaping import markdown_table, markdown_text
-from evalrepro.reports import audit_wording
+from evalrepro.findings.report import Report, Score, Severity, Status
+from evalrepro.findings.wording import counted, listed, number
+from evalrepro.reports import audit as audit_wording
 from evalrepro.reports.style import Style
 from evalrepro.reports.terminal import SCORE_HEADER, finding_lines, score_cells, unreadable_lines, verdict
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from evalrepro.checks.paradigms import ParadigmReport, Ranking
-from evalrepro.checks.report import Score
-from evalrepro.checks.wording import counted, number
+from evalrepro.findings.report import Score
+from evalrepro.findings.wording import counted, number
 from evalrepro.reports.style import Style, columns, visible
 from evalrepro.reports.terminal import render_terminal
 

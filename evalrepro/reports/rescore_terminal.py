@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from evalrepro.checks.report import Score, Severity
-from evalrepro.checks.rescoring.changes import Change, Flip, RescoreReport
-from evalrepro.checks.wording import counted, listed, number, quoted
+from evalrepro.checks.rescore.changes import Change, Flip, RescoreReport
+from evalrepro.findings.report import Score, Severity
+from evalrepro.findings.wording import counted, listed, number, quoted
 from evalrepro.reports.style import Style, columns, visible
 from evalrepro.reports.terminal import finding_lines, unreadable_lines
 

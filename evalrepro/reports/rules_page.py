@@ -5,8 +5,8 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from evalrepro.checks.report import Severity
-from evalrepro.checks.rule import Rule
+from evalrepro.findings.report import Severity
+from evalrepro.findings.rule import Rule
 from evalrepro.reports.style import Style, columns
 
 _WIDTH = 100

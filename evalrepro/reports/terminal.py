@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from evalrepro.checks.report import Finding, Report, Score, Severity, Status, Unreadable
-from evalrepro.checks.wording import counted, listed, number
+from evalrepro.findings.report import Finding, Report, Score, Severity, Status, Unreadable
+from evalrepro.findings.wording import counted, listed, number
 from evalrepro.reports.style import Style, columns, visible
 
 SCORE_HEADER = ("task", "metric", "parser", "shots", "n", "claimed", "recomputed")

@@ -17,8 +17,7 @@ from evalrepro.files.tabular import iter_rows
 from evalrepro.files.text import iter_text_lines
 from evalrepro.files.typed import Locate
 from evalrepro.tasks.data import column_texts
-from evalrepro.tasks.protocols import PROTOCOLS
-from evalrepro.tasks.protocols.base import Context, existing
+from evalrepro.tasks.protocols.base import Context, all_protocols, existing
 from evalrepro.tasks.protocols.superni import category_of
 from evalrepro.tasks.schema import Draft, Section, TaskFile
 
@@ -110,13 +109,13 @@ class Suite:
         averages = [(entry, draft.under("averages", index)) for index, entry in enumerate(file.averages)]
         if file.protocol is None:
             shared.values.pop("version", None)  # each member keeps its own
-        elif file.protocol in PROTOCOLS:
-            protocol, shared = shared.split(PROTOCOLS[file.protocol])
+        elif file.protocol in all_protocols():
+            protocol, shared = shared.split(all_protocols()[file.protocol])
             expansion = protocol.expand(draft, self.context)
             members += [(task, "") for task in expansion.tasks]
             averages[:0] = [(entry, draft.under("protocol")) for entry in expansion.averages]
         else:
-            raise draft.error("has an unknown protocol", ["protocol"], suggest(file.protocol, PROTOCOLS))
+            raise draft.error("has an unknown protocol", ["protocol"], suggest(file.protocol, all_protocols()))
         units = [
             unit
             for member, source in members

@@ -41,7 +41,7 @@ def at_disk_call(action):
             if module in (
                 "pathlib",
                 "evalrepro.files.atomic",
-                "evalrepro.engine.journal",
+                "evalrepro.engine.cache",
                 "evalrepro.runs.store.outputs",
             ):
                 mode = frame.f_locals.get("mode", "w")

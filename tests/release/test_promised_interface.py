@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 import evalrepro
-from evalrepro.checks.rule import all_rules
 from evalrepro.cli.main import build_parser
 from evalrepro.files.stored import SCHEMA_FOLDER
+from evalrepro.findings.rule import all_rules
 from evalrepro.packaged import PACKAGED_ROOT
 from evalrepro.scoring.reducer import REDUCERS
 

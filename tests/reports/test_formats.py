@@ -8,13 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from evalrepro.checks.report import Finding, NotChecked, Report, Score, Severity, Status, Unreadable, Waived
 from evalrepro.cli.output import FORMATS
 from evalrepro.errors import Location
 from evalrepro.files.escaping import markdown_text, one_line
-from evalrepro.reports.github import render_github
+from evalrepro.findings.report import Finding, NotChecked, Report, Score, Severity, Status, Unreadable, Waived
+from evalrepro.reports.ci import render_github, render_sarif
 from evalrepro.reports.markdown import render_markdown
-from evalrepro.reports.sarif import render_sarif
 
 AWKWARD = "@team #12 </details><img src=x> [a](https://example.com) **b** | ```\n```\n::error::x\r100%0A \x1b[2J \ud800"
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalrepro.checks.figures import no_count_gives
+from evalrepro.rules.figures import no_count_gives
 from tests.support.runs import bare_claim, build_run, choice_item, claim, findings, is_clean, item, skip_reason, task
 
 IMPOSSIBLE, STDERR = "impossible-score", "stderr-mismatch"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from evalrepro.checks.report import Severity
 from evalrepro.checks.verify import verify
 from evalrepro.cli.main import main
+from evalrepro.findings.report import Severity
 from tests.support.lm_eval_logs import STAMP, hashed
 from tests.support.project import ScriptedModel, Workspace
 

@@ -1,7 +1,7 @@
 import pytest
 
-from evalrepro.checks.report import Severity
 from evalrepro.checks.verify import verify
+from evalrepro.findings.report import Severity
 
 
 @pytest.mark.parametrize(

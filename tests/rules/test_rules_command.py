@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
-from evalrepro.checks.rule import all_rules
-from evalrepro.checks.settings import load_settings
+from evalrepro.findings.rule import all_rules
+from evalrepro.findings.settings import load_settings
 
 PAGE = Path(__file__).parents[2] / "docs" / "rules.md"
 

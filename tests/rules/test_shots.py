@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalrepro.checks.report import Severity
 from evalrepro.errors import Location
+from evalrepro.findings.report import Severity
 from tests.support.runs import build_run, choice_item, findings, is_clean, item, skip_reason, task
 
 COUNT, LEAK = "shot-count-not-applied", "fewshot-leak"

@@ -6,7 +6,7 @@ import math
 import statistics
 
 from evalrepro.checks.verify import verify
-from evalrepro.runs.discovery import read_one_run
+from evalrepro.runs.reader import read_one_run
 
 STAMP = "2025-01-02T03-04-05.678901"
 OUTPUTS = ["#### 0", "It is 1.", "#### 7", "#### 3", "no idea", "#### 5"]

@@ -1,8 +1,8 @@
 """Renders pages from runs in memory."""
 
-from evalrepro.checks.report import Report
-from evalrepro.checks.run_check import check_run
-from evalrepro.checks.settings import Settings
+from evalrepro.checks.checker import check_run
+from evalrepro.findings.report import Report
+from evalrepro.findings.settings import Settings
 from evalrepro.reports.html.page import Page
 
 

@@ -1,8 +1,8 @@
 """Builds runs for comparisons, and compares them."""
 
 from evalrepro.checks.diff import compare
-from evalrepro.checks.recompute import recompute
-from evalrepro.checks.settings import Settings
+from evalrepro.findings.settings import Settings
+from evalrepro.runs.scored import recompute
 from tests.support.runs import build_run, item, task
 
 WHOLE_SETUP = {

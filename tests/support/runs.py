@@ -8,13 +8,12 @@ from pathlib import Path
 
 import msgspec
 
-from evalrepro.checks.report import Report
-from evalrepro.checks.run_check import check_run
-from evalrepro.checks.settings import Settings, SettingsFile
+from evalrepro.checks.checker import check_run
 from evalrepro.errors import Location
-from evalrepro.runs.run import Claim, Run, TaskRun
+from evalrepro.findings.report import Report
+from evalrepro.findings.settings import Settings, SettingsFile
+from evalrepro.runs.run import Claim, Items, Run, TaskRun
 from evalrepro.runs.setup import Setup
-from evalrepro.runs.spool import Items
 from evalrepro.scoring.averages import Average, Member, ScoreKey
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import METRICS

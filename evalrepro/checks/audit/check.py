@@ -2,29 +2,101 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from evalrepro.checks.audit.base import Base, added_waivers, changed_thresholds
-from evalrepro.checks.audit.coverage import check_coverage
-from evalrepro.checks.audit.moves import Movement, figures, figures_of, movement, plain_moves
-from evalrepro.checks.audit.pins import check_pins
+from evalrepro.checks.audit.base import Base, added_waivers, changed_thresholds, check_coverage
+from evalrepro.checks.audit.moves import Movement, figures, figures_of, has_moved, movement, plain_moves
 from evalrepro.checks.audit.report import AuditReport, ExperimentChange
-from evalrepro.checks.audit.versions import check_version, replaced_results
-from evalrepro.checks.locate import registered_name
-from evalrepro.checks.recompute import recompute
-from evalrepro.checks.report import Score
-from evalrepro.checks.rule import Skipped, record
-from evalrepro.checks.rules.versions import UNVERSIONED_CHANGE
-from evalrepro.checks.scored import ScoredRun
-from evalrepro.checks.settings import Settings, find_settings
-from evalrepro.checks.unreadable import noting_unreadable
+from evalrepro.checks.checker import find_settings, registered_name
 from evalrepro.checks.verify import Verifier
+from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import InputError, at
+from evalrepro.findings.report import Report, Score, Severity, noting_unreadable
+from evalrepro.findings.rule import Seen, Skipped, record
+from evalrepro.findings.settings import Settings
+from evalrepro.findings.wording import listed, two_numbers
+from evalrepro.project.dvc_pins import Objects, Pin, read_pins
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Entry, Lock, entry_paths, read_entry
+from evalrepro.rules.integrity import checksum_mismatch
+from evalrepro.rules.project import UNVERSIONED_CHANGE
+from evalrepro.runs.scored import ScoredRun, recompute
+
+_FIX = (
+    "restore it with `git checkout` or `dvc checkout`; or, if it was made anew, pin it with `dvc repro` or `dvc commit`"
+)
+
+
+def _with_parents(path: str) -> list[str]:
+    return [path, *(str(parent) for parent in PurePosixPath(path).parents if parent.name)]
+
+
+def check_pins(project: Project, locks: Mapping[str, Lock], report: Report) -> None:
+    """Those of the experiments' results and data. The pins of the user's other stages are not ours to judge."""
+    inputs = {part for lock in locks.values() for path in pinned_files(lock.contract) for part in _with_parents(path)}
+    beside_results = (path.relative_to(project.root).as_posix() for path in project.results.glob("*/*.dvc"))
+    dvc_files = [name for name in (f"{path}.dvc" for path in sorted(inputs)) if (project.root / name).is_file()]
+    objects, pinned = Objects(project.root), set[str | None]()
+    reported = {each.location.path for each in report.findings if each.rule == checksum_mismatch.name and each.location}
+    for pin in read_pins(project.root, [*dvc_files, *beside_results]):
+        parts = pin.path.split("/")
+        name = parts[1] if parts[0] == "results" and len(parts) > 1 and parts[1] in locks else None
+        if name or pin.path in inputs:
+            pinned.add(name)
+            record(report, checksum_mismatch, _departures(pin, objects, reported), name)
+    if unpinned := [name for name in locks if name not in pinned and (project.results / name).is_dir()]:
+        reason = f"DVC has no pins for the results of {listed(unpinned)}; `dvc repro` makes them"
+        record(report, checksum_mismatch, [Skipped(reason)], None)
+
+
+def _departures(pin: Pin, objects: Objects, reported: set[str]) -> Iterator[Seen]:
+    for name in objects.departures(pin):
+        place = at(objects.project_root / name)
+        if place.path not in reported:
+            damage = ["its copy in DVC's cache is damaged too: delete that first"] * objects.is_damaged(pin.md5)
+            evidence = [f"pinned as {pin.md5}", *damage]
+            yield Seen(f"{name} is not what {pin.pinned_in} pins", _FIX, place, evidence=evidence)
+
+
+_MAX_EVIDENCE = 6
+
+
+def check_version(change: ExperimentChange, entry: Entry, old_why: str) -> Iterator[Seen]:
+    old, new, name = change.version_a or 0, entry.experiment.version, change.name
+    moved = [(move.score, move.a or 0.0, move.b or 0.0) for move in change.moves if has_moved(move)]
+    scores = ["{}: {} -> {}".format(score, *two_numbers(a, b)) for score, a, b in moved]
+    evidence = [*map(str, change.differences[:_MAX_EVIDENCE]), *scores[:_MAX_EVIDENCE]]
+    raise_it = f"set `version: {old + 1}` in {entry.path.name}, say `why`, and run `dvc repro`"
+
+    def seen(problem: str, fix: str, key: str = "version", severity: Severity | None = None) -> Seen:
+        return Seen(f"`{name}` {problem}", fix, entry.locate(key), evidence=evidence, severity=severity)
+
+    if new < old:
+        yield seen(f"went back from version {old} to {new}", f"versions only rise: {raise_it}")
+    elif new == old and change.differences:
+        yield seen(f"has another contract than at the base, and is still version {new}", f"undo that; or {raise_it}")
+    elif new == old and moved:
+        problem = f"has other scores than at the base, under the same contract and version {new}"
+        yield seen(problem, f"restore the base's results; or {raise_it}")
+    elif new > old and not change.why.strip():
+        yield seen(f"is now version {new}, with no `why`", "say under `why` what changed, and why")
+    elif new > old and change.why.strip() == old_why.strip():
+        yield seen(
+            f"is now version {new}, with the `why` of version {old}", "say what changed", "why", Severity.WARNING
+        )
+
+
+def replaced_results(folder: Path) -> Seen:
+    """Removing the declaration must not free a name from its version."""
+    return Seen(
+        f"`{folder.name}` is no longer registered, but a table shows other results under its name",
+        "register it again with a raised `version` and a `why`; or give the new results another name",
+        at(folder),
+    )
+
 
 _ALWAYS_FINDINGS = ("stale-outputs", "runtime-drift")
 """No version accounts for these. The other rules for two runs describe the change that the version announces."""

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from evalrepro.checks.audit.report import Move
-from evalrepro.checks.diff import Gap, compare
-from evalrepro.checks.diff.wording import causes, explain, label, within_noise
-from evalrepro.checks.report import Finding, Score
-from evalrepro.checks.scored import ScoredRun
-from evalrepro.checks.settings import Settings
+from evalrepro.checks.diff import compare
+from evalrepro.comparison.report import Gap, causes, explain, label, within_noise
+from evalrepro.findings.report import Finding, Score
+from evalrepro.findings.settings import Settings
+from evalrepro.runs.scored import ScoredRun
 from evalrepro.scoring.averages import ScoreKey
 
 _STILL = 1e-4

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from evalrepro.checks.diff.report import Gap
-from evalrepro.checks.report import Finding, Report
-from evalrepro.checks.settings import Waiver
+from evalrepro.comparison.report import Gap
 from evalrepro.contract.spec import Difference
+from evalrepro.findings.report import Finding, Report
+from evalrepro.findings.settings import Waiver
 
 Change = Literal["added", "removed", "changed"]
 

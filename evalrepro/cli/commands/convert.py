@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalrepro.files.atomic import write_atomic
-    from evalrepro.project.lm_eval_task import convert_task_file
+    from evalrepro.harnesses.lm_eval.convert import convert_task_file
 
     conversion = convert_task_file(args.path)
     if args.output is None:

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalrepro.cli.progress import finish_outputs, show_log
-    from evalrepro.engine.stages import generate_stage
+    from evalrepro.engine.experiment import generate_stage
     from evalrepro.project.layout import Project
 
     show_log()

@@ -22,8 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalrepro.project.github_workflow import action_reference, write_workflow
-    from evalrepro.project.scaffold import init_project
+    from evalrepro.project.init import action_reference, init_project, write_workflow
 
     action = None if args.workflow is None else action_reference(args.workflow)
     made = init_project(args.folder)

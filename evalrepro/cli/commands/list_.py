@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalrepro.project.layout import Project
-    from evalrepro.reports.listing import describe_registry, listing_lines
+    from evalrepro.reports.show import describe_registry, listing_lines
 
     experiments = describe_registry(Project.require())
     write(json.dumps(experiments, indent=2) if args.format == "json" else "\n".join(listing_lines(experiments)))

@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalrepro.checks.rule import all_rules
+    from evalrepro.findings.rule import all_rules
     from evalrepro.reports.rules_page import rule_markdown, rule_text, rules_list, rules_page
     from evalrepro.reports.style import Style
 

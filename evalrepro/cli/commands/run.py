@@ -18,7 +18,7 @@ from evalrepro.cli.output import say, uses_color, write
 from evalrepro.errors import shown_path
 
 if TYPE_CHECKING:
-    from evalrepro.checks.query_draws import QueryDraws
+    from evalrepro.rules.softprompts import QueryDraws
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,14 +30,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalrepro.checks.query_draws import QueryDraws
     from evalrepro.cli.progress import RETRY, show_log
     from evalrepro.engine.job import experiment_overrides
     from evalrepro.engine.sweep import run_sweep
     from evalrepro.project.layout import Project
-    from evalrepro.reports.run_summary import summary_lines
+    from evalrepro.reports.show import summary_lines
     from evalrepro.reports.style import Style
     from evalrepro.reports.terminal import unreadable_lines
+    from evalrepro.rules.softprompts import QueryDraws
 
     show_log()
     flags = [f"--{name}={value}" for name in ("cfg", "info") if (value := getattr(args, name))]
@@ -66,9 +66,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show_soft_prompts(folder: Path, draws: QueryDraws) -> None:
-    from evalrepro.checks.recompute import recompute
-    from evalrepro.reports.retrieved import retrieval_lines
-    from evalrepro.runs.discovery import read_one_run
+    from evalrepro.reports.show import retrieval_lines
+    from evalrepro.runs.reader import read_one_run
+    from evalrepro.runs.scored import recompute
     from evalrepro.runs.store.outputs import StoredOutputs
 
     if (outputs := StoredOutputs.peek(folder)) and outputs.record.generation.model.soft_prompts:

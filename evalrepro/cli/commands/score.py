@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalrepro.cli.progress import print_scores, show_log
-    from evalrepro.engine.stages import score_stage
+    from evalrepro.engine.experiment import score_stage
     from evalrepro.project.layout import Project
 
     show_log()

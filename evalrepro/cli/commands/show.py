@@ -18,14 +18,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalrepro.checks.locate import open_run
-    from evalrepro.reports import showing
+    from evalrepro.checks.checker import open_run
+    from evalrepro.reports import show
     from evalrepro.reports.style import Style
 
     found, style = open_run(args.reference, read_options(args)), Style(uses_color(sys.stdout))
     if args.item is None:
-        document, lines = showing.show_run(found, args.task, style)
+        document, lines = show.show_run(found, args.task, style)
     else:
-        document, lines = showing.show_item(found, args.task, args.item, style)
+        document, lines = show.show_item(found, args.task, args.item, style)
     write(json.dumps(document, indent=2) if args.format == "json" else "\n".join(lines))
     return 0

@@ -25,8 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalrepro.checks.tables.discovery import locate_table, open_table
-    from evalrepro.reports.table_formats import render_table
+    from evalrepro.reports.csv import render_table
+    from evalrepro.tables.reading import locate_table, open_table
 
     named = locate_table(args.name, Path.cwd()) if args.name else None
     if args.sync:
@@ -38,8 +38,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _sync(named: Path | None) -> list[Path]:
-    from evalrepro.checks.tables.copies import documents, find_copies, sync_copies
     from evalrepro.project.layout import Project
+    from evalrepro.tables.copies import documents, find_copies, sync_copies
 
     found = {document: find_copies(document) for document in documents(Project.find())}
     chosen = {document: [c for c in copies if named in (None, c.table)] for document, copies in found.items()}
@@ -53,7 +53,7 @@ def _sync(named: Path | None) -> list[Path]:
 
 def _verify(tables: list[Path]) -> int:
     """A figure that could not be checked is no reason to fail here; `verify` is the gate."""
-    from evalrepro.checks.settings import find_settings
+    from evalrepro.checks.checker import find_settings
     from evalrepro.checks.verify import Verifier
     from evalrepro.reports.style import Style
     from evalrepro.reports.terminal import render_terminal

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     from evalrepro.cli.progress import show_log
     from evalrepro.engine.tuning import tune_library
     from evalrepro.project.layout import Project
-    from evalrepro.project.libraries import folder_of
+    from evalrepro.project.softprompts import folder_of
     from evalrepro.reports.style import columns
 
     show_log()

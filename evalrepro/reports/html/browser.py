@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
-from evalrepro.checks.scored import ScoredRun
 from evalrepro.errors import InputError
 from evalrepro.reports.html.records import FLAGS, Reading, flags_of, item_record
 from evalrepro.reports.html.sections import distinct
 from evalrepro.runs.run import TaskRun
+from evalrepro.runs.scored import ScoredRun
 from evalrepro.scoring.scorer import Method, score_items
 
 MAX_ITEMS = 10_000

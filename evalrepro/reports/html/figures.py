@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from evalrepro.checks.diff.footing import Footing, task_footing
-from evalrepro.checks.report import Score
-from evalrepro.checks.scored import Result, ScoredRun
+from evalrepro.comparison.comparability import Footing, task_footing
+from evalrepro.findings.report import Score
 from evalrepro.runs.run import TaskRun
+from evalrepro.runs.scored import Result, ScoredRun
 
 
 @dataclass(eq=False)

@@ -14,18 +14,19 @@ import jinja2
 from markupsafe import Markup
 
 from evalrepro import __version__
-from evalrepro.checks import wording as words
-from evalrepro.checks.diff import DiffReport, compare
-from evalrepro.checks.diff import wording as gap_words
+from evalrepro.checks.diff import compare
 from evalrepro.checks.paradigms import Paradigms
-from evalrepro.checks.report import Report
-from evalrepro.checks.scored import ScoredRun
-from evalrepro.checks.settings import Settings
+from evalrepro.comparison import report as gap_words
+from evalrepro.comparison.report import DiffReport
+from evalrepro.findings import wording as words
+from evalrepro.findings.report import Report
+from evalrepro.findings.settings import Settings
+from evalrepro.reports.csv import render_scores_csv
 from evalrepro.reports.html import sections
 from evalrepro.reports.html.browser import MAX_ITEMS, Browser, Flips
 from evalrepro.reports.html.figures import Figure, figures_of
-from evalrepro.reports.scores_csv import render_scores_csv
 from evalrepro.reports.terminal import verdict
+from evalrepro.runs.scored import ScoredRun
 
 _ASSETS = Path(__file__).parent
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from evalrepro.checks.wording import number
+from evalrepro.findings.wording import number
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.parser import Answer, Parsed

@@ -11,8 +11,8 @@ from itertools import takewhile
 import msgspec
 
 from evalrepro.checks.diff import Gap
-from evalrepro.checks.diff.footing import Footing
-from evalrepro.checks.report import Score
+from evalrepro.comparison.comparability import Footing
+from evalrepro.findings.report import Score
 from evalrepro.reports.html.figures import Figure
 
 _MAX_MEMBERS_IN_COLUMNS = 6

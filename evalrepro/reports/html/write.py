@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
-from evalrepro.checks.report import Report
-from evalrepro.checks.scored import ScoredRun
-from evalrepro.checks.settings import find_settings
-from evalrepro.checks.unreadable import note_unreadable
+from evalrepro.checks.checker import find_settings
 from evalrepro.checks.verify import verify
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import write_atomic
+from evalrepro.findings.report import Report, note_unreadable
+from evalrepro.reports.csv import render_scores_csv
 from evalrepro.reports.html.browser import MAX_ITEMS
-from evalrepro.reports.scores_csv import render_scores_csv
-from evalrepro.runs.discovery import NO_OPTIONS
-from evalrepro.runs.reader import ReadOptions
+from evalrepro.runs.reader import NO_OPTIONS, ReadOptions
+from evalrepro.runs.scored import ScoredRun
 
 
 class PageReport(Report, kw_only=True):

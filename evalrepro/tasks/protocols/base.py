@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from evalrepro.config.resolving import Resolving
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.typed import Locate
+from evalrepro.plugins import load_builtin
 from evalrepro.tasks.schema import Draft, Section
 
 
@@ -47,3 +48,21 @@ def check_only(suite: Draft, only: Collection[str] | None, known: Collection[str
     for name in only or ():
         if name not in known:
             raise suite.error(f"has nothing called `{name}`", ["only"], suggest(name, known))
+
+
+P = TypeVar("P", bound=type[Protocol])
+_PROTOCOLS: dict[str, type[Protocol]] = {}
+
+
+def register_protocol(name: str) -> Callable[[P], P]:
+    def register(protocol: P) -> P:
+        _PROTOCOLS[name] = protocol
+        return protocol
+
+    return register
+
+
+def all_protocols() -> Mapping[str, type[Protocol]]:
+    load_builtin("evalrepro.tasks.protocols")
+    load_builtin("evalrepro.harnesses", "protocol")
+    return _PROTOCOLS

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from evalrepro.tasks.data import BigBenchTask, read_bigbench
-from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing
+from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing, register_protocol
 from evalrepro.tasks.schema import Draft
 from evalrepro.tasks.templates import literal
 
@@ -36,6 +36,7 @@ def _values(file: BigBenchTask) -> dict[str, Any]:
     }
 
 
+@register_protocol("bigbench")
 class BigBench(Protocol, frozen=True):
     folder: str
     """One task's file or folder, or a folder of tasks."""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import to_builtins
 
 from evalrepro.errors import InputError
-from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only
+from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, register_protocol
 from evalrepro.tasks.schema import Data, Draft
 from evalrepro.tasks.sources import find_split, is_file_name
 
@@ -36,6 +36,7 @@ _AREAS = {
 _SUBJECTS = {subject: area for area, subjects in _AREAS.items() for subject in subjects.split()}
 
 
+@register_protocol("mmlu")
 class Mmlu(Protocol, frozen=True):
     data: Data
     weighting: Literal["size", "equal"]

@@ -11,7 +11,7 @@ from msgspec import Struct
 from evalrepro.errors import Location
 from evalrepro.files.typed import Keys, convert
 from evalrepro.files.yamlfile import locate_key, read_yaml
-from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing
+from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing, register_protocol
 from evalrepro.tasks.schema import Draft, Style
 
 _FORMATS = {"super_glue": "superglue", "hellaswag": "hellaswag", "story_cloze": "story_cloze"}
@@ -48,6 +48,7 @@ def _slug(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name).strip("_").lower()
 
 
+@register_protocol("promptsource")
 class PromptSource(Protocol, frozen=True):
     templates: str
     only: list[str] | None = None

@@ -9,7 +9,7 @@ from evalrepro.config.resolving import Resolving
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.text import iter_text_lines
 from evalrepro.tasks.data import read_superni
-from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing
+from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing, register_protocol
 from evalrepro.tasks.schema import Draft
 from evalrepro.tasks.templates import literal
 
@@ -43,6 +43,7 @@ def _listed(path: Path, folder: Path) -> list[str]:
     return list(lines)
 
 
+@register_protocol("superni")
 class SuperNi(Protocol, frozen=True):
     folder: str
     only: str | list[str] | None = None

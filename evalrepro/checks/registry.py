@@ -1,0 +1,151 @@
+"""Checks registered experiments: the declaration against the lock, and the lock against the results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from evalrepro.checks.data import changed_file
+from evalrepro.config.compose import compose
+from evalrepro.contract.spec import Difference, differences, pinned_files
+from evalrepro.errors import Location, at
+from evalrepro.files.text import find_line
+from evalrepro.findings.report import Report, Score, Status
+from evalrepro.findings.rule import Seen, Skipped, all_rules, record
+from evalrepro.findings.wording import listed
+from evalrepro.project.layout import Project
+from evalrepro.project.locking import lock_differences
+from evalrepro.project.registry import Entry, Lock, entry_paths, read_lock
+from evalrepro.project.resolve import Resolver
+from evalrepro.project.softprompts import declared_libraries
+from evalrepro.rules.project import STALE_LOCK
+from evalrepro.runs.run import Run
+from evalrepro.runs.store.records import GENERATION, SCORES, SCORING
+
+_RELOCK = "undo the edit; or raise the experiment's version, say `why`, and run `dvc repro`"
+_MAX_DIFFERENCES = 6
+# Where a field of the contract is written in the configs.
+_CONFIG_KEYS = {
+    "shots": ("shots",),
+    "parsers": ("parser",),
+    "measures": ("task", "metrics"),
+    "decoding": ("task", "generation_kwargs"),
+    "text": ("task", "doc_to_text"),
+    "target": ("task", "doc_to_target"),
+    "judge": ("judge",),
+    "model": ("model",),
+}
+
+
+@dataclass
+class RegistryCheck:
+    project: Project
+    report: Report
+    fresh: dict[str, Lock] = field(default_factory=dict)
+    """What each checked experiment composes to now."""
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return Resolver(self.project)
+
+    def check(self, entry: Entry, run: Run | None) -> bool:
+        """Says whether the run is of the experiment as it is now declared."""
+        before = len(self.report.findings)
+        lock = read_lock(self.project, entry.name)
+        if lock is None:
+            self._stale(entry.name, Seen(f"`{entry.name}` has no lock", "run `evalrepro lock`", at(entry.path)))
+            return False
+        absent: set[str] = set()
+        fresh = self.fresh[entry.name] = self._resolver.lock(entry, lock.contract, absent)
+        checksums = all_rules()["checksum-mismatch"]
+        if absent:
+            reason = f"{listed(sorted(absent))} is not here, so its digest is taken from the lock; run `dvc pull`"
+            record(self.report, checksums, [Skipped(reason)], entry.name)
+        record(self.report, checksums, self._changed_files(lock, fresh, run), entry.name)
+        self._stale(entry.name, *self._lock_problems(entry, lock, fresh), *self._result_problems(lock, run))
+        if run is None:
+            self.report.scores.append(
+                Score(
+                    run=entry.name,
+                    task="-",
+                    metric="-",
+                    status=Status.UNCHECKED,
+                    reason="the experiment has no results; run `dvc pull` or `dvc repro`",
+                )
+            )
+        return len(self.report.findings) == before
+
+    def check_orphans(self) -> None:
+        declared = entry_paths(self.project)
+        stored = sorted(path.parent.name for path in self.project.results.glob(f"*/{SCORES}"))
+        if loose := [name for name in stored if name not in declared]:
+            self.report.notes.append(f"in results/ but not registered, and so not checked here: {listed(loose)}")
+        for path in sorted(self.project.locks.glob("*.json")):
+            if path.stem not in declared:
+                self._stale(
+                    path.stem, Seen("no experiment is declared for this lock", "run `evalrepro lock`", at(path))
+                )
+
+    def _stale(self, name: str, *seen: Seen) -> None:
+        record(self.report, STALE_LOCK, seen, name)
+
+    def _changed_files(self, lock: Lock, fresh: Lock, run: Run | None) -> Iterator[Seen]:
+        now = pinned_files(fresh.contract)
+        for path, digest in pinned_files(lock.contract).items():
+            if now.get(path, digest) != digest:
+                yield changed_file(self.project.root, path, run, f"is not what `{lock.name}` was locked with", _RELOCK)
+
+    def _lock_problems(self, entry: Entry, lock: Lock, fresh: Lock) -> Iterator[Seen]:
+        path = self.project.lock_path(entry.name)
+        if lock.contract and Lock.of(entry.name, lock.version, lock.contract).ids != lock.ids:
+            place = at(path, find_line(path, '"generation_id"'))
+            yield Seen("the lock's contract does not give its ids: it was edited", "run `evalrepro lock`", place)
+        elif fresh.ids != lock.ids:
+            changed = lock_differences(lock, fresh)
+            same_files = pinned_files(lock.contract).keys() == pinned_files(fresh.contract).keys()
+            # An edit to a pinned file is reported by itself, with its line.
+            changed = [each for each in changed if not (same_files and each.field.endswith(".digest"))]
+            if changed or not lock.contract:
+                message = f"conf/ and the registry no longer compose to the lock of `{entry.name}`"
+                yield Seen(message, _RELOCK, self._written_at(entry, changed), evidence=_described(changed))
+        elif fresh.version != lock.version:
+            message = f"`{entry.name}` is at version {fresh.version}, and its lock at {lock.version}"
+            yield Seen(message, "run `evalrepro lock`", entry.locate("version"))
+
+    def _written_at(self, entry: Entry, changed: list[Difference]) -> Location:
+        """The line of `conf/` behind the first difference, as nearly as it can be told."""
+        parts = changed[0].field.split(".") if changed and entry.experiment.overrides else []
+        keys = next((_CONFIG_KEYS[part] for part in parts if part in _CONFIG_KEYS), ("task",))
+        # A parser or a task that comes or goes was chosen in the overrides, not edited in its file.
+        if not parts or keys == ("shots",) or parts[-2] in ("parsers", "tasks"):
+            return entry.locate("overrides")
+        config = compose(self._resolver.tree, entry.experiment.overrides, entry.locate("overrides"))
+        if parts[2:4] == ["soft_prompts", "recipe"]:
+            library = config.section("model").section("soft_prompts").values["library"]
+            return at(declared_libraries(self.project.root).get(library, entry.path))
+        if keys == ("parser",) and not config.values.get("parser"):
+            keys = ("task", "parsers")
+        return config.locate([*keys, parts[-1]]) or entry.locate("overrides")
+
+    def _result_problems(self, lock: Lock, run: Run | None) -> Iterator[Seen]:
+        if run is None or lock.contract is None:
+            return
+        if run.contract is None:
+            yield Seen(
+                f"the results of `{lock.name}` are an imported or re-scored run", "run `dvc repro`", at(run.path)
+            )
+        elif (run.contract.generation.id, run.contract.scoring.id) != (lock.generation_id, lock.scoring_id):
+            regenerate = run.contract.generation.id != lock.generation_id
+            yield Seen(
+                f"the results of `{lock.name}` were {'generated' if regenerate else 'scored'} under another contract "
+                "than its lock's",
+                "run `dvc repro`",
+                at(run.path / (GENERATION if regenerate else SCORING)),
+                evidence=_described(list(differences(run.contract, lock.contract))),
+            )
+
+
+def _described(changed: list[Difference]) -> list[str]:
+    more = [f"and {len(changed) - _MAX_DIFFERENCES} more"] if len(changed) > _MAX_DIFFERENCES else []
+    return [*map(str, changed[:_MAX_DIFFERENCES]), *more]

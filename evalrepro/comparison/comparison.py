@@ -1,0 +1,100 @@
+"""Two runs side by side: what the `pair` rules read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from evalrepro.comparison.fields import (
+    Change,
+    Observation,
+    Outputs,
+    Unknown,
+    compare_decoding,
+    compare_items,
+    compare_models,
+    compare_outputs,
+    is_varied,
+    other_model,
+)
+from evalrepro.comparison.gaps import AverageGap, TaskGap
+from evalrepro.comparison.matching import TaskPair, pair_tasks, with_members
+from evalrepro.comparison.methods import compare_averages, compare_judges, compare_methods
+from evalrepro.comparison.pairs import ScorePair, pair_averages, pair_scores
+from evalrepro.comparison.prompts import compare_prompts
+from evalrepro.comparison.report import Gap
+from evalrepro.runs.scored import ScoredRun
+
+
+@dataclass
+class TaskComparison:
+    pair: TaskPair
+    outputs: Outputs
+    observations: list[Observation]
+    gaps: list[Gap] = field(default_factory=list)
+
+
+class Comparison:
+    def __init__(self, a: ScoredRun, b: ScoredRun) -> None:
+        self.a, self.b = a, b
+        self.varied: list[str] = []
+        self.tasks: list[TaskComparison] = []
+        """Without slices, whose items would count twice."""
+        self.scores: list[ScorePair] = []
+        self.gaps: list[Gap] = []
+        pairs, only_a, only_b = pair_tasks(a, b)
+        task_gaps = [gap for pair in pairs for gap in self._compare_task(pair)]
+        self.observations = [seen for task in self.tasks for seen in task.observations]
+        self._compare_averages(task_gaps)
+        names_a, names_b = ([side.task.name for side in only if not side.task.is_slice] for only in (only_a, only_b))
+        if names_a or names_b:
+            # Scores that only one run has stand beside nothing, so they are drift only if that leaves none.
+            self.observations.append(Change("data.tasks", names_a, names_b, None if pairs else "subset-drift"))
+        self.observations += self._runtime_changes()
+        if not self.scores:
+            self.observations.append(Unknown("scores", "metric-drift", "the runs have no scores to set side by side"))
+
+    def _compare_task(self, pair: TaskPair) -> list[TaskGap]:
+        scores, outputs = pair_scores(pair), compare_outputs(pair)
+        task_gaps = [TaskGap(score, pair, same_outputs=outputs.identical) for score in scores]
+        gaps = [gap for task_gap in task_gaps if (gap := task_gap.gap())]
+        self.scores += scores
+        self.gaps += gaps
+        # With --metric, a task that has none of the chosen scores plays no part.
+        if not pair.a.task.is_slice and (scores or not (self.a.results and self.b.results)):
+            observations = [
+                *compare_models(pair),
+                *compare_items(pair),
+                *compare_prompts(pair, other_model=other_model(pair) is True),
+                *compare_decoding(pair),
+                *(seen for score in scores for seen in compare_methods(score, pair, same_outputs=outputs.identical)),
+                *compare_judges(pair),
+            ]
+            self.tasks.append(TaskComparison(pair, outputs, observations, gaps))
+        return task_gaps
+
+    def _compare_averages(self, task_gaps: list[TaskGap]) -> None:
+        averages = pair_averages(with_members(self.a.results), with_members(self.b.results), self.scores)
+        self.scores += averages
+        pairs = {id(pair.a): pair for pair in self.scores}, {id(pair.b): pair for pair in self.scores}
+        members = {id(gap.pair.a): gap for gap in task_gaps}, {id(gap.pair.b): gap for gap in task_gaps}
+        for pair in averages:
+            self.observations += compare_averages(pair, *pairs)
+            if gap := AverageGap(pair, *members).gap():
+                self.gaps.append(gap)
+
+    def _runtime_changes(self) -> Iterator[Change]:
+        a, b = self.a.run, self.b.run
+        x, y = ({"tool": f"{run.tool} {run.tool_version or ''}".strip(), **run.runtime} for run in (a, b))
+        for name in x:
+            if None not in (x[name], y.get(name)) and str(x[name]) != str(y[name]):
+                yield Change(f"runtime.{name}", x[name], y[name])
+
+    @property
+    def changes(self) -> list[Change]:
+        return [seen for seen in self.observations if isinstance(seen, Change)]
+
+    def undeclared(self, rule: str | None = None) -> list[Observation]:
+        """What was seen of the fields that are not declared as varying: for one rule, or for all."""
+        wanted = (seen for seen in self.observations if rule in (None, seen.rule))
+        return [seen for seen in wanted if not is_varied(seen.field, self.varied)]

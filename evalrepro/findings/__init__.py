@@ -1,0 +1,1 @@
+"""What checks report, the rules' definition, and the waivers and thresholds that apply to them."""

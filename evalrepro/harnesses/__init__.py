@@ -1,0 +1,1 @@
+"""One module or package for each outside tool. A package keeps its reader in `reader`."""

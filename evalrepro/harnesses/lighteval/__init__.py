@@ -1,0 +1,1 @@
+"""lighteval's results and details."""

@@ -1,0 +1,1 @@
+"""llm-foundry's Eval Gauntlet: its files, its protocol and its results."""

@@ -1,0 +1,225 @@
+"""Rules about items that were marked as declared, but wrongly."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import islice
+
+from evalrepro.findings.report import Severity
+from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.findings.wording import number, quoted
+from evalrepro.rules.cases import Cases, generating_tasks, no_items, sample_size, title
+from evalrepro.rules.parsing import CUSTOM_SCORER, graded_by_match, votes
+from evalrepro.runs.run import TaskRun
+from evalrepro.runs.scored import Result, ScoredRun
+from evalrepro.scoring.items import Item, Reply
+from evalrepro.scoring.metric import Case, Family, Metric
+from evalrepro.scoring.numbers import Number, find_numbers, fold, number_value
+from evalrepro.scoring.parser import Answer, Parser
+from evalrepro.scoring.reasoning import reasoning_spans
+from evalrepro.scoring.reducer import Mean
+
+_SAMPLE = {"sample": 10_000}
+_CONTEXT = 24  # characters around an answer that can belong to its number, as in `-\frac{1}{2}`
+_PROBE = "река замёрзла этой долгой ночью"
+_WORD = re.compile(r"[^\W\d_]{2}")
+_LETTER = re.compile(r"[^\W_]")
+
+Judge = Callable[[Item, str, Answer], str | None]
+"""Says what is wrong with the mark that an item got for a reply's text and its answer."""
+
+
+def _last_span(text: str, answer: Answer) -> tuple[int, int] | None:
+    """For a parser that does not say where its answer stood."""
+    start = text.rfind(answer.shown)
+    return (start, start + len(answer.shown)) if start >= 0 else None
+
+
+def _numbers_at(text: str, answer: Answer) -> list[Number]:
+    """The numbers, read with care, that the extracted answer holds or is a part of. All, if its place is unclear."""
+    only_place = text.count(answer.shown) == 1 and _last_span(text, answer)
+    start, end = answer.span or only_place or (0, len(text))
+    around = find_numbers(fold(text), max(start - _CONTEXT, 0), min(end + _CONTEXT, len(text)))
+    return [found for found in around if found.start < end and start < found.end]
+
+
+def _reference_values(item: Item) -> set[Fraction]:
+    """Empty unless every reference is a number. A worked solution gives its result after `####`."""
+    values = [number_value(target.rpartition("####")[2]) for target in item.targets]
+    return set() if None in values else {value for value in values if value is not None}
+
+
+def _misgraded(
+    scored: ScoredRun, mark: float, judge: Judge, thresholds: Thresholds, *, wrongly: str, fix: str
+) -> Iterator[Seen | Skipped]:
+    sample = sample_size(scored, thresholds)
+    for graded in graded_by_match(scored):
+        if isinstance(graded, Skipped):
+            yield graded
+            continue
+        result, task, method = graded
+        if votes(method.parser) or (method.reducer != Mean() and (task.setup.decoding.repeats or 1) > 1):
+            continue
+        if cases := _with_mark(result, task, method.parser, mark, judge, sample):
+            worth = f"they are worth {number(len(cases) / cases.read * result.claim.scale)} of the score"
+            yield cases.seen(
+                f"{result.claim.key}: the answers of {cases} are marked {wrongly} the reference", fix, worth
+            )
+
+
+def _with_mark(result: Result, task: TaskRun, parser: Parser, mark: float, judge: Judge, sample: int) -> Cases:
+    cases = Cases(task, sample)
+    for item, value in zip(islice(task.items, sample), result.values or (), strict=False):
+        # Over repeats, a mean of 0 or 1 is every reply's mark. The first reply stands for them.
+        text = item.replies[0].text if value == mark and item.replies and item.targets else None
+        answer = parser.parse(text, item) if text else None
+        if text and isinstance(answer, Answer) and (problem := judge(item, text, answer)):
+            cases.add(item, problem)
+    return cases
+
+
+@rule("equivalent-answer-rejected", Severity.WARNING, thresholds=_SAMPLE)
+def equivalent_answer_rejected(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """An answer is marked wrong though it is equal in value, such as `18.00` for 18.
+
+    The number is read where the parser found its answer, so a lost sign or a split `12 500` shows too. A text answer
+    counts if it differs from a reference only in outer spaces or in its Unicode form. The first replies of a
+    `sample` of the items are read. Votes over repeats are not.
+    """
+    fix = "score with a parser that compares values, such as `number`, or one that trims, such as `trim`"
+    return _misgraded(scored, 0, _equal_after_all, thresholds, wrongly="wrong though equal to", fix=fix)
+
+
+def _equal_after_all(item: Item, text: str, answer: Answer) -> str | None:
+    shown = unicodedata.normalize("NFC", answer.shown.strip())
+    if shown and any(shown == unicodedata.normalize("NFC", target.strip()) for target in item.targets):
+        return f"{quoted(answer.shown)} for {quoted(item.targets[0])}"
+    if len(shown) > _CONTEXT or _WORD.search(shown) or not (references := _reference_values(item)):
+        return None
+    found = _numbers_at(text, answer)
+    if len(found) > 1 and number_value(shown) in references:
+        found = [each for each in found if each.value in references][:1]
+    return _misread(item, text, answer, found[0]) if len(found) == 1 and found[0].value in references else None
+
+
+def _misread(item: Item, text: str, answer: Answer, found: Number) -> str:
+    written, reference = text[found.start : found.end], item.targets[0].rpartition("####")[2].strip()
+    read_as = "" if written == answer.shown else f", read as {quoted(answer.shown, 40)},"
+    return f"{quoted(written, 40)}{read_as} for {quoted(reference, 40)}"
+
+
+@rule("spurious-match", Severity.WARNING, thresholds=_SAMPLE)
+def spurious_match(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """An answer is marked right though it is unequal: a lost sign, `180` for 18, or a denominator.
+
+    For a numeric reference, the number is read with care where the parser found its answer. The first replies of a
+    `sample` of the items are read. Votes over repeats are not.
+    """
+    fix = "score with a parser that compares values, such as `number`"
+    return _misgraded(scored, 1, _unequal_after_all, thresholds, wrongly="right though unequal to", fix=fix)
+
+
+def _unequal_after_all(item: Item, text: str, answer: Answer) -> str | None:
+    references = _reference_values(item)
+    in_text = references and not item.choices and (answer.span or answer.shown in text)
+    found = _numbers_at(text, answer) if in_text else []
+    if not found or any(each.value in references for each in found):
+        return None
+    return _misread(item, text, answer, found[-1])
+
+
+@rule("reasoning-scored", Severity.WARNING)
+def reasoning_scored(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """The graded answer came from inside a reasoning block.
+
+    What a model tries out between `<think>` and `</think>` is not its answer, and neither is the last number of a
+    block that the token limit left open. A parser that takes the whole reply counts, if the block holds any text.
+    """
+    for task in generating_tasks(scored):
+        results = [r for r in scored.results_of(task) if r.metric is None or r.metric.reads == "text"]
+        parsers = {r.claim.key.parser: r.tally.method.parser for r in results if r.tally}
+        if not task.items:
+            yield no_items(task)
+        elif results:
+            yield from _graded_reasoning(task, parsers)
+
+
+def _graded_reasoning(task: TaskRun, parsers: dict[str | None, Parser]) -> Iterator[Seen | Skipped]:
+    found = {name: Cases(task) for name in parsers}
+    for item in task.items:
+        texts = [reply.text for reply in item.replies if reply.text]
+        blocks = [(text, spans) for text in texts if (spans := reasoning_spans(text))]
+        if blocks and not parsers:
+            yield CUSTOM_SCORER
+            return
+        for name, parser in parsers.items() if blocks else ():
+            if shown := next(filter(None, (_from_reasoning(parser, item, *block) for block in blocks)), None):
+                found[name].add(item, shown)
+    for name, cases in found.items():
+        if cases:
+            yield cases.seen(
+                f"{title(task)}{f' ({name})' if name else ''}: the graded answer of {cases} lies in a reasoning block",
+                "use a parser that skips reasoning, such as `number` or `choice`, and leave room for the block to end",
+            )
+
+
+def _from_reasoning(parser: Parser, item: Item, text: str, blocks: list[tuple[int, int]]) -> str | None:
+    answer = parser.parse(text, item)
+    if not isinstance(answer, Answer) or not (span := answer.span or _last_span(text, answer)):
+        return None
+    for start, end in blocks:
+        if _LETTER.search(re.sub(r"<[^<>]*>", "", text[max(start, span[0]) : min(end, span[1])])):
+            return f"{quoted(answer.shown, 40)} is taken from {quoted(text[start:end])}"
+    return None
+
+
+@rule("tokenizer-drops-text", Severity.WARNING, thresholds={"share": 0.1, "sample": 10_000})
+def tokenizer_drops_text(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """The metric discards much of the text.
+
+    Standard ROUGE keeps only `a-z0-9`, so identical Japanese texts score 0, and two Russian texts that share a digit
+    score 1. It fires where the references of a `sample` of the items lose more than the `share` of their letters and
+    digits. If ROUGE came from custom code, whose tokenizer is unknown, such references are not checked.
+    """
+    sample = sample_size(scored, thresholds)
+    for task in generating_tasks(scored):
+        rouge = [result for result in scored.results_of(task) if _may_keep_only_ascii(result)]
+        if rouge and not task.items:
+            yield no_items(task)
+        elif rouge:
+            yield from _dropped_text(task, rouge, sample, thresholds["share"])
+
+
+def _may_keep_only_ascii(result: Result) -> bool:
+    method = result.claim.method
+    return _keeps_only_ascii(method.metric) if method else "rouge" in result.claim.key.metric.lower()
+
+
+def _keeps_only_ascii(metric: Metric) -> bool:
+    """Tried out, so that it holds for any metric: a text in another script should match itself."""
+    if metric.family is not Family.TEXT_OVERLAP or not metric.is_mean or metric.reads != "text":
+        return False
+    item = Item("", [Reply(_PROBE)], (_PROBE,))
+    return metric.score(Case(item, item.replies[0], Answer(_PROBE), _PROBE, item.targets)) == 0
+
+
+def _dropped_text(task: TaskRun, results: list[Result], sample: int, share: float) -> Iterator[Seen | Skipped]:
+    cases, letters, lost = Cases(task, sample), 0, 0
+    for item in islice(task.items, sample):
+        reference = item.targets[0] if item.targets else ""
+        held = sum(map(str.isalnum, reference))
+        dropped = 0 if reference.isascii() else sum(c.isalnum() and not c.isascii() for c in reference)
+        letters, lost = letters + held, lost + dropped
+        if dropped > share * held:
+            cases.add(item, f"{quoted(reference)} loses {dropped:,} of its {held:,} letters and digits")
+    if lost <= share * letters:
+        return
+    known = [result for result in results if result.claim.method]
+    if known:
+        message = f"{known[0].claim.key}: the metric discards {lost / letters:.0%} of the references' text"
+        yield cases.seen(message, "use `rouge_l_unicode`, which reads every script")
+    else:
+        yield Skipped("the references are not in ASCII, and the tokenizer of a custom ROUGE is not known")

@@ -1,0 +1,55 @@
+"""Rules that are raised by checks of a whole project."""
+
+from __future__ import annotations
+
+from evalrepro.findings.report import Severity
+from evalrepro.findings.rule import Rule, declare
+
+STALE_LOCK = declare(
+    Rule(
+        "stale-lock",
+        Severity.ERROR,
+        "`conf/` and `registry/` no longer compose to the lock, or the results were made under another contract.\n\n"
+        "Only meaning counts: comments, key order, file locations, batch size and device do not.",
+        scope="project",
+        waivable=False,
+    )
+)
+
+REPLAY_MISMATCH = declare(
+    Rule(
+        "replay-mismatch",
+        Severity.ERROR,
+        "The recorded model, run again, gives other outputs.\n\n"
+        "Only `evalrepro replay` raises it, and it is the only check that outputs came from that model. "
+        "Log-likelihoods may differ by `tolerance`, or by `half_precision_tolerance` for a model in 16 bits.",
+        scope="replay",
+        thresholds={"tolerance": 1e-3, "half_precision_tolerance": 0.25},
+    )
+)
+
+
+TABLE_MISMATCH = declare(
+    Rule(
+        "table-mismatch",
+        Severity.ERROR,
+        "A table's cell differs from its run, an average from its members, or a README's copy from the table.\n\n"
+        "Values are read as text. A cell matches when its score rounds to the digits typed, and an average when its "
+        "members' rounding intervals allow it. A run of another model than the declared one counts too.",
+        scope="table",
+        waivable=False,
+    )
+)
+
+
+UNVERSIONED_CHANGE = declare(
+    Rule(
+        "unversioned-change",
+        Severity.ERROR,
+        "An experiment's contract differs from its base's, under one name and version.\n\n"
+        "Only `evalrepro audit` raises it. The contract is composed anew from `conf/`, so a lock that was not updated "
+        "hides nothing. It also fires when the version was lowered, when it was raised with no `why`, and when other "
+        "outputs under the same contract and version moved a score. A `why` that is still the base's is a warning.",
+        scope="branch",
+    )
+)

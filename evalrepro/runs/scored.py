@@ -1,0 +1,334 @@
+"""A run with each claim checked: what rules and reports read."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from evalrepro.contract.contract import signature
+from evalrepro.findings.report import Score, Status
+from evalrepro.runs.run import Claim, Run, TaskRun
+from evalrepro.scoring.averages import ScoreKey
+from evalrepro.scoring.metric import Metric, Value
+from evalrepro.scoring.scorer import Estimate, Tally, estimate, score_items
+
+
+def score_details(total: Estimate, tally: Tally | None, signature: str | None) -> dict[str, Any]:
+    """Flat numbers and text, since `dvc metrics` drops lists. An average has no tally and no signature."""
+    low, high = total.interval or (None, None)
+    details: dict[str, Any] = {"n": total.n, "ci_low": low, "ci_high": high, "stderr": total.stderr}
+    if tally:
+        direction = "higher" if tally.method.metric.higher_is_better else "lower"
+        details |= {"unparsed": tally.unparsed, "errored": tally.errored, "better": direction}
+    return {name: value for name, value in {**details, "signature": signature}.items() if value is not None}
+
+
+@dataclass
+class Result:
+    """One claim, checked."""
+
+    claim: Claim
+    task: TaskRun | None = None
+    """None for an average."""
+    tally: Tally | None = None
+    """Set where it was recomputed from raw outputs."""
+    members: list[Result | None] = field(default_factory=list)
+    """For an average; None for a member that the run lacks."""
+    estimate: Estimate | None = None
+    """On the claim's scale. With items missing, it covers only those at hand."""
+    status: Status = Status.UNCHECKED
+    reason: str | None = None
+    incomplete: bool = False
+    """Some declared items are missing, errored or without evidence."""
+    changed_answers: list[int] = field(default_factory=list)
+    """The positions of items whose stored answer is not what the raw output gives."""
+    changed_values: list[int] = field(default_factory=list)
+    changed_details: dict[str, Any] = field(default_factory=dict)
+    """The recomputed value of each of the claim's `details` that differs."""
+    total_differs: bool = False
+    is_void: bool = False
+    """It is claimed nowhere and applies to no item, as a share of the wins does when there are none."""
+
+    @property
+    def metric(self) -> Metric | None:
+        return self.claim.method.metric if self.claim.method else self.claim.combiner
+
+    @property
+    def values(self) -> Sequence[Value | None] | None:
+        """The item scores in item order: recomputed if possible, or else as stored."""
+        return self.tally.values if self.tally else self.claim.stored
+
+    def leaves(self) -> Iterator[Result]:
+        """The scores that this one rests on, through any averages in between."""
+        if self.claim.average is None:
+            yield self
+        for member in filter(None, self.members):
+            yield from member.leaves()
+
+
+@dataclass
+class ScoredRun:
+    run: Run
+    results: list[Result]
+    """One for each selected claim, in the run's order."""
+    void: list[Claim] = field(default_factory=list)
+    """The claims that have no result, since they apply to no item."""
+
+    @cached_property
+    def _by_task(self) -> dict[int, list[Result]]:
+        grouped: dict[int, list[Result]] = {}
+        for result in self.results:
+            grouped.setdefault(id(result.task), []).append(result)
+        return grouped
+
+    def results_of(self, task: TaskRun) -> list[Result]:
+        return self._by_task.get(id(task), [])
+
+    def tasks(self) -> list[TaskRun]:
+        """The tasks for a rule to read: slices are left out, as their items would count twice."""
+        return [task for task in self.run.tasks if not task.is_slice]
+
+    @cached_property
+    def _generation_id(self) -> str:
+        return self.run.contract.generation.id if self.run.contract else ""
+
+    def signature(self, result: Result) -> str | None:
+        key, method = result.claim.key, result.claim.method
+        if self.run.contract and result.task and key.task in self.run.contract.scoring.tasks:
+            known = key.metric in self.run.contract.scoring.tasks[key.task].measures
+            return (
+                signature(self.run.contract, self._generation_id, key.task, key.parser, key.metric) if known else None
+            )
+        if result.task is None:
+            return None
+        setup = result.task.setup
+        shots = "?" if setup.shots.count is None else setup.shots.count
+        scoring = [key.parser or "-", method.metric.id if method else key.metric]
+        return "|".join([f"{key.task}@{setup.version or '?'}", f"{shots}-shot", *scoring, self.run.tool])
+
+    def as_claims(self) -> list[Claim]:
+        """What a run that stores these results would claim."""
+        return [
+            replace(
+                result.claim,
+                value=result.estimate.value,
+                n=result.estimate.n,
+                details=score_details(result.estimate, result.tally, self.signature(result)),
+                stored=result.tally.values if result.tally else None,
+                stored_answers=result.tally.answers if result.tally else None,
+            )
+            if result.estimate
+            else result.claim
+            for result in self.results
+        ] + self.void
+
+    def score(self, result: Result) -> Score:
+        claim, metric = result.claim, result.metric
+        shown = None if result.incomplete else result.estimate
+        low, high = shown.interval if shown and shown.interval else (None, None)
+        return Score(
+            run=self.run.name,
+            **claim.key._asdict(),
+            n=shown.n if shown else claim.n or (result.task.declared if result.task else None),
+            claimed=claim.value,
+            recomputed=shown.value if shown else None,
+            status=result.status,
+            reason=result.reason,
+            ci_low=low,
+            ci_high=high,
+            scale=claim.scale,
+            higher_is_better=metric.higher_is_better if metric else None,
+            shots=result.task.setup.shots.count if result.task else None,
+            signature=self.signature(result),
+            label=metric.label if metric else None,
+            is_average=claim.average is not None,
+            unparsed=result.tally.unparsed if result.tally else None,
+            errored=result.tally.errored if result.tally else None,
+        )
+
+
+T = TypeVar("T")
+_DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated")
+_RELATIVE_TOLERANCE = 2e-7  # what storing a value as float32 can cost
+
+
+def close(a: Any, b: Any, tolerance: float = 0.0) -> bool:
+    """Equal but for floating-point noise. NaN equals nothing."""
+    if isinstance(a, int | float) and isinstance(b, int | float):
+        return math.isclose(a, b, rel_tol=_RELATIVE_TOLERANCE, abs_tol=tolerance + 1e-9)
+    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+        return len(a) == len(b) and all(map(close, a, b))
+    return bool(a == b)
+
+
+def short_of_repeats(task: TaskRun) -> list[str]:
+    """The ids of the items that have fewer replies than declared."""
+    repeats = task.setup.decoding.repeats or 1
+    return [item.id for item in task.items if len(item.replies) < repeats] if repeats > 1 else []
+
+
+def recompute(run: Run, metrics: Collection[str] = ()) -> ScoredRun:
+    """Check every claim of `run`, and keep those of the named metrics (all, if none is named)."""
+    tasks = {(task.name, task.split): task for task in run.tasks}
+    results = [
+        Result(claim, None if claim.average else tasks.get((claim.key.task, claim.key.split)), reason=claim.reason)
+        for claim in run.claims
+    ]
+    by_key = {result.claim.key: result for result in results}
+    for result in results:
+        if result.claim.average:
+            result.members = [by_key.get(member.key) for member in result.claim.average.members]
+    _break_cycles(results)
+    selected = [result for result in results if not metrics or result.claim.key.metric in metrics]
+    needed = ScoredRun(run, list({id(leaf): leaf for result in selected for leaf in result.leaves()}.values()))
+    damaged = {defect.task for defect in run.defects if defect.rule in _DAMAGE}
+    for task in run.tasks:
+        _check_task(task, needed.results_of(task), bool(damaged & {None, task.name}))
+    done: set[ScoreKey] = set()
+    for result in selected:
+        _check_average(result, done)
+    for result in selected:
+        if result.claim.details is not None and result.estimate and not result.incomplete:
+            _check_details(result, needed.signature(result))
+    void = [result.claim for result in selected if result.is_void]
+    return ScoredRun(run, [result for result in selected if not result.is_void], void)
+
+
+def _break_cycles(results: list[Result]) -> None:
+    """An average that takes itself in loses that member."""
+    finished: set[int] = set()
+
+    def visit(result: Result, above: frozenset[int]) -> None:
+        for index, member in enumerate(result.members):
+            if member and id(member) in above:
+                result.members[index] = None
+            elif member and member.members and id(member) not in finished:
+                visit(member, above | {id(member)})
+        finished.add(id(result))
+
+    for result in results:
+        visit(result, frozenset({id(result)}))
+
+
+def _check_task(task: TaskRun, results: list[Result], damaged: bool) -> None:
+    if not results or not task.items:
+        for result in results:
+            result.reason = task.absent or "no items are stored"
+        return
+    raw = [(result, result.claim.method) for result in results if result.claim.method]
+    tallies = score_items(task.items, [method for _, method in raw]) if raw else []
+    for (result, _), tally in zip(raw, tallies, strict=True):
+        if tally.lacking < len(task.items):
+            result.tally = tally
+        else:
+            result.reason = result.reason or "the stored items hold no raw outputs"
+    distinct = len(set(task.items.ids))
+    short = distinct < (task.declared or 0) or bool(short_of_repeats(task))
+    damaged = damaged or distinct < len(task.items)
+    for result in results:
+        _check_claim(result, short)
+        if damaged and result.status is not Status.DIFFERS:
+            result.status, result.reason = Status.UNCHECKED, "the stored evidence is damaged"
+
+
+def _check_claim(result: Result, short: bool) -> None:
+    claim, tally, metric = result.claim, result.tally, result.metric
+    if tally:
+        total = tally.estimate
+        failed = tally.errored and not tally.method.skip_errors
+        result.incomplete = short or bool(tally.lacking or failed)
+        result.changed_answers = _changed(claim.stored_answers, tally.answers)
+        result.changed_values = _changed(claim.stored, tally.values)
+    elif claim.stored is not None and metric:
+        total = estimate(metric, claim.stored)
+        replies = (reply for item in (result.task.items if result.task else ()) for reply in item.replies)
+        result.incomplete = short or any(reply.error is not None for reply in replies)
+    else:
+        result.incomplete = short
+        result.reason = result.reason or "neither a known scorer nor item scores are stored"
+        return
+    result.estimate = _scaled(total, claim.scale)
+    _give_status(result, Status.REPRODUCED if tally else Status.CONSISTENT)
+
+
+def _changed(stored: Sequence[T | None] | None, recomputed: Sequence[T | None]) -> list[int]:
+    pairs = enumerate(zip(stored or (), recomputed, strict=False))
+    return [index for index, (old, new) in pairs if old is not None and old != new and not close(old, new)]
+
+
+def _scaled(total: Estimate | None, scale: float) -> Estimate | None:
+    if total is None or scale == 1:
+        return total
+    stderr = None if total.stderr is None else total.stderr * scale
+    interval = total.interval and (total.interval[0] * scale, total.interval[1] * scale)
+    return Estimate(total.value * scale, total.n, stderr, interval)
+
+
+def _give_status(result: Result, if_equal: Status) -> None:
+    claim = result.claim
+    if claim.value is not None and result.estimate and not result.incomplete:
+        result.total_differs = not close(claim.value, result.estimate.value, claim.tolerance)
+    if result.incomplete:
+        result.reason = "some items are missing or errored"
+    elif result.total_differs or result.changed_answers or result.changed_values:
+        result.status, result.reason = Status.DIFFERS, None
+    elif result.estimate is None:
+        result.reason = "no item has a score"
+        result.is_void = claim.value is None and result.tally is not None
+    elif claim.value is None:
+        result.reason = claim.reason or "no score is claimed"
+    else:
+        result.status = if_equal
+        if if_equal is Status.REPRODUCED:
+            result.reason = None
+        elif if_equal is Status.CONSISTENT:
+            result.reason = result.reason or "recomputed from stored item scores only"
+
+
+def _check_average(result: Result, done: set[ScoreKey]) -> None:
+    average = result.claim.average
+    if average is None or result.claim.key in done:
+        return
+    done.add(result.claim.key)
+    members = [member for member in result.members if member]
+    for member in members:
+        _check_average(member, done)
+    parts = [part for member in members if (part := _contribution(member, average.weighting != "equal"))]
+    if not parts or len(parts) < len(average.members):
+        result.reason = "a member has no score"
+        return
+    result.estimate = _scaled(average.combine(parts), result.claim.scale)
+    weakest = next(
+        (s for s in (Status.DIFFERS, Status.UNCHECKED, Status.CONSISTENT) if any(m.status is s for m in members)),
+        Status.REPRODUCED,
+    )
+    if weakest is not Status.REPRODUCED:
+        result.reason = f"it rests on a score with the status `{weakest}`"
+    _give_status(result, Status.UNCHECKED if weakest is Status.DIFFERS else weakest)
+
+
+def _contribution(member: Result, needs_count: bool) -> Estimate | None:
+    """A member's recomputed score; failing that its claim, with which only the arithmetic is checked."""
+    if member.estimate and not member.incomplete:
+        return member.estimate
+    count = member.claim.n or (member.task.declared if member.task else None)
+    if member.claim.value is None or (needs_count and not count):
+        return None
+    return Estimate(member.claim.value, count or 0, member.claim.stderr, None)
+
+
+def _check_details(result: Result, signed: str | None) -> None:
+    assert result.estimate and result.claim.details is not None
+    blanked = result.claim.value is None and math.isfinite(result.estimate.value)
+    if result.status is not Status.REPRODUCED and not blanked:
+        return
+    expected = score_details(result.estimate, result.tally, signed) | {"value": result.estimate.value}
+    claimed = result.claim.details | {"value": result.claim.value}
+    result.changed_details = {
+        name: expected.get(name) for name in {**expected, **claimed} if not close(claimed.get(name), expected.get(name))
+    }
+    if result.changed_details:
+        result.status = Status.DIFFERS

@@ -1,0 +1,178 @@
+"""A run that wraps a copy of another: imported as it is, or scored another way.
+
+The copy lies under `source/`, and `source.json` pins its files.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from evalrepro.contract.spec import write_stored
+from evalrepro.errors import InputError, at, shown_path
+from evalrepro.files.atomic import copy_atomic
+from evalrepro.files.digests import digest_of_bytes, digest_of_text_file
+from evalrepro.files.stored import FORMAT, read_stored
+from evalrepro.files.text import inside, open_binary
+from evalrepro.runs.reader import FoundRun, ReadOptions, all_readers
+from evalrepro.runs.run import Claim, Defect, Run
+from evalrepro.runs.store.contract_view import method_of
+from evalrepro.runs.store.read import TOOL, not_pulled
+from evalrepro.runs.store.records import SCORES, SOURCE, SOURCE_RECORD
+from evalrepro.runs.store.scores import (
+    fill_item_scores,
+    fill_scores,
+    finite,
+    read_scores,
+    write_item_scores,
+    write_scores,
+)
+from evalrepro.scoring.averages import Average, ScoreKey
+from evalrepro.scoring.components import ComponentSpec
+
+
+class ClaimRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How one score of a re-scored run is computed."""
+
+    key: ScoreKey
+    scale: float = 1.0
+    parser: ComponentSpec | None = None
+    metric: ComponentSpec | None = None
+    reducer: ComponentSpec | None = None
+    skip_errors: bool = False
+    average: Average | None = None
+    waiver: str | None = None
+
+    @classmethod
+    def of(cls, claim: Claim) -> ClaimRecord:
+        if (method := claim.method) is None:
+            return cls(key=claim.key, scale=claim.scale, average=claim.average, waiver=claim.waiver)
+        parts = {name: getattr(method, name).spec() for name in ("parser", "metric", "reducer")}
+        return cls(key=claim.key, scale=claim.scale, skip_errors=method.skip_errors, **parts)
+
+    def claim(self) -> Claim:
+        method = None
+        if self.parser and self.metric:
+            method = replace(method_of(self.parser, self.metric, self.reducer), skip_errors=self.skip_errors)
+        return Claim(
+            key=self.key, value=None, scale=self.scale, method=method, average=self.average, waiver=self.waiver
+        )
+
+
+class SourceRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`source.json`. Its paths are relative to `source/`."""
+
+    format: int
+    tool: str
+    entry: str
+    """What the tool's reader is given."""
+    options: dict[str, str] = {}
+    files: dict[str, str]
+    """The digest of each file."""
+    rescored: tuple[ClaimRecord, ...] | None = None
+    """None for an import, whose claims are the source's own."""
+    item_scores_digest: str | None = None
+
+
+def _digest(path: Path) -> str:
+    with open_binary(path) as file:
+        is_text = b"\0" not in file.read(8000)  # git's own test, and it converts the line ends of such files
+    return digest_of_text_file(path) if is_text else digest_of_bytes(path)
+
+
+def _copy_source(run: Run, folder: Path, options: ReadOptions) -> SourceRecord:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError("it already exists, and is not an empty folder", at(folder), "remove it, or choose another")
+    entry, claims = run.path.resolve(), options.claims and options.claims.resolve()
+    files = [file for path in run.files if (file := path.resolve()) != claims or file.parent == entry.parent]
+    base = Path(os.path.commonpath([entry if entry.is_dir() else entry.parent, *(file.parent for file in files)]))
+    names = {file: file.relative_to(base).as_posix() for file in files}
+    given = {name: value for name, value in asdict(options).items() if isinstance(value, str)}
+    if claims:
+        given["claims"] = names.setdefault(claims, f"claims/{claims.name}")
+    for file, name in names.items():
+        copy_atomic(file, folder / SOURCE / name)
+    return SourceRecord(
+        format=FORMAT,
+        tool=TOOL if (entry / SOURCE_RECORD).is_file() else run.tool,
+        entry=entry.relative_to(base).as_posix(),
+        options=given,
+        files={name: _digest(folder / SOURCE / name) for name in sorted(names.values())},
+    )
+
+
+def write_imported(run: Run, folder: Path, options: ReadOptions) -> None:
+    record = _copy_source(run, folder, options)
+    write_scores(folder, [replace(claim, details=None) for claim in run.claims])
+    write_stored(folder / SOURCE_RECORD, record)
+
+
+def write_rescored(run: Run, claims: Sequence[Claim], folder: Path, options: ReadOptions) -> None:
+    """`claims` are the new ones, with their values and item scores."""
+    record = _copy_source(run, folder, options)
+    write_scores(folder, claims)
+    digest = write_item_scores(folder, run, claims)
+    rescored = tuple(map(ClaimRecord.of, claims))
+    write_stored(folder / SOURCE_RECORD, structs.replace(record, rescored=rescored, item_scores_digest=digest))
+
+
+def read_derived(folder: Path) -> Run:
+    record = read_stored(folder / SOURCE_RECORD, SourceRecord)
+    files = {inside(folder / SOURCE, name): digest for name, digest in record.files.items()}
+    own_files = [folder / SOURCE_RECORD, folder / SCORES]
+    if not any(file.is_file() for file in files):
+        reason = not_pulled([folder / SOURCE])
+        claims = [
+            Claim(key=ScoreKey(task, metric, parser), value=entry.get("value"), location=place, reason=reason)
+            for (task, parser, metric), entry, place in read_scores(folder / SCORES)
+        ]
+        return Run(name=shown_path(folder), path=folder, tool=record.tool, tasks=[], claims=claims, files=own_files)
+    source = _read_source(folder, record)
+    run = replace(source, name=shown_path(folder), path=folder, files=[*own_files, *files], has_digests=True)
+    run.defects += _file_defects(files, source.files)
+    if record.rescored is None:
+        run.defects += _copy_defects(folder, source.claims)
+    else:
+        run.claims, run.contract = [claim.claim() for claim in record.rescored], None
+        run.defects += fill_scores(folder, run.claims)
+        run.defects += fill_item_scores(folder, run, record.item_scores_digest or "")
+    return run
+
+
+def _read_source(folder: Path, record: SourceRecord) -> Run:
+    entry = inside(folder / SOURCE, record.entry)
+    reader = next((reader for reader in all_readers() if reader.tool == record.tool), None)
+    if reader is None:
+        raise InputError(
+            f"no reader for `{record.tool}` is installed", at(folder / SOURCE_RECORD), "install its plug-in"
+        )
+    claims = inside(folder / SOURCE, record.options["claims"]) if "claims" in record.options else None
+    columns = {name: value for name, value in record.options.items() if name != "claims"}
+    return FoundRun(reader, entry, ReadOptions(claims, **columns)).read()
+
+
+def _file_defects(pinned: dict[Path, str], read: list[Path]) -> Iterator[Defect]:
+    fix = "restore it with `git checkout` or `dvc checkout`, or import the run again"
+    for file, digest in pinned.items():
+        if not file.is_file() or _digest(file) != digest:
+            message = f"the file {'changed' if file.is_file() else 'was removed'} after the run was stored"
+            yield Defect(rule="checksum-mismatch", message=message, fix=fix, location=at(file))
+    known = {file.resolve() for file in pinned}
+    for file in read:
+        if file.resolve() not in known:
+            message = "the file was added after the run was stored"
+            yield Defect(rule="checksum-mismatch", message=message, fix="remove it", location=at(file))
+
+
+def _copy_defects(folder: Path, claims: Sequence[Claim]) -> Iterator[Defect]:
+    """An import's `scores.json` is for `dvc metrics`, and must repeat the source's claims."""
+    copies = [Claim(key=claim.key, value=None) for claim in claims]
+    yield from fill_scores(folder, copies)
+    for claim, copy in zip(claims, copies, strict=True):
+        if copy.location and copy.value != finite(claim.value):
+            message = f"{claim.key}: {SCORES} says {copy.value}, but the imported run claims {claim.value}"
+            yield Defect(rule="score-mismatch", message=message, fix="restore the file", location=copy.location)

@@ -1,0 +1,191 @@
+"""Checks one cell against its run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from evalrepro.comparison.rules import metric_drift, parser_drift
+from evalrepro.findings.report import Score, Status
+from evalrepro.findings.wording import number
+from evalrepro.rules.arithmetic import IMPOSSIBLE_FIX, impossible_score
+from evalrepro.rules.figures import Figure, no_count_gives, out_of_range
+from evalrepro.rules.project import TABLE_MISMATCH
+from evalrepro.scoring.metric import Family
+from evalrepro.scoring.traits import Traits, traits_by_name
+from evalrepro.tables.caption import Outcome, check_against_run, check_cited, check_shots, seen_at
+from evalrepro.tables.matching import NotInRunError, RunScore, pick_score
+from evalrepro.tables.table import MIXED, SCALES, Cell, Entry, Table, Typed
+
+NOISE = 1e-9
+"""Lets a score that lies exactly halfway round either way."""
+_FLOAT32 = 2e-7
+
+
+@dataclass
+class Checked:
+    """An entry with its verdict, and what an average over it needs to know."""
+
+    entry: Entry
+    score: Score
+    figure: Typed | None
+    """As typed; for an average without a value, as its members give it."""
+    full_marks: float | None = None
+    parts: list[Figure] = field(default_factory=list)
+    """The single scores that it rests on, with what each measures."""
+    is_mixed: bool = False
+    shots: set[int] = field(default_factory=set)
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    def differs(self, problem: str, fix: str, evidence: Sequence[str] = ()) -> None:
+        self.score.status, self.score.reason = Status.DIFFERS, None
+        self.outcomes.append((TABLE_MISMATCH, seen_at(self.entry, problem, fix, evidence)))
+
+
+def unchecked(table: Table, entry: Entry, reason: str) -> Checked:
+    """The entry by its own word alone."""
+    metric = entry.metric or table.declared.metric
+    full_marks = SCALES.get(entry.scale or "")
+    score = Score(
+        run=table.name,
+        task=entry.label,
+        metric=metric or "-",
+        claimed=entry.figure.value if entry.figure else None,
+        status=Status.UNCHECKED,
+        reason=reason,
+        scale=full_marks or 1.0,
+        shots=entry.shot_count,
+    )
+    traits = on_scale(traits_by_name(metric or ""), full_marks)
+    parts = [Figure(entry.column, score.claimed, traits)]
+    shots = _typed_shots(entry)
+    return Checked(entry, score, entry.figure, full_marks, parts, (metric or "").lower() == MIXED, shots)
+
+
+def _typed_shots(entry: Entry) -> set[int]:
+    return set() if entry.shot_count is None else {entry.shot_count}
+
+
+def on_scale(traits: Traits, full_marks: float | None) -> Traits:
+    """An error rate or a score with a baseline subtracted can be in percent too, so only a share gets bounds."""
+    if full_marks is None:
+        return traits
+    is_share = traits.bounds[0] == 0 and traits.bounds[1] in (1, 100)
+    return replace(traits, full_marks=full_marks, bounds=(0.0, full_marks) if is_share else traits.bounds)
+
+
+def rounded(value: float, like: Typed) -> str:
+    """`value` to as many decimals as `like` has."""
+    return f"{value:.{max(0, round(-math.log10(2 * like.tolerance)))}f}"
+
+
+def check_cell(table: Table, cell: Cell, scores: Sequence[RunScore] | None) -> Checked:
+    """`scores` are those of the cell's run. Raises `InputError` if the cell does not pick one of them."""
+    if scores is None:
+        checked = unchecked(table, cell, "the cell names neither a run nor a source")
+        if cell.source:
+            checked.score.status, checked.score.reason = Status.CITED, None
+        checked.score.parser, checked.score.n = cell.parser, cell.n
+        checked.outcomes += [*check_shots(cell, table.declared, []), *check_cited(cell, table.declared)]
+    else:
+        checked = _against_run(table, cell, scores)
+    checked.outcomes += _impossible(cell, checked)
+    return checked
+
+
+def _against_run(table: Table, cell: Cell, scores: Sequence[RunScore]) -> Checked:
+    checked = unchecked(table, cell, f"`{cell.run}` has no readable results; run `dvc pull` or `dvc repro`")
+    if not scores:
+        return checked
+    try:
+        found = pick_score(cell, table.declared, scores)
+    except NotInRunError as error:
+        checked.score.reason = f"`{cell.run}` {error}"
+        fix = f"correct the cell's `{error.field}`, or score the run that way (`evalrepro rescore`)"
+        rule = metric_drift if error.field == "metric" else parser_drift
+        checked.outcomes.append((rule, seen_at(cell, checked.score.reason, fix)))
+        return checked
+    checked = _compared(table, cell, found)
+    checked.outcomes += check_shots(cell, table.declared, found.bases)
+    checked.outcomes += check_against_run(cell, table.declared, found.bases)
+    return checked
+
+
+def _scales(cell: Cell, found: RunScore) -> tuple[float | None, float | None]:
+    """Full marks in the run and in the cell. Where neither says, a share above 1 is a percentage."""
+    traits = [basis.traits for basis in found.bases]
+    known = {each.full_marks for each in traits}
+    in_run = known.pop() if len(known) == 1 else None
+    is_share = all(each.bounds[1] in (1, 100) for each in traits)
+    if in_run is None and (is_share or cell.scale == "percent") and found.value is not None:
+        in_run = 100.0 if abs(found.value) > 1 or found.score.scale == 100 else 1.0
+    if cell.scale:
+        return in_run, SCALES[cell.scale]
+    return in_run, 100.0 if in_run and abs(cell.figure.value) > 1 else in_run
+
+
+def _compared(table: Table, cell: Cell, found: RunScore) -> Checked:
+    in_run, in_cell = _scales(cell, found)
+    factor = in_cell / in_run if in_cell and in_run else 1.0
+
+    def scaled(value: float | None) -> float | None:
+        return None if value is None else value * factor
+
+    theirs = found.score
+    holds = theirs.status in (Status.REPRODUCED, Status.CONSISTENT)
+    reason = theirs.reason or "its outputs do not give the score that it claims"
+    score = structs.replace(
+        theirs,
+        run=table.name,
+        task=cell.label,
+        claimed=cell.figure.value,
+        recomputed=scaled(theirs.recomputed),
+        ci_low=scaled(theirs.ci_low),
+        ci_high=scaled(theirs.ci_high),
+        status=theirs.status if holds else Status.UNCHECKED,
+        reason=None if theirs.status is Status.REPRODUCED else f"`{cell.run}`: {reason}",
+        scale=theirs.scale * factor,
+    )
+    names = [cell.column if len(found.bases) == 1 else str(basis.key) for basis in found.bases]
+    parts = [
+        Figure(name, scaled(b.value), on_scale(b.traits, in_cell)) for name, b in zip(names, found.bases, strict=True)
+    ]
+    shots = {basis.setup.shots.count for basis in found.bases if basis.setup.shots.count is not None}
+    checked = Checked(cell, score, cell.figure, in_cell, parts, shots=shots or _typed_shots(cell))
+    value = scaled(found.value)
+    if value is not None and not _rounds_to(value, cell, in_cell):
+        gives = "gives" if theirs.recomputed is not None else "claims"
+        checked.differs(
+            f"the table says {cell.figure.text}, but `{cell.run}` {gives} {rounded(value, cell.figure)}",
+            _mismatch_fix(value, cell),
+            [f"{found.key}: {number(found.value)}" + (f" over {theirs.n:,} items" if theirs.n else "")],
+        )
+    return checked
+
+
+def _rounds_to(value: float, cell: Cell, full_marks: float | None) -> bool:
+    tolerance = cell.figure.tolerance
+    if cell.scale is None and full_marks == 1 and tolerance >= 0.5:
+        tolerance /= 100  # a bare 0 or 1 would match half of all fractions
+    return abs(value - cell.figure.value) <= tolerance + NOISE + _FLOAT32 * abs(value)
+
+
+def _mismatch_fix(value: float, cell: Cell) -> str:
+    if value and any(abs(value * factor - cell.figure.value) <= cell.figure.tolerance for factor in (100, 0.01)):
+        return "the figure is on the other scale: set `scale` to `percent` or `fraction`"
+    return f"write {rounded(value, cell.figure)}, or name the run that the figure came from"
+
+
+def _impossible(cell: Cell, checked: Checked) -> Iterator[Outcome]:
+    if len(checked.parts) != 1 or (checked.score.recomputed is not None and checked.score.status is not Status.DIFFERS):
+        return
+    traits, figure = checked.parts[0].traits, cell.figure
+    limit = traits.full_marks if checked.score.metric == "-" else None  # only its scale says what it can be
+    problem = out_of_range(figure.value, (-limit, limit) if limit else traits.bounds)
+    if not problem and cell.n and traits.full_marks and traits.family is Family.SHARE_CORRECT:
+        problem = no_count_gives(figure.value, traits.full_marks, cell.n, figure.tolerance)
+    if problem:
+        yield impossible_score, seen_at(cell, f"{figure.text} {problem}", IMPOSSIBLE_FIX)

@@ -1,0 +1,101 @@
+"""Checks a whole table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalrepro.errors import InputError
+from evalrepro.findings.report import Report, note_unreadable, noting_unreadable
+from evalrepro.findings.rule import Rule, Seen, Skipped, record
+from evalrepro.project.layout import Project
+from evalrepro.rules.project import TABLE_MISMATCH
+from evalrepro.runs.reader import walk_files
+from evalrepro.tables.averages import check_averages
+from evalrepro.tables.cells import NOISE, Checked, check_cell, unchecked
+from evalrepro.tables.copies import Copy, check_copy, documents, find_copies
+from evalrepro.tables.matching import RunScore, same_metric
+from evalrepro.tables.reading import MARKDOWN_SUFFIXES, absolute, find_tables, open_table, registered_tables
+from evalrepro.tables.table import Cell, Entry, Table
+
+ScoresOf = Callable[[Table, str], Sequence[RunScore]]
+"""The checked scores of a run that a table names: none, if it is registered and has no results yet."""
+
+
+def check_table(table: Table, scores_of: ScoresOf, report: Report, metrics: Collection[str] = ()) -> None:
+    """Add an entry of `scores` for each of the table's figures, and their findings. `metrics` selects figures."""
+    cells: dict[Entry, Checked] = {cell: _cell(table, cell, scores_of, report) for cell in table.cells}
+    averages = check_averages(table, cells)
+    by_place = {cell.key: cell for cell in table.cells}
+    for average in averages:
+        if cell := by_place.get(average.entry.key):
+            _check_repeated(cell, average)
+            if not cell.run:
+                del cells[cell]  # the average is the same claim
+    outcomes: dict[str, tuple[Rule, list[Seen | Skipped]]] = {}
+    for checked in (*cells.values(), *averages):
+        if not metrics or any(same_metric(metric, checked.score.metric) for metric in metrics):
+            report.scores += [checked.score] if checked.entry.figure else []
+            for rule, outcome in checked.outcomes:
+                outcomes.setdefault(rule.name, (rule, []))[1].append(outcome)
+    for rule, seen in outcomes.values():
+        record(report, rule, seen, table.name)
+
+
+def _cell(table: Table, cell: Cell, scores_of: ScoresOf, report: Report) -> Checked:
+    try:
+        return check_cell(table, cell, scores_of(table, cell.run) if cell.run else None)
+    except InputError as error:
+        note_unreadable(report, error.placed(cell.location))
+        return unchecked(table, cell, error.message)
+
+
+def _check_repeated(cell: Cell, average: Checked) -> None:
+    """An average may also be among the cells, as it is in a sheet."""
+    figure = average.entry.figure
+    if figure and abs(figure.value - cell.figure.value) > figure.tolerance + NOISE:
+        problem = f"the average says {figure.text}, but the cell at {cell.location} says {cell.figure.text}"
+        average.differs(problem, "leave `value` out of the average, and it takes the cell's")
+
+
+@dataclass
+class PendingTables:
+    report: Report
+    copies: dict[Path, dict[Copy, None]] = field(default_factory=dict)
+    """By the table's file."""
+
+    def add(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self.copies.setdefault(absolute(path), {})
+
+    def add_project(self, project: Project) -> None:
+        with noting_unreadable(self.report):
+            self.add(registered_tables(project).values())
+        self._add_copies(documents(project))
+
+    def add_at(self, path: Path) -> bool:
+        """The tables at `path`, and those that its Markdown files hold copies of. Says whether there are any."""
+        tables = find_tables(path)
+        self.add(tables)
+        if tables and (project := Project.around(path)):
+            self._add_copies(documents(project), of=list(map(absolute, tables)))
+        files = walk_files(path) if path.is_dir() else [path] if path.is_file() else []
+        return self._add_copies(file for file in files if file.suffix.lower() in MARKDOWN_SUFFIXES) or bool(tables)
+
+    def _add_copies(self, files: Iterable[Path], of: Collection[Path] | None = None) -> bool:
+        found: list[Copy] = []
+        for file in files:
+            with noting_unreadable(self.report):
+                found += [copy for copy in find_copies(absolute(file)) if of is None or copy.table in of]
+        for copy in found:
+            self.copies.setdefault(copy.table, {})[copy] = None
+        return bool(found)
+
+    def check(self, scores_of: ScoresOf, metrics: Collection[str]) -> None:
+        for path, copies in self.copies.items():
+            with noting_unreadable(self.report):
+                table = open_table(path)
+                for copy in copies:
+                    record(self.report, TABLE_MISMATCH, check_copy(copy, table), table.name)
+                check_table(table, scores_of, self.report, metrics)

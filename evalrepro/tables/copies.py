@@ -1,0 +1,146 @@
+"""Marked copies of tables in Markdown files: finding them, checking them and keeping them in step."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from evalrepro.errors import InputError, at
+from evalrepro.files.atomic import write_atomic
+from evalrepro.files.text import encoding_of, read_bytes
+from evalrepro.findings.rule import Seen
+from evalrepro.findings.wording import quoted
+from evalrepro.project.git import repository_root
+from evalrepro.project.layout import Project
+from evalrepro.runs.reader import walk_files
+from evalrepro.tables.layout import markdown_lines
+from evalrepro.tables.reading import MARKDOWN_SUFFIXES, locate_table, open_table
+from evalrepro.tables.table import Table
+
+_WORD = "evalrepro-table"
+_END = f"<!-- /{_WORD} -->"
+_MARKER = re.compile(rf"\s*<!--\s*(/?){_WORD}\b:?(.*?)-->\s*")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)\s*")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_DECORATION = re.compile(r"[\\*_]")
+_ALIGNMENT = re.compile(r"[-:|\s]*")
+_SYNC = "undo the edit, or correct the table's own file; then run `evalrepro table --sync`"
+
+
+@dataclass(frozen=True)
+class Copy:
+    document: Path
+    table: Path
+    start: int
+    """The line of the opening marker."""
+    lines: tuple[str, ...]
+    """Those between the markers."""
+
+
+def documents(project: Project) -> Iterator[Path]:
+    """The project's Markdown files, and those at the top of its repository if it lies in a subfolder."""
+    top = repository_root(project.root)
+    above = sorted(top.iterdir()) if top and top != project.root else []
+    for path in (*walk_files(project.root), *above):
+        if path.suffix.lower() in MARKDOWN_SUFFIXES and path.is_file() and Project.around(path) in (project, None):
+            yield path
+
+
+def _decoded(document: Path) -> tuple[list[str], str]:
+    """The lines with their ends, and the encoding that gives the same bytes again."""
+    data = read_bytes(document)
+    encoding = encoding_of(data)
+    encoding = "utf-8" if encoding == "utf-8-sig" and not data.startswith(codecs.BOM_UTF8) else encoding
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+    return re.findall(r"[^\n]*\n|[^\n]+", data.decode(encoding, errors)), encoding
+
+
+def _markers(lines: list[str]) -> Iterator[tuple[int, bool, str]]:
+    """Each marker's line, whether it closes, and the table that it names. One in a code block is an example."""
+    if not any(_WORD in line for line in lines):
+        return
+    fence = ""
+    for number, line in enumerate(lines, 1):
+        if found := _FENCE.fullmatch(line):
+            closes = fence and found[1].startswith(fence) and not found[2].strip()
+            fence = "" if closes else fence or found[1]
+        elif not fence and (found := _MARKER.fullmatch(line)):
+            yield number, bool(found[1]), found[2].strip()
+
+
+def marked_names(document: Path) -> set[str]:
+    return {name for _, closes, name in _markers(_decoded(document)[0]) if not closes}
+
+
+def find_copies(document: Path) -> list[Copy]:
+    lines, _ = _decoded(document)
+    markers = list(_markers(lines))
+    copies = []
+    for (start, closes, name), end in zip_longest(markers[::2], markers[1::2]):
+        if closes or end is None or not end[1]:
+            fix = f"put `<!-- {_WORD} NAME -->` before the table and `{_END}` after it, each on a line of its own"
+            raise InputError("the table's marker has no partner", at(document, start), fix)
+        try:
+            table = locate_table(name, document.parent)
+        except InputError as error:
+            raise error.placed(at(document, start)) from None
+        copies.append(Copy(document, table, start, tuple(lines[start : end[0] - 1])))
+    return copies
+
+
+def _content(lines: Iterable[str], first: int = 1) -> list[tuple[int, list[str]]]:
+    """Each numbered line's cells, less what a formatter may change: padding, emphasis, escapes and line breaks."""
+    rows: list[tuple[int, list[str]]] = []
+    in_text = False
+    for number, line in enumerate(lines, first):
+        if _ALIGNMENT.fullmatch(line):
+            continue
+        cells = [" ".join(_DECORATION.sub("", cell).split()) for cell in _CELL_BORDER.split(line.strip())]
+        if in_text and len(cells) == 1:
+            rows[-1][1][0] += f" {cells[0]}"
+        else:
+            rows.append((number, cells[1:-1] if len(cells) > 2 and not cells[0] + cells[-1] else cells))
+        in_text = len(cells) == 1
+    return rows
+
+
+def check_copy(copy: Copy, table: Table) -> Iterator[Seen]:
+    wanted, shown = [cells for _, cells in _content(markdown_lines(table))], _content(copy.lines, copy.start + 1)
+    if list(map(len, wanted)) != [len(cells) for _, cells in shown]:
+        message = f"the copy of `{table.name}` does not have the table's rows, columns and caption"
+        yield Seen(message, _SYNC, at(copy.document, copy.start))
+        return
+    for expected, (line, cells) in zip(wanted, shown, strict=True):
+        for column, (ours, theirs) in enumerate(zip(expected, cells, strict=True)):
+            if ours != theirs:
+                place = f" for {expected[0]} / {wanted[0][column]}" if column and expected is not wanted[0] else ""
+                message = f"the copy of `{table.name}` says {quoted(theirs)}{place}, but the table says {quoted(ours)}"
+                yield Seen(message, _SYNC, at(copy.document, line))
+
+
+def check_unmarked(document: Path, before: Path, table: Table) -> Iterator[Seen]:
+    """For a document that has lost the markers which it had `before`: the table's rows that were edited as well."""
+    rows = [cells for _, cells in _content(markdown_lines(table))]
+    shapes = {(cells[0], len(cells)) for cells in rows[1:] if len(cells) > 1}
+    unedited = [*rows, *(cells for _, cells in _content(_decoded(before)[0]))]
+    for line, cells in _content(_decoded(document)[0]):
+        if (cells[0], len(cells)) in shapes and cells not in unedited:
+            message = f"the copy of `{table.name}` has lost its markers, and its row {cells[0]} is not the table's"
+            yield Seen(message, "put the markers back, and run `evalrepro table --sync`", at(document, line))
+
+
+def sync_copies(document: Path, copies: Iterable[Copy]) -> bool:
+    """Rewrite the copies that are out of step, and no other byte of the file. Says whether there were any."""
+    lines, encoding = _decoded(document)
+    for copy in sorted(copies, key=lambda copy: -copy.start):
+        table = open_table(copy.table)
+        if any(check_copy(copy, table)):
+            marker = lines[copy.start - 1]
+            indent, end = marker[: marker.index("<")], "\r\n" if marker.endswith("\r\n") else "\n"
+            fresh = [(indent + line).rstrip() + end for line in ("", *markdown_lines(table), "")]
+            lines[copy.start : copy.start + len(copy.lines)] = fresh
+    return write_atomic(document.resolve(), "".join(lines).encode(encoding, "surrogateescape"))

@@ -1,0 +1,179 @@
+"""What a table needs to know of a run's scores, and which of them a cell means."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from msgspec import structs
+
+from evalrepro.errors import InputError, suggest
+from evalrepro.files.delimited import column_key
+from evalrepro.findings.report import Score, Status
+from evalrepro.findings.wording import listed
+from evalrepro.rules.figures import figure_of
+from evalrepro.runs.scored import Result, ScoredRun
+from evalrepro.runs.setup import Setup
+from evalrepro.scoring.averages import ScoreKey
+from evalrepro.scoring.components import ComponentSpec
+from evalrepro.scoring.parser import PARSERS
+from evalrepro.scoring.scorer import Method
+from evalrepro.scoring.traits import Traits
+from evalrepro.tables.table import Cell, Declared
+
+_METRIC_SPELLINGS = {"accuracy": "acc", "em": "exactmatch"}
+_PARSER_SPELLINGS = {"strict-match": "strict", "flexible-extract": "flexible"}
+_WELL_KNOWN_PARSERS = ("strict", "flexible", "number", "choice", "none")
+
+
+@dataclass(frozen=True)
+class Basis:
+    """One task's score, on which a figure rests."""
+
+    key: ScoreKey
+    value: float | None
+    traits: Traits
+    setup: Setup
+    method: Method | None
+
+    def has_metric(self, name: str) -> bool:
+        return same_metric(name, self.key.metric) or bool(self.method and same_metric(name, self.method.metric.id))
+
+    @property
+    def is_parsed(self) -> bool:
+        return self.setup.output_type in (None, "generate_until")
+
+    def has_parser(self, name: str) -> bool | None:
+        """By what the parser does, and only then by what it is called. None if that cannot be told."""
+        same_name = _parser_key(name) == _parser_key(self.key.parser or "none")
+        if self.method is None:
+            return same_name or None
+        used, wanted = self.method.parser.meaning(), _meaning(_parser_key(name))
+        if wanted and (used == wanted or used in map(_meaning, _WELL_KNOWN_PARSERS)):
+            return used == wanted
+        return same_name
+
+
+@dataclass(frozen=True)
+class RunScore:
+    """A checked score without its items, so that those of a whole registry can be kept."""
+
+    score: Score
+    bases: list[Basis]
+    """Itself; or for an average, the scores that it takes in."""
+
+    @property
+    def key(self) -> ScoreKey:
+        return ScoreKey(self.score.task, self.score.metric, self.score.parser, self.score.split)
+
+    @property
+    def value(self) -> float | None:
+        return self.score.claimed if self.score.recomputed is None else self.score.recomputed
+
+    def has_metric(self, name: str) -> bool:
+        return same_metric(name, self.score.metric) or all(basis.has_metric(name) for basis in self.bases)
+
+    def has_parser(self, name: str) -> bool:
+        return all(basis.has_parser(name) is not False for basis in self.bases if basis.is_parsed)
+
+
+def _metric_key(name: str) -> str:
+    key = column_key(name.removesuffix("@1"))
+    return _METRIC_SPELLINGS.get(key, key)
+
+
+def same_metric(a: str, b: str) -> bool:
+    """`ROUGE-L` is `rouge_l`, and `accuracy` is `acc`."""
+    return _metric_key(a) == _metric_key(b)
+
+
+def _parser_key(name: str) -> str:
+    key = name.lower().removesuffix("@1")
+    return _PARSER_SPELLINGS.get(key, key)
+
+
+def same_parser(a: str, b: str) -> bool:
+    return _parser_key(a) == _parser_key(b)
+
+
+@cache
+def _meaning(parser: str) -> ComponentSpec | None:
+    try:
+        return PARSERS.create(parser).meaning()
+    except InputError:
+        return None
+
+
+def run_scores(scored: ScoredRun) -> list[RunScore]:
+    return [RunScore(_standing(scored, result), list(map(_basis, result.leaves()))) for result in scored.results]
+
+
+def _basis(result: Result) -> Basis:
+    figure, setup = figure_of(result), result.task.setup if result.task else Setup()
+    return Basis(result.claim.key, figure.value, figure.traits, setup, result.claim.method)
+
+
+def _standing(scored: ScoredRun, result: Result) -> Score:
+    """Where a run claims no score, as plain predictions do not, the cell is the claim."""
+    score, leaves = scored.score(result), list(result.leaves())
+    is_unclaimed = all(each.claim.value is None for each in (result, *leaves)) and score.recomputed is not None
+    is_sound = not scored.run.defects and all(each.status is not Status.DIFFERS for each in leaves)
+    if is_unclaimed and is_sound and not any(each.incomplete for each in leaves):
+        if all(each.tally for each in leaves):
+            return structs.replace(score, status=Status.REPRODUCED, reason=None)
+        return structs.replace(score, status=Status.CONSISTENT, reason="recomputed from stored item scores only")
+    return score
+
+
+class NotInRunError(Exception):
+    """The run has the cell's task, but not under the metric or parser that the cell names."""
+
+    def __init__(self, field: str, wanted: str, present: Sequence[str]) -> None:
+        super().__init__(f"has no score with the {field} `{wanted}`, only with {listed(present)}")
+        self.field = field
+
+
+def pick_score(cell: Cell, declared: Declared, scores: Sequence[RunScore]) -> RunScore:
+    """The one score that the cell means. Its value plays no part, or a wrong figure could pick a score to suit it."""
+    found = list(scores)
+    for field, wanted in (("task", cell.task), ("split", cell.split)):
+        if wanted:
+            names = {name for each in found if (name := getattr(each.score, field))}
+            found = _named(found, field, wanted)
+            if not found:
+                raise InputError(f"`{cell.run}` has no {field} `{wanted}`", cell.location, suggest(wanted, names))
+    for field, wanted, fits in (
+        ("metric", cell.metric, RunScore.has_metric),
+        ("parser", cell.parser, RunScore.has_parser),
+    ):
+        if wanted:
+            present = list(dict.fromkeys(getattr(each.score, field) or "none" for each in found))
+            fitting = [each for each in found if fits(each, wanted)]
+            if not fitting:
+                raise NotInRunError(field, wanted, present)
+            found = _named(fitting, field, wanted) or fitting
+    for is_likelier in _preferences(cell, declared):
+        found = list(filter(is_likelier, found)) or found
+    if len(found) > 1:
+        fields = [name for name in ScoreKey._fields if len({getattr(each.key, name) for each in found}) > 1]
+        message = f"{cell} could be {len(found):,} scores of `{cell.run}`: {listed([str(each.key) for each in found])}"
+        raise InputError(message, cell.location, f"give the cell a `{'` and a `'.join(fields)}`")
+    return found[0]
+
+
+def _named(scores: Sequence[RunScore], field: str, name: str) -> list[RunScore]:
+    exact = [each for each in scores if getattr(each.score, field) == name]
+    return exact or [each for each in scores if column_key(getattr(each.score, field) or "") == column_key(name)]
+
+
+def _preferences(cell: Cell, declared: Declared) -> list[Callable[[RunScore], bool]]:
+    """What picks a score where the cell does not: its column or row, the caption, the whole task before a split."""
+    labels = {column_key(cell.column), column_key(cell.row)}
+    return [
+        lambda each: column_key(each.score.task) in labels,
+        lambda each: declared.metric is None or each.has_metric(declared.metric),
+        lambda each: declared.parser is None or each.has_parser(declared.parser),
+        lambda each: declared.parser is None or same_parser(declared.parser, each.score.parser or "none"),
+        lambda each: each.score.split is None,
+    ]
