@@ -15,7 +15,7 @@ from evalrepro.project.data_rows import changed_rows
 from evalrepro.runs.run import Run
 from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.records import GENERATION
-from evalrepro.tasks.data import FORMATS
+from evalrepro.tasks.formats import FORMATS
 
 _RUN_FOLDERS = ("results", "outputs", "multirun")
 

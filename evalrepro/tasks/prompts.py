@@ -1,4 +1,4 @@
-"""Lays an item and its demonstrations out as turns, and turns as plain text or a chat."""
+"""Makes prompts: reads rows as examples, draws each item's demonstrations, and lays them out as text or a chat."""
 
 from __future__ import annotations
 

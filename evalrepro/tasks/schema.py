@@ -151,7 +151,7 @@ class Draft:
         return Draft(self.name, _merged(self.values, values), locate_either) if values else self
 
 
-_DEFAULTS: dict[str, dict[str, Any]] = {
+_STYLE_DEFAULTS: dict[str, dict[str, Any]] = {
     "t0": {"tokenization": "t0", "overflow": "truncate", "truncate": "right"},
     "opt_iml": {
         "answer_cues": ["\nAnswer:", " Answer:", "\nA:", " A:", "\nOutput:", " Output:", "\nanswer:", "\noutput:"],
@@ -191,7 +191,7 @@ _LM_EVAL_KEYS = {
 }
 
 
-def _spelt_out(values: dict[str, Any]) -> dict[str, Any]:
+def _expand_shorthand(values: dict[str, Any]) -> dict[str, Any]:
     """A null stands for the default, a lone file for `data.test`, and a lone name for a list of one."""
     values = {key: value for key, value in values.items() if value is not None or key not in TaskFile.__struct_fields__}
     lone = {key: [values[key]] for key in ("metrics", "parsers", "slices") if isinstance(values.get(key), str)}
@@ -203,5 +203,5 @@ def read_task_file(draft: Draft) -> TaskFile:
         if key in draft.values:
             fix = f"{advice}. `evalrepro convert FILE` converts a whole lm-eval task"
             raise draft.error(f"has lm-eval's key `{key}`", [key], fix)
-    styled = draft.with_defaults(_DEFAULTS.get(str(draft.values.get("style")), {}))
-    return replace(styled, values=_spelt_out(styled.values)).read(TaskFile)
+    styled = draft.with_defaults(_STYLE_DEFAULTS.get(str(draft.values.get("style")), {}))
+    return replace(styled, values=_expand_shorthand(styled.values)).read(TaskFile)

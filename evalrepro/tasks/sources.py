@@ -13,7 +13,7 @@ from evalrepro.contract.task import DataFormat, DataSource
 from evalrepro.errors import InputError, at, require
 from evalrepro.files.atomic import atomic_writer
 from evalrepro.files.text import find_line
-from evalrepro.tasks.data import FORMATS
+from evalrepro.tasks.formats import FORMATS
 from evalrepro.tasks.schema import Data, Draft
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")

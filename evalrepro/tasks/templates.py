@@ -1,4 +1,4 @@
-"""Fills in `doc_to_text`, `doc_to_target` and `doc_to_choice` as lm-eval does: each a column or a template."""
+"""Fills in a row's templates, in lm-eval's dialect or PromptSource's."""
 
 from __future__ import annotations
 

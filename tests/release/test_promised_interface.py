@@ -1,7 +1,8 @@
-"""Nothing that a program can be written against goes away. `promised.txt` lists it, and only ever grows."""
+"""Nothing that the manual shows goes away. `promised.txt` lists those names."""
 
 import inspect
 import json
+import re
 from pathlib import Path
 
 import evalrepro
@@ -10,6 +11,7 @@ from evalrepro.files.stored import SCHEMA_FOLDER
 from evalrepro.findings.rule import all_rules
 from evalrepro.packaged import PACKAGED_ROOT
 from evalrepro.scoring.reducer import REDUCERS
+from tests.support.project import REPOSITORY
 
 PROMISED = Path(__file__).with_name("promised.txt")
 
@@ -32,8 +34,21 @@ def offered():
             yield f"keys of {name}", definition.get("properties") or definition["enum"]
 
 
+def promised():
+    lines = [line.split(": ") for line in PROMISED.read_text().splitlines()]
+    return [(thing, name) for thing, names in lines for name in names.split()]
+
+
 def test_everything_promised_is_still_there():
     now = {thing: set(names) for thing, names in offered()}
-    promised = [line.split(": ") for line in PROMISED.read_text().splitlines()]
-    assert len(promised) > 50
-    assert [(thing, name) for thing, names in promised for name in names.split() if name not in now[thing]] == []
+    assert len(promised()) > 300
+    assert [(thing, name) for thing, name in promised() if name not in now.get(thing, ())] == []
+
+
+def test_only_what_the_manual_shows_is_promised():
+    pages = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *REPOSITORY.glob("docs/*.md")]
+    code = re.findall(r"```.*?```|`[^`\n]+`", "\n".join(page.read_text() for page in pages), re.DOTALL)
+    shown = set(re.findall(r"[\w-]+", " ".join(code)))
+    # The manual names `__all__` as a whole, and stored runs name their scorers.
+    names = [name for thing, name in promised() if thing not in ("python", "parsers", "metrics", "reducers")]
+    assert [name for name in names if name.rpartition("/")[2] not in shown] == []

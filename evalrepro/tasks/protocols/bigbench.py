@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Literal
 
-from evalrepro.tasks.data import BigBenchTask, read_bigbench
+from evalrepro.tasks.formats import BigBenchTask, read_bigbench
 from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing, register_protocol
 from evalrepro.tasks.schema import Draft
 from evalrepro.tasks.templates import literal

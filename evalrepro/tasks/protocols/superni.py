@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from evalrepro.config.resolving import Resolving
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.text import iter_text_lines
-from evalrepro.tasks.data import read_superni
+from evalrepro.tasks.formats import read_superni
 from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing, register_protocol
 from evalrepro.tasks.schema import Draft
 from evalrepro.tasks.templates import literal
