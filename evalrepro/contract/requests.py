@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
 from evalrepro.contract.task import Decoding, Side, Tokenization
 from evalrepro.scoring.items import Item, Reply
-
-
-class Message(Struct, frozen=True):
-    role: Literal["system", "user", "assistant"]
-    content: str
+from evalrepro.scoring.items import Message as Message
 
 
 class Request(Struct, kw_only=True):

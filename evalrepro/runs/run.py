@@ -71,6 +71,9 @@ class Items:
         self._spool = spool or Spool()
         self._chunks: list[_Chunk] = []
         self._open: list[Item] = []
+        self.extend(items)
+
+    def extend(self, items: Iterable[Item]) -> None:
         for item in items:
             self.append(item)
 
@@ -85,6 +88,10 @@ class Items:
         if self._open:
             self._chunks.append(self._spool.store(self._open))
             self._open = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A spool's file belongs to one process, so the items themselves are pickled."""
+        return Items, (), None, iter(self)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+
+class Message(Struct, frozen=True, gc=False):
+    """One turn of a chat."""
+
+    role: str
+    """`system`, `user`, `assistant` or `tool`, or another word of the source's."""
+    content: str
 
 
 class Judgment(Struct, gc=False, omit_defaults=True):
@@ -41,6 +49,10 @@ class Reply(Struct, gc=False, omit_defaults=True):
     line: int | None = None
     extra: dict[str, Any] | None = None
     """What one tool's scorers need beyond the above."""
+    reasoning: str | None = None
+    """Reasoning that the source keeps apart from the answer. Reasoning that is marked up in `text` stays there."""
+    asked: Item | None = None
+    """This repeat's own prompt and references, without replies, where they are not its item's."""
 
 
 class Item(Struct, gc=False, omit_defaults=True):
@@ -72,6 +84,16 @@ class Item(Struct, gc=False, omit_defaults=True):
     cluster: str | None = None
     """Shared by items that are not independent, such as questions on one passage."""
     line: int | None = None
+    messages: tuple[Message, ...] = ()
+    """The turns before the reply, where the source has them. `prompt` then shows them as one text."""
+
+    def as_asked(self, reply: Reply) -> Item:
+        """The item with the prompt and references of that repeat."""
+        return self if reply.asked is None else structs.replace(reply.asked, replies=self.replies)
+
+    def variants(self) -> list[Item]:
+        """The item, and then each repeat's own where it has one."""
+        return [self, *(self.as_asked(reply) for reply in self.replies if reply.asked is not None)]
 
 
 def cut_at_stops(output: str, stops: tuple[str, ...]) -> str:
