@@ -10,11 +10,9 @@ from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
-from evalrepro.errors import at
 from evalrepro.files.atomic import write_atomic
 from evalrepro.files.digests import canonical_json
 from evalrepro.files.jsonfile import pretty_json
-from evalrepro.files.stored import check_schema, schema_name
 
 T = TypeVar("T")
 
@@ -121,7 +119,5 @@ def differences(a: Any, b: Any, prefix: str = "") -> Iterator[Difference]:
 
 
 def write_stored(path: Path, record: msgspec.Struct) -> bool:
-    """Write `record` without its defaults, once it meets its schema. Says whether the file changed."""
-    data = plain(record)
-    check_schema(data, schema_name(type(record)), lambda keys: at(path))
-    return write_atomic(path, pretty_json(data))
+    """Write `record` without its defaults. Returns whether the file changed."""
+    return write_atomic(path, pretty_json(plain(record)))

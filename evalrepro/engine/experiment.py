@@ -17,6 +17,7 @@ from evalrepro.engine.shards import merge_shards, missing_shards
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import write_atomic
 from evalrepro.files.stored import FORMAT, read_stored
+from evalrepro.files.yamlfile import dump_yaml
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Experiment, find_entry, read_lock
 from evalrepro.project.resolve import Resolver
@@ -77,7 +78,7 @@ def score_folder(folder: Path, scoring: Scoring) -> ScoredRun:
 
 def declare(path: Path, experiment: Experiment) -> None:
     fields = {"version": experiment.version, **msgspec.to_builtins(experiment)}
-    write_atomic(path, msgspec.yaml.encode(fields))
+    write_atomic(path, dump_yaml(fields).encode())
 
 
 def carry_out(contract: Contract, overrides: Sequence[str], folder: Path, generator: Generator) -> ScoredRun:

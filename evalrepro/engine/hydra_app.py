@@ -16,7 +16,6 @@ from typing import Any
 from unittest import mock
 
 import hydra
-import yaml
 from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
@@ -25,6 +24,7 @@ from evalrepro.config.compose import escape_templates
 from evalrepro.config.tree import ConfigTree
 from evalrepro.errors import InputError, missing_extra
 from evalrepro.files.atomic import write_failure
+from evalrepro.files.yamlfile import dump_yaml
 
 _LAUNCHER = re.compile(r"hydra/launcher=(joblib|submitit|ray)")
 
@@ -73,13 +73,6 @@ def launch(job: Callable[[DictConfig], object], conf: Path, arguments: Sequence[
     return None
 
 
-class _QuotingDumper(yaml.SafeDumper):
-    """Quotes all text, so that no reader can take it for something else."""
-
-
-_QuotingDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
-
-
 def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     both = (key for key in base if isinstance(base[key], dict) and isinstance(over.get(key), dict))
     return base | over | {key: _merged(base[key], over[key]) for key in both}
@@ -105,6 +98,6 @@ def write_snapshot(tree: ConfigTree, overrides: Iterable[str], hydra_defaults: d
         path = folder / f"{name}.yaml"
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(header + yaml.dump(values, Dumper=_QuotingDumper, sort_keys=False), encoding="utf-8")
+            path.write_text(header + dump_yaml(values), encoding="utf-8")
         except OSError as error:
             raise write_failure(error, path) from None

@@ -92,7 +92,7 @@ def _dialect(path: Path, lines: list[str], separators: str, wanted: set[str]) ->
         line, names = _header(records, wanted) or (0, [])
         conforming = sum(start >= line and len(cells) == len(names) for start, cells in records)
         known = len(wanted.intersection(map(column_key, names)))
-        return known, _filled(names) > 1, conforming / max(len(records), 1), -line, len(names)
+        return known, _count_filled(names) > 1, conforming / max(len(records), 1), -line, len(names)
 
     dialect = max(map(_Dialect, separators), key=fit)
     padded = replace(dialect, padded=True)
@@ -100,7 +100,7 @@ def _dialect(path: Path, lines: list[str], separators: str, wanted: set[str]) ->
     starts = [lines[line - 1] for line, _ in padded.sample(lines, path)]
     if separator != "\t" and f"{separator} " in "".join(starts[:1]) and all(_is_padded(s, separator) for s in starts):
         return padded
-    if separator == "\t" and not _reads_through(dialect, path):
+    if separator == "\t" and not _parses_to_end(dialect, path):
         return replace(dialect, quoted=False)  # written by joining with tabs, so a quote is only a character
     return dialect
 
@@ -110,7 +110,7 @@ def _is_padded(line: str, separator: str) -> bool:
     return all(cell[:1] in ("", " ") for cell in bare.split(separator)[1:])
 
 
-def _reads_through(dialect: _Dialect, path: Path) -> bool:
+def _parses_to_end(dialect: _Dialect, path: Path) -> bool:
     try:
         for _ in dialect.records(iter_text_lines(path), path):
             pass
@@ -119,7 +119,7 @@ def _reads_through(dialect: _Dialect, path: Path) -> bool:
     return True
 
 
-def _filled(cells: list[str]) -> int:
+def _count_filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
@@ -138,7 +138,7 @@ def _header(records: list[_Record], wanted: set[str]) -> _Record | None:
 def _is_title(cells: list[str], width: int) -> bool:
     if cells[0].startswith("#") and len(cells[0].strip()) > 1 and (len(cells) != width or cells[0][1] == " "):
         return True
-    return width > 1 and _filled(cells) == 1 and (bool(cells[0].strip()) or width > 2)
+    return width > 1 and _count_filled(cells) == 1 and (bool(cells[0].strip()) or width > 2)
 
 
 def _names(header: _Record, path: Path) -> list[str]:
@@ -152,7 +152,7 @@ def _names(header: _Record, path: Path) -> list[str]:
 
 
 def _row(names: list[str], cells: list[str], dialect: _Dialect, path: Path, line: int) -> dict[str, str]:
-    if len(cells) < len(names) or _filled(cells[len(names) :]):
+    if len(cells) < len(names) or _count_filled(cells[len(names) :]):
         raise InputError(
             f"the header has {len(names)} columns, but this row has {len(cells)}",
             at(path, line),

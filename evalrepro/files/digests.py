@@ -11,7 +11,7 @@ import msgspec
 
 from evalrepro.files.text import iter_lines, open_binary
 
-_NEVER_LOADED = re.compile(
+_NOT_WEIGHTS = re.compile(
     r"""(^|/) ( \. | checkpoint-\d+/ | runs/ | onnx/ | licen[cs]e | notice
               | optimizer\. | scheduler\. | rng_state | trainer_state\. | training_args\. )
         | \.(md|png|jpg|pdf|log)$""",
@@ -46,6 +46,6 @@ def digest_of_bytes(path: Path) -> str:
 
 
 def digest_of_weights(folder: Path) -> str:
-    """Of the names and bytes of a model folder's files, without notes and what only training reads."""
+    """A digest of a model folder's file names and bytes, without documentation and training state."""
     names = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
-    return digest_of_values([name, digest_of_bytes(folder / name)] for name in names if not _NEVER_LOADED.search(name))
+    return digest_of_values([name, digest_of_bytes(folder / name)] for name in names if not _NOT_WEIGHTS.search(name))

@@ -1,4 +1,4 @@
-"""Writes any text into Markdown or LaTeX so that it stays text."""
+"""Writes any text into Markdown, LaTeX or a spreadsheet so that it stays text."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def _inline(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    """It may also stand at the start of a line, where it could open a heading or a list."""
+    """`text` escaped for any place in Markdown, the start of a line included."""
     return _BLOCK_START.sub(r"\1\\\2", _inline(text))
 
 
@@ -51,5 +51,5 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*(?![-+]?[\d.]+\Z)[-+=@＝＋－＠]")
 
 
 def inert(value: object) -> object:
-    """A spreadsheet runs a text that starts like a formula, unless an apostrophe comes first."""
+    """`value` as a spreadsheet cell: text that would run as a formula gets a leading apostrophe."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -11,13 +11,13 @@ from typing import Any, TextIO
 import msgspec
 
 from evalrepro.errors import InputError, Location, at
-from evalrepro.files.text import MAX_DOCUMENT_BYTES, decode, iter_lines, open_text, read_bytes, undecodable
+from evalrepro.files.text import MAX_DOCUMENT_BYTES, decode, encoding_error, iter_lines, open_text, read_bytes
 
 _TOKEN = re.compile(r"[^\s,\ufeff]")
-_CUT_SHORT = re.compile(r"(?:[-.]|[eE][-+]?|t|tru?|f|fa|fals?|n|nul?|\\?u[0-9a-fA-F]{0,4})?\s*")
+_PARTIAL_TOKEN = re.compile(r"(?:[-.]|[eE][-+]?|t|tru?|f|fa|fals?|n|nul?|\\?u[0-9a-fA-F]{0,4})?\s*")
 """What is left of a number, a word or an escape in which the text ends."""
 _CHUNK_CHARS = 2**18
-_LONGEST_WORD = len(r"\ud83d\ude00")
+_LONGEST_TOKEN = len(r"\ud83d\ude00")
 _DECODER = json.JSONDecoder()
 
 
@@ -33,15 +33,15 @@ def _truncated(place: Location) -> InputError:
     return InputError("the JSON ends in the middle of a value: the file looks truncated", place, "copy the file again")
 
 
-def _refusal(error: Exception, path: Path, first_line: int) -> InputError:
+def _syntax_error(error: Exception, path: Path, first_line: int) -> InputError:
     if isinstance(error, RecursionError):
         return InputError("the JSON is nested too deeply", at(path, first_line), "flatten the data")
     if isinstance(error, UnicodeDecodeError):
-        return undecodable(error, path, first_line)
+        return encoding_error(error, path, first_line)
     if not isinstance(error, json.JSONDecodeError):
         return InputError(f"not valid JSON: {error}", at(path, first_line), "correct the value")
     place = at(path, first_line + error.lineno - 1)
-    if _CUT_SHORT.fullmatch(error.doc, error.pos) or error.msg.startswith("Unterminated"):
+    if _PARTIAL_TOKEN.fullmatch(error.doc, error.pos) or error.msg.startswith("Unterminated"):
         return _truncated(place)
     return InputError(f"not valid JSON: {error.msg} at column {error.colno}", place, "correct the line")
 
@@ -51,7 +51,7 @@ def parse_json(data: bytes | str, path: Path, line: int = 1) -> Any:
     try:
         return _loads(data)
     except (ValueError, RecursionError) as error:
-        raise _refusal(error, path, line) from None
+        raise _syntax_error(error, path, line) from None
 
 
 def read_json(path: Path) -> Any:
@@ -60,20 +60,20 @@ def read_json(path: Path) -> Any:
 
 def iter_records(path: Path) -> Iterator[tuple[int, Any]]:
     """Stream each record with its line: from JSON Lines, one array, or values spread over lines."""
-    first_spread = 1
+    resume_line = 1
     if _is_json_lines(path):
-        for first_spread, line in iter_lines(path):
+        for resume_line, line in iter_lines(path):
             if not line or line.isspace():
                 continue
             try:
                 record = _loads(line)
             except (ValueError, RecursionError):
                 break
-            yield first_spread, record
+            yield resume_line, record
         else:
             return
     with open_text(path) as text:
-        yield from (record for record in _Scanner(text, path).records() if record[0] >= first_spread)
+        yield from (record for record in _Scanner(text, path).records() if record[0] >= resume_line)
 
 
 def iter_fields(path: Path, streamed: str) -> Iterator[tuple[str, int, Any]]:
@@ -105,7 +105,7 @@ class _Scanner:
 
     def fields(self, streamed: str) -> Iterator[tuple[str, int, Any]]:
         self._expect("{")
-        while not self._takes("}"):
+        while not self._consume("}"):
             key = str(self._value())
             self._expect(":")
             values = self._elements() if self._peek() == "[" and key == streamed else [(self._line, self._value())]
@@ -115,14 +115,14 @@ class _Scanner:
 
     def _elements(self) -> Iterator[tuple[int, Any]]:
         self._expect("[")
-        while not self._takes("]"):
+        while not self._consume("]"):
             yield self._line, self._value()
 
     def _expect(self, mark: str) -> None:
-        if not self._takes(mark):
+        if not self._consume(mark):
             raise InputError(f"not valid JSON: expected `{mark}`", at(self._path, self._line), "correct the line")
 
-    def _takes(self, mark: str) -> bool:
+    def _consume(self, mark: str) -> bool:
         """Step over `mark` if it comes next."""
         if not (token := self._peek()):
             raise _truncated(at(self._path, self._line))
@@ -156,21 +156,21 @@ class _Scanner:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._position)
             except (ValueError, RecursionError) as error:
-                if at_end or not _may_go_on(error):
+                if at_end or not _needs_more_text(error):
                     first_line = self._line - self._text.count("\n", 0, self._position)
-                    is_placed = isinstance(error, json.JSONDecodeError)
-                    raise _refusal(error, self._path, first_line if is_placed else self._line) from None
+                    has_position = isinstance(error, json.JSONDecodeError)
+                    raise _syntax_error(error, self._path, first_line if has_position else self._line) from None
             else:
-                if at_end or not isinstance(value, int | float) or end < len(self._text) - _LONGEST_WORD:
+                if at_end or not isinstance(value, int | float) or end < len(self._text) - _LONGEST_TOKEN:
                     self._advance(end)
                     return value
             at_end = not self._read_more()
 
 
-def _may_go_on(error: Exception) -> bool:
+def _needs_more_text(error: Exception) -> bool:
     """Whether the fault may only be that the rest of the value has not been read yet."""
     return isinstance(error, json.JSONDecodeError) and (
-        error.pos >= len(error.doc) - _LONGEST_WORD or error.msg.startswith("Unterminated")
+        error.pos >= len(error.doc) - _LONGEST_TOKEN or error.msg.startswith("Unterminated")
     )
 
 

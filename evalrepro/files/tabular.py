@@ -2,78 +2,17 @@
 
 from __future__ import annotations
 
-import io
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.delimited import column_key, iter_delimited
 from evalrepro.files.jsonfile import iter_records
-from evalrepro.files.text import encoding_of, expansion_limit, open_binary
-
-# The types of Thrift's compact protocol, and the fields of parquet.thrift that lead to the sizes.
-_TRUE, _FALSE, _BYTE, _DOUBLE, _BINARY, _LIST, _SET, _STRUCT = 1, 2, 3, 7, 8, 9, 10, 12
-_INTEGERS = (4, 5, 6)
-_ROW_GROUPS, _COLUMNS, _METADATA, _VALUES, _UNCOMPRESSED_BYTES = 4, 1, 3, 5, 6
-
-
-def _byte(footer: BinaryIO) -> int:
-    if not (data := footer.read(1)):
-        raise ValueError("its footer ends early")
-    return data[0]
-
-
-def _varint(footer: BinaryIO) -> int:
-    value = shift = 0
-    while (byte := _byte(footer)) & 0x80:
-        value, shift = value | (byte & 0x7F) << shift, shift + 7
-    return value | byte << shift
-
-
-def _integer(footer: BinaryIO) -> int:
-    zigzag = _varint(footer)
-    return (zigzag >> 1) ^ -(zigzag & 1)
-
-
-def _value(footer: BinaryIO, kind: int) -> Any:
-    if kind in _INTEGERS:
-        return _integer(footer)
-    if kind in (_TRUE, _FALSE, _BYTE):
-        return _byte(footer)
-    if kind in (_DOUBLE, _BINARY):
-        return footer.read(8 if kind == _DOUBLE else _varint(footer))
-    if kind in (_LIST, _SET):
-        count, inner = divmod(_byte(footer), 16)
-        return [_value(footer, inner) for _ in range(_varint(footer) if count == 15 else count)]
-    if kind == _STRUCT:
-        return _struct(footer)
-    raise ValueError("its footer holds a value of an unknown type")
-
-
-def _struct(footer: BinaryIO) -> dict[int, Any]:
-    fields, number = {}, 0
-    while header := _byte(footer):
-        step, kind = divmod(header, 16)
-        number = number + step if step else _integer(footer)
-        fields[number] = kind == _TRUE if kind in (_TRUE, _FALSE) else _value(footer, kind)
-    return fields
-
-
-def declared_sizes(file: BinaryIO) -> Iterator[tuple[int, int]]:
-    """Each chunk's number of values and uncompressed bytes. A damaged footer raises `ValueError`."""
-    file.seek(-8, io.SEEK_END)
-    length = int.from_bytes(file.read(4), "little")
-    file.seek(-8 - length, io.SEEK_END)
-    try:
-        for group in _struct(io.BytesIO(file.read(length)))[_ROW_GROUPS]:
-            for chunk in group[_COLUMNS]:
-                yield int(chunk[_METADATA][_VALUES]), int(chunk[_METADATA][_UNCOMPRESSED_BYTES])
-    except (LookupError, TypeError, RecursionError):
-        raise ValueError("its footer does not describe its columns") from None
-
+from evalrepro.files.text import expansion_limit, open_binary
 
 PARQUET_MARK = b"PAR1"
 _BATCH_ROWS = 64
@@ -88,7 +27,9 @@ def iter_parquet(path: Path) -> Iterator[dict[str, Any]]:
         limit = expansion_limit(path.stat().st_size)
         try:
             table = pyarrow.parquet.ParquetFile(file)
-            declared = sum(max(size, values * _BYTES_PER_VALUE) for values, size in declared_sizes(file))
+            # Not `.column(k)`, which aborts the process on some damaged footers.
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            declared = sum(max(g.total_byte_size, g.num_rows * g.num_columns * _BYTES_PER_VALUE) for g in groups)
             _check_size(declared, limit, path)
             unpacked = 0
             for batch in table.iter_batches(batch_size=_BATCH_ROWS, use_threads=False):
@@ -114,7 +55,7 @@ _PACKED = {
     b"\x1f\x8b": ("compressed with gzip", "unpack it with `gunzip`"),
     b"version https://git-lfs": ("a Git LFS pointer, not the data", "fetch the data with `git lfs pull`"),
 }
-_WRAPPERS = {"data", "rows", "records", "items", "examples", "instances", "samples", "predictions", "results"}
+_ROW_LIST_KEYS = {"data", "rows", "records", "items", "examples", "instances", "samples", "predictions", "results"}
 
 
 class Row(NamedTuple):
@@ -130,7 +71,7 @@ def iter_rows(path: Path, expected: Collection[str] = ()) -> Iterator[Row]:
     that differs from one only in case or spacing takes its spelling.
     """
     rows = _raw_rows(path, expected)
-    return _respelled(rows, expected, path) if expected else map(Row._make, rows)
+    return _with_expected_names(rows, expected, path) if expected else map(Row._make, rows)
 
 
 def _raw_rows(path: Path, expected: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -141,7 +82,7 @@ def _raw_rows(path: Path, expected: Collection[str]) -> Iterator[tuple[int, dict
     for mark, (kind, fix) in _PACKED.items():
         if start.startswith(mark):
             raise InputError(f"the file is {kind}", at(path), fix)
-    text = start.decode(encoding_of(start), errors="replace")
+    text = start.decode(json.detect_encoding(start), errors="replace")
     if _JSON_START.match(text):
         return _json_rows(path)
     if text.lstrip().startswith("```"):
@@ -151,21 +92,23 @@ def _raw_rows(path: Path, expected: Collection[str]) -> Iterator[tuple[int, dict
     return iter_delimited(path, expected)
 
 
-def _respelled(rows: Iterable[tuple[int, dict[str, Any]]], expected: Collection[str], path: Path) -> Iterator[Row]:
+def _with_expected_names(
+    rows: Iterable[tuple[int, dict[str, Any]]], expected: Collection[str], path: Path
+) -> Iterator[Row]:
     spellings = {column_key(name): name for name in expected}
     columns: list[str] = []
     names: list[str] = []
     for line, values in rows:
         if list(values) != columns:
             columns = list(values)
-            names = [_spelling(column, columns, expected, spellings) for column in columns]
+            names = [_expected_name(column, columns, expected, spellings) for column in columns]
             if len(set(names)) < len(names):
                 twice = next(name for name in names if names.count(name) > 1)
                 raise InputError(f"two columns could be `{twice}`", at(path, line), "rename one of them")
         yield Row(line, values if names == columns else dict(zip(names, values.values(), strict=True)))
 
 
-def _spelling(column: str, columns: list[str], expected: Collection[str], spellings: dict[str, str]) -> str:
+def _expected_name(column: str, columns: list[str], expected: Collection[str], spellings: dict[str, str]) -> str:
     name = spellings.get(column_key(column), column)
     return column if column in expected or name in columns else name
 
@@ -195,7 +138,7 @@ def _unwrapped(document: Any) -> list[Any] | None:
     lists = [
         value
         for name, value in document.items()
-        if _is_list_of(value, dict) and (name.lower() in _WRAPPERS or len(document) == 1)
+        if _is_list_of(value, dict) and (name.lower() in _ROW_LIST_KEYS or len(document) == 1)
     ]
     return lists[0] if len(lists) == 1 else None
 

@@ -1,4 +1,4 @@
-"""Text files in the encodings that editors and spreadsheets save."""
+"""Opens files under the size limits, and reads text as UTF-8, UTF-16 or UTF-32. Legacy code pages are never guessed."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import detect_encoding
 from pathlib import Path
 from typing import IO, AnyStr, BinaryIO, TextIO
 
@@ -25,21 +26,8 @@ FREE_EXPANSION_BYTES = 256 * 2**20
 
 
 def expansion_limit(packed_bytes: int) -> int:
+    """The most bytes that a compressed file of this size may unpack to."""
     return max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed_bytes)
-
-
-_WIDE_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_UNMARKED_UTF16: dict[tuple[bool, ...], str] = {
-    (False, True, False, True): "utf-16-le",
-    (True, False, True, False): "utf-16-be",
-}
-"""By which of the first four bytes are zero."""
-_UTF8 = "utf-8-sig"
 
 
 @contextmanager
@@ -63,13 +51,7 @@ def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
         return file.read()
 
 
-def encoding_of(start: bytes) -> str:
-    """UTF-8, unless the first bytes show UTF-16 or UTF-32. Legacy code pages are never guessed."""
-    marked = next((name for mark, name in _WIDE_MARKS if start.startswith(mark)), None)
-    return marked or _UNMARKED_UTF16.get(tuple(byte == 0 for byte in start[:4]), _UTF8)
-
-
-def undecodable(error: UnicodeDecodeError, path: Path, line: int | None) -> InputError:
+def encoding_error(error: UnicodeDecodeError, path: Path, line: int | None) -> InputError:
     return InputError(
         f"the encoding cannot be told: byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()}, "
         "and means another character in each legacy code page",
@@ -80,9 +62,9 @@ def undecodable(error: UnicodeDecodeError, path: Path, line: int | None) -> Inpu
 
 def decode(data: bytes, path: Path) -> str:
     try:
-        return data.decode(encoding_of(data))
+        return data.decode(detect_encoding(data))
     except UnicodeDecodeError as error:
-        raise undecodable(error, path, data.count(b"\n", 0, error.start) + 1) from None
+        raise encoding_error(error, path, data.count(b"\n", 0, error.start) + 1) from None
 
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
@@ -93,15 +75,15 @@ def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
 def open_text(path: Path) -> Iterator[TextIO]:
     """A stream of the file's text, in which every line end is `\\n`."""
     with open_binary(path) as file:
-        encoding = encoding_of(file.read(4))
+        encoding = detect_encoding(file.read(4))
         file.seek(0)
         with io.TextIOWrapper(file, encoding) as text:
             try:
                 yield text
             except UnicodeDecodeError as error:
                 file.seek(0)
-                line = _first_bad_line(file) if encoding == _UTF8 else None
-                raise undecodable(error, path, line) from None
+                line = _first_bad_line(file) if encoding.startswith("utf-8") else None
+                raise encoding_error(error, path, line) from None
 
 
 def _first_bad_line(file: BinaryIO) -> int | None:
@@ -137,7 +119,7 @@ def iter_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     with open_binary(path) as file:
         start = file.read(4)
         file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-        is_utf8 = encoding_of(start) == _UTF8
+        is_utf8 = detect_encoding(start).startswith("utf-8")
         lines = _limited_lines(file, path) if is_utf8 else map(str.encode, iter_text_lines(path))
         for number, line in enumerate(lines, 1):
             yield number, line.rstrip(b"\r\n")

@@ -33,17 +33,17 @@ def nowhere(keys: Keys) -> None:
     """For values that were written in no file."""
 
 
-def _fields_beside(info: object, keys: Keys) -> list[str]:
+def _valid_names(info: object, keys: Keys) -> list[str]:
     """The field names of the structure that `keys` lead to, or the values that may stand there."""
     if isinstance(info, msgspec.inspect.UnionType):
-        return [name for option in info.types for name in _fields_beside(option, keys)]
+        return [name for option in info.types for name in _valid_names(option, keys)]
     if isinstance(info, msgspec.inspect.CollectionType):
-        return _fields_beside(info.item_type, keys[1:])
+        return _valid_names(info.item_type, keys[1:])
     if isinstance(info, msgspec.inspect.DictType):
-        return _fields_beside(info.value_type, keys)
+        return _valid_names(info.value_type, keys)
     if isinstance(info, msgspec.inspect.StructType | msgspec.inspect.DataclassType):
         fields = {field.encode_name: field.type for field in info.fields}
-        return _fields_beside(fields.get(str(keys[0])), keys[1:]) if keys else list(fields)
+        return _valid_names(fields.get(str(keys[0])), keys[1:]) if keys else list(fields)
     return list(map(str, info.values)) if isinstance(info, msgspec.inspect.LiteralType) else []
 
 
@@ -62,12 +62,12 @@ def convert(data: Any, kind: type[T], what: str, locate: Locate = nowhere) -> T:
     keys, inner = _keys(path.partition("[...]")[0]), _keys(path.replace("[...]", ""))
     under = f" under `{'.'.join(map(str, keys))}`" if keys else ""
     if unknown := _UNKNOWN.fullmatch(problem):
-        fix = suggest(unknown[1], _fields_beside(msgspec.inspect.type_info(kind), inner))
+        fix = suggest(unknown[1], _valid_names(msgspec.inspect.type_info(kind), inner))
         raise InputError(f"{what} has an unknown key `{unknown[1]}`{under}", locate([*keys, unknown[1]]), fix)
     if missing := _MISSING.fullmatch(problem):
         raise InputError(f"{what} lacks the key `{missing[1]}`{under}", locate(keys), f"add `{missing[1]}`")
     if wrong := _WRONG_CHOICE.fullmatch(problem):
-        fix = suggest(wrong[1], _fields_beside(msgspec.inspect.type_info(kind), inner))
+        fix = suggest(wrong[1], _valid_names(msgspec.inspect.type_info(kind), inner))
         raise InputError(f"{what} has an unknown value `{wrong[1]}`{under}", locate(keys), fix)
     fix = next((fix for name, fix in _FIXES.items() if problem.startswith(f"Expected `{name}")), "correct the value")
     raise InputError(f"{what} has a bad value{under}: {problem[:1].lower()}{problem[1:]}", locate(keys), fix)

@@ -39,12 +39,14 @@ def size_of(value: Any, most: int = MAX_TEMPLATE_CHARACTERS) -> int:
 
 
 class Meter:
+    """The characters and processor time that one rendering has left."""
+
     def __init__(self, step_cost: int) -> None:
         self._left = MAX_TEMPLATE_CHARACTERS
         self._step_cost = step_cost
         self._deadline: float | None = None
 
-    def afford(self, characters: int) -> None:
+    def check_room(self, characters: int) -> None:
         if characters > self._left:
             raise InputError(
                 f"the template makes more than the limit of {MAX_TEMPLATE_CHARACTERS:,} characters for one row",
@@ -53,13 +55,13 @@ class Meter:
 
     def charge(self, value: T) -> T:
         size = size_of(value, self._left)
-        self.afford(size)
+        self.check_room(size)
         self._left -= size
         return value
 
     def step(self) -> None:
-        """A call or a turn of a loop, either of which may write all of the template's own text again."""
-        self.afford(self._step_cost)
+        """Count one call or loop iteration, either of which may print the whole template again."""
+        self.check_room(self._step_cost)
         self._left -= self._step_cost
         now = time.thread_time()
         self._deadline = self._deadline or now + MAX_TEMPLATE_SECONDS
@@ -108,12 +110,12 @@ def predicted_size(name: str, subject: Any, args: Iterable[Any], kwargs: Mapping
         return str(subject).count(str(arguments[0])) * size_of(arguments[1])
     if name == "join" and arguments:  # the method takes the parts, and the filter the separator
         pairs = ((subject, arguments[0]), (arguments[0], subject))
-        return max(len(parts) * len(glue) if isinstance(glue, str) else 0 for parts, glue in pairs)
+        return max(len(parts) * len(separator) if isinstance(separator, str) else 0 for parts, separator in pairs)
     return 0
 
 
 def predicted_product(operator: str, left: Any, right: Any) -> int:
-    """Likewise, for `*`, `**` and `%`."""
+    """An upper bound on the size of the result of `*`, `**` or `%`."""
     if isinstance(left, int) and isinstance(right, int):
         bits = left.bit_length() * right if operator == "**" else left.bit_length() + right.bit_length()
         return MAX_TEMPLATE_CHARACTERS + 1 if bits > _MAX_INTEGER_BITS else 0

@@ -1,4 +1,4 @@
-"""Works on the tree that `re` parses a pattern into: bounds its cost, and spells it for the `regex` module.
+"""Works on the tree that `re` parses a pattern into: bounds its cost, and translates it for the `regex` module.
 
 `re` has no public parser. The tests hold what is assumed of the private one to `re`'s own results.
 """
@@ -61,11 +61,11 @@ def may_match_space(tree: Tree) -> bool:
     )
 
 
-def _ways(tree: Tree, length: int) -> float:
+def _backtracking_bound(tree: Tree, length: int) -> float:
     """An upper bound on the ways in which backtracking can try the tree at one place in a text of that length."""
     total = 1.0
     for op, argument in tree:
-        ways = sum(_ways(branch, length) for branch in _branches(op.name, argument)) or 1.0
+        ways = sum(_backtracking_bound(branch, length) for branch in _branches(op.name, argument)) or 1.0
         if op.name in _REPEATS:
             times = max(argument[0], min(argument[1], length))
             ways = (times + 1) * (ways**times if times * math.log2(ways) < 64 else math.inf)
@@ -77,7 +77,7 @@ def safe_length(tree: Tree, size: int) -> int:
     """The length up to which no text can keep `re` busy for much over a second; -1 if there is none."""
     safe = -1
     for length in (2**power for power in range(4, 28)):
-        if length * size * _ways(tree, length) > _MAX_STEPS:
+        if length * size * _backtracking_bound(tree, length) > _MAX_STEPS:
             break
         safe = length
     return safe
@@ -104,14 +104,14 @@ class Translation:
         if self._compiled is None or not blocks <= self._blocks:
             blocks |= self._blocks
             self._alphabet = "".join(chr(block * _BLOCK + low) for block in sorted(blocks) for low in range(_BLOCK))
-            self._compiled = regex.compile(self._spell(self._tree, self._tree.state.flags), regex.VERSION0)
+            self._compiled = regex.compile(self._translate(self._tree, self._tree.state.flags), regex.VERSION0)
             self._blocks = blocks
         return self._compiled
 
-    def _spell(self, tree: Tree, flags: int) -> str:
-        return "".join(self._spell_one(op, argument, flags) for op, argument in tree)
+    def _translate(self, tree: Tree, flags: int) -> str:
+        return "".join(self._translate_one(op, argument, flags) for op, argument in tree)
 
-    def _spell_one(self, op: Any, argument: Any, flags: int) -> str:
+    def _translate_one(self, op: Any, argument: Any, flags: int) -> str:
         if op.name in _CHARACTERS:
             return self._characters((op, argument), flags)
         if op.name == "AT":
@@ -120,7 +120,7 @@ class Translation:
             return rf"(?{'i' if flags & re.IGNORECASE else ''}:\g<{argument}>)"
         if op.name == "SUBPATTERN":
             return self._group(argument, flags)
-        inner = "|".join(self._spell(branch, flags) for branch in _branches(op.name, argument))
+        inner = "|".join(self._translate(branch, flags) for branch in _branches(op.name, argument))
         if op.name in _REPEATS:
             most = "" if argument[1] == _parser.MAXREPEAT else argument[1]
             return f"(?:{inner}){{{argument[0]},{most}}}{_REPEATS[op.name]}"
@@ -135,7 +135,7 @@ class Translation:
         if added & (re.ASCII | re.UNICODE):
             flags &= ~(re.ASCII | re.UNICODE).value
         opening = "?:" if number is None else f"?P<{self._names[number]}>" if number in self._names else ""
-        return f"({opening}{self._spell(tree, (flags | added) & ~removed)})"
+        return f"({opening}{self._translate(tree, (flags | added) & ~removed)})"
 
     def _characters(self, operation: tuple[Any, Any], flags: int) -> str:
         ranges = "".join(_ranges(list(map(ord, _one_character(operation, flags).findall(self._alphabet)))))

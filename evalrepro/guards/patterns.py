@@ -29,26 +29,26 @@ class Pattern:
         flags = re.IGNORECASE if ignore_case else 0
         try:
             with warnings.catch_warnings(action="ignore"):  # about sets whose meaning may change one day
-                self._plain, tree = re.compile(source, flags), parse(source, flags)
+                self._compiled, tree = re.compile(source, flags), parse(source, flags)
             self._safe_length = safe_length(tree, len(source))
             if unrolled_size(tree) > MAX_UNROLLED + len(source):
                 raise OverflowError(f"it asks for more than {MAX_UNROLLED:,} repetitions")
         except (re.error, RecursionError, OverflowError, ValueError) as error:
-            raise self._does_not_compile(error) from None
+            raise self._compile_error(error) from None
         self._translation = Translation(tree)
-        self._keeps_to_words = not may_match_space(tree)
+        self._never_spans_space = not may_match_space(tree)
 
-    def _does_not_compile(self, error: Exception) -> InputError:
+    def _compile_error(self, error: Exception) -> InputError:
         return InputError(
             f"the regex {self.source!r} does not compile: {error}",
             fix="correct it, and write it in single quotes in YAML",
         )
 
-    def _timed(self, text: str, most: int | None = None) -> list[Match]:
+    def _matches_with_timeout(self, text: str, most: int | None = None) -> list[Match]:
         try:
             return list(islice(self._translation.compiled_for(text).finditer(text, timeout=MAX_REGEX_SECONDS), most))
         except RecursionError as error:
-            raise self._does_not_compile(error) from None
+            raise self._compile_error(error) from None
         except (TimeoutError, MemoryError):
             raise InputError(
                 f"the regex {self.source!r} ran over the limit of {MAX_REGEX_SECONDS:g} s on one text",
@@ -57,27 +57,27 @@ class Pattern:
 
     def search(self, text: str) -> Match | None:
         if len(text) <= self._safe_length:
-            return self._plain.search(text)
-        return next(iter(self._timed(text, 1)), None)
+            return self._compiled.search(text)
+        return next(iter(self._matches_with_timeout(text, 1)), None)
 
     def matches(self, text: str) -> list[Match]:
         if len(text) <= self._safe_length:
-            return list(self._plain.finditer(text))
-        return self._timed(text)
+            return list(self._compiled.finditer(text))
+        return self._matches_with_timeout(text)
 
     def last(self, text: str) -> Match | None:
         """The last of `matches`. If none can span a space, the text's last words are tried first, which is quicker."""
-        if self._keeps_to_words and len(text) <= self._safe_length:
+        if self._never_spans_space and len(text) <= self._safe_length:
             start = text.rfind(" ", 0, -_TAIL) + 1
-            if start and (found := list(self._plain.finditer(text, start))):
+            if start and (found := list(self._compiled.finditer(text, start))):
                 return found[-1]
         found = self.matches(text)
         return found[-1] if found else None
 
     def delete(self, text: str) -> str:
         if len(text) <= self._safe_length:
-            return self._plain.sub("", text)
-        edges = [0, *(edge for match in self._timed(text) for edge in match.span()), len(text)]
+            return self._compiled.sub("", text)
+        edges = [0, *(edge for match in self._matches_with_timeout(text) for edge in match.span()), len(text)]
         return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 

@@ -24,18 +24,18 @@ T = TypeVar("T")
 _RANDOM = "the random generator"
 """No template can spell this variable, nor the filters below."""
 _CHARGE, _PRINT, _STEPS = "charge it", "print it", "count its steps"
-_MAKERS = (nodes.Add, nodes.Concat, nodes.Dict, nodes.List, nodes.Getitem)
+_ALLOCATING_NODES = (nodes.Add, nodes.Concat, nodes.Dict, nodes.List, nodes.Getitem)
 
 
 def _metered(name: str, subject: Any, args: Sequence[Any], kwargs: Mapping[str, Any], run: Callable[[], Any]) -> Any:
     meter = METER.get()
     meter.step()
-    meter.afford(predicted_size(name, subject, args, kwargs))
+    meter.check_room(predicted_size(name, subject, args, kwargs))
     return meter.charge(run())
 
 
-def _gathered(args: Iterable[Any]) -> list[Any]:
-    """A lazy sequence has no size until it is read."""
+def _materialized(args: Iterable[Any]) -> list[Any]:
+    """The arguments with iterators read into lists, so that their size is known."""
     return [list(METER.get().steps(arg)) if isinstance(arg, Iterator) else arg for arg in args]
 
 
@@ -44,7 +44,7 @@ def _metered_filter(name: str, function: Callable[..., Any]) -> Callable[..., An
 
     @functools.wraps(function)
     def run(*given: Any, **kwargs: Any) -> Any:
-        args = _gathered(given)
+        args = _materialized(given)
         return _metered(name, args[first], args[first + 1 :], kwargs, lambda: function(*args, **kwargs))
 
     return run
@@ -54,11 +54,11 @@ class _Environment(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**", "%"})
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        METER.get().afford(predicted_product(operator, left, right))
+        METER.get().check_room(predicted_product(operator, left, right))
         return METER.get().charge(super().call_binop(context, operator, left, right))
 
     def call(self, context: Context, function: Any, /, *given: Any, **kwargs: Any) -> Any:
-        method, args, call = getattr(function, "__wrapped__", function), _gathered(given), super().call
+        method, args, call = getattr(function, "__wrapped__", function), _materialized(given), super().call
         name, subject = getattr(method, "__name__", ""), getattr(method, "__self__", None)
         own = {key: value for key, value in kwargs.items() if key not in ("_loop_vars", "_block_vars")}
         return _metered(str(name), subject, args, own, lambda: call(context, function, *args, **kwargs))
@@ -78,7 +78,7 @@ class _Instrument(NodeTransformer):
             node.nodes = [part if isinstance(part, nodes.TemplateData) else self._printed(part) for part in node.nodes]
         elif isinstance(node, nodes.Concat):
             node.nodes = [_filtered(part, _PRINT) for part in node.nodes]
-        is_built = isinstance(node, _MAKERS) or (isinstance(node, nodes.Tuple) and node.ctx == "load")
+        is_built = isinstance(node, _ALLOCATING_NODES) or (isinstance(node, nodes.Tuple) and node.ctx == "load")
         return _filtered(node, _CHARGE) if is_built else node
 
     def _printed(self, node: nodes.Node) -> nodes.Filter:
@@ -91,7 +91,7 @@ def _filtered(node: nodes.Node, name: str, *arguments: object) -> nodes.Filter:
 
 
 def _printable(value: T) -> T:
-    """Python prints these with their address in memory, so the prompt would differ from run to run."""
+    """Refuses values that print with their memory address, which would change the prompt on every run."""
     if isinstance(value, Iterator):
         raise InputError("the template prints a lazy sequence", fix="end the expression with `| list` or `| join`")
     if inspect.isroutine(value):
@@ -104,7 +104,7 @@ def _printable(value: T) -> T:
 def _regex_replace(text: str, pattern: str, replacement: str, count: int = 0) -> str:
     parts, end = [], 0
     for match in compile_pattern(pattern).matches(text)[: count or None]:
-        METER.get().afford(len(match[0]) * replacement.count("\\"))
+        METER.get().check_room(len(match[0]) * replacement.count("\\"))
         parts += [text[end : match.start()], METER.get().charge(match.expand(replacement))]
         end = match.end()
     return "".join(parts) + text[end:]

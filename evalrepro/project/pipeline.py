@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import io
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,10 +14,8 @@ from msgspec import Struct
 from evalrepro.contract.library import KEYS, PROMPTS, RECORD
 from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import InputError, at
-from evalrepro.files.atomic import write_atomic
-from evalrepro.files.text import read_text
 from evalrepro.files.typed import convert
-from evalrepro.files.yamlfile import locate_key, read_yaml
+from evalrepro.files.yamlfile import edit_yaml, locate_key, read_yaml
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Lock
 from evalrepro.project.softprompts import Library
@@ -145,21 +142,13 @@ def write_pipeline(project: Project, locks: Mapping[str, Lock], libraries: Seque
 
 
 def _rewrite(path: Path, wanted: dict[str, Stage]) -> None:
-    from ruamel.yaml import YAML  # it keeps the user's comments and order
-
-    yaml = YAML()
-    yaml.width = 4096
-    yaml.indent(sequence=4, offset=2)
-    document = (yaml.load(read_text(path)) if path.is_file() else None) or {}
-    if not document.get("stages"):
-        document["stages"] = {}
-    stages = document["stages"]
-    for name in [name for name, stage in stages.items() if _is_ours(stage)]:
-        del stages[name]
-    stages.update(wanted)
-    text = io.BytesIO()
-    yaml.dump(document, text)
-    write_atomic(path, text.getvalue())
+    with edit_yaml(path) as document:
+        if not document.get("stages"):
+            document["stages"] = {}
+        stages = document["stages"]
+        for name in [name for name, stage in stages.items() if _is_ours(stage)]:
+            del stages[name]
+        stages.update(wanted)
 
 
 _HUB = "data/hub/"

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.spec import identity
 from evalrepro.errors import InputError, Location, at, suggest
-from evalrepro.files.stored import FORMAT, NewerFormatError, check_schema, read_stored
+from evalrepro.files.stored import FORMAT, NewerFormatError, read_stored
 from evalrepro.files.typed import Keys, convert
 from evalrepro.files.yamlfile import locate_key, read_yaml
 from evalrepro.project.layout import Project, check_name
@@ -86,7 +86,6 @@ def read_entry(path: Path) -> Entry:
 
     name, data = check_name(path.stem, at(path)), read_yaml(path) or {}
     experiment = convert(data, Experiment, f"the experiment `{name}`", locate)
-    check_schema(data, "experiment", locate)
     if experiment.imported == bool(experiment.overrides):
         fix = "write them as for `evalrepro run`: overrides: [model=smollm2, task=sums]"
         raise InputError(f"the experiment `{name}` needs `overrides`, or else `imported`", at(path), fix)

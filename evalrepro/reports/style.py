@@ -29,12 +29,14 @@ class Style:
 
 
 def columns(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> list[str]:
-    """Aligned lines of safe text. The columns numbered in `right` are aligned to the right."""
+    """Lines of safe text, aligned by display width. The columns numbered in `right` are aligned to the right."""
+    import wcwidth
+
     cells = [[visible(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(wcwidth.width, column)) for column in zip(*cells, strict=True)]
     return [
         "  ".join(
-            cell.rjust(width) if index in right else cell.ljust(width)
+            wcwidth.rjust(cell, width) if index in right else wcwidth.ljust(cell, width)
             for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in cells

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 import re
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ from typing import ClassVar, TypeVar
 import msgspec
 
 from evalrepro.errors import InputError, at, shown_path
-from evalrepro.files.text import encoding_of, open_binary
+from evalrepro.files.text import open_binary
 from evalrepro.files.typed import convert
 from evalrepro.plugins import load_builtin, load_entry_points
 from evalrepro.runs.run import Run
@@ -131,9 +131,8 @@ def walk_files(folder: Path) -> Iterator[Path]:
 def read_head(path: Path) -> bytes:
     with open_binary(path) as file:
         head = file.read(_HEAD_BYTES)
-    if not (encoding := encoding_of(head)).startswith("utf-8"):
-        return head.decode(encoding, errors="replace").encode()
-    return head.removeprefix(codecs.BOM_UTF8)
+    encoding = json.detect_encoding(head)
+    return head if encoding == "utf-8" else head.decode(encoding, errors="replace").encode()
 
 
 def find_runs(path: Path, options: ReadOptions = NO_OPTIONS) -> list[FoundRun | InputError]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import write_atomic
-from evalrepro.files.text import encoding_of, read_bytes
+from evalrepro.files.text import read_bytes
 from evalrepro.findings.rule import Seen
 from evalrepro.findings.wording import quoted
 from evalrepro.project.git import repository_root
@@ -53,8 +53,7 @@ def documents(project: Project) -> Iterator[Path]:
 def _decoded(document: Path) -> tuple[list[str], str]:
     """The lines with their ends, and the encoding that gives the same bytes again."""
     data = read_bytes(document)
-    encoding = encoding_of(data)
-    encoding = "utf-8" if encoding == "utf-8-sig" and not data.startswith(codecs.BOM_UTF8) else encoding
+    encoding = json.detect_encoding(data)
     errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
     return re.findall(r"[^\n]*\n|[^\n]+", data.decode(encoding, errors)), encoding
 

@@ -12,12 +12,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from evalrepro.errors import InputError, Location, at, shown_path, suggest
 from evalrepro.files.tabular import iter_rows
-from evalrepro.files.text import read_text
-from evalrepro.files.yamlfile import locate_key, read_yaml
+from evalrepro.files.yamlfile import entry_lines, locate_key, read_yaml
 from evalrepro.project.layout import Project
 from evalrepro.runs.claims import read_figure
 from evalrepro.runs.reader import read_head, walk_files
@@ -168,15 +165,8 @@ def _listed(top: _Fields, path: Path, key: str, what: str, known: Collection[str
         return _rows(file)
     if not isinstance(listed, list):
         raise InputError(f"`{key}` is not a list", locate_key(path, [key]), "start each entry with `- `")
-    lines, shown = _item_lines(path, key), shown_path(path)
+    lines, shown = entry_lines(path, [key]), shown_path(path)
     return (_Fields.of(data, what, Location(shown, lines.get(index)), known) for index, data in enumerate(listed))
-
-
-def _item_lines(path: Path, key: str) -> dict[int, int]:
-    """Where each entry of a list starts. `locate_key` would parse the file again for each."""
-    document: Any = yaml.compose(read_text(path), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    items = next((node.value for name, node in document.value if name.value == key), None) or []
-    return {index: item.start_mark.line + 1 for index, item in enumerate(items)}
 
 
 def _rows(path: Path) -> Iterator[_Fields]:

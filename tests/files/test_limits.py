@@ -1,3 +1,4 @@
+import random
 import zipfile
 
 import pyarrow
@@ -36,6 +37,21 @@ def test_parquet_that_unpacks_too_far(tmp_path, small_expansion, column):
     pyarrow.parquet.write_table(pyarrow.table({"a": column}), tmp_path / "a")
     with pytest.raises(InputError, match="unpacks to more than"):
         list(iter_rows(tmp_path / "a"))
+
+
+def test_a_damaged_parquet_footer_gives_the_rows_or_a_message(tmp_path):
+    rows = [{"text": "é" * n, "nested": {"ids": list(range(n))}} for n in range(8)]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "a", row_group_size=4)
+    sound, rng, refused = (tmp_path / "a").read_bytes(), random.Random(0), 0
+    for _ in range(200):
+        data = bytearray(sound)
+        data[-9 - rng.randrange(int.from_bytes(sound[-8:-4], "little"))] = rng.randrange(256)
+        (tmp_path / "a").write_bytes(data)
+        try:
+            assert len(list(iter_rows(tmp_path / "a"))) <= len(rows)
+        except InputError as error:
+            refused += error.location.path.endswith("a")
+    assert refused > 20
 
 
 @pytest.mark.parametrize("name", ["../secret", "/etc/hosts", "link/secret", "a\0b"])

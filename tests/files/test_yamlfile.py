@@ -3,9 +3,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from omegaconf import OmegaConf
 
 from evalrepro.errors import InputError
-from evalrepro.files.yamlfile import locate_key, parse_yaml, read_yaml
+from evalrepro.files.yamlfile import dump_yaml, entry_lines, locate_key, parse_yaml, read_yaml
 
 PATH = Path("a.yaml")
 
@@ -21,6 +22,23 @@ def test_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "a.yaml").write_bytes("a: é\r\nb:\r\n  c: |\r\n    x\r\n".encode(encoding))
     assert read_yaml(tmp_path / "a.yaml") == {"a": "é", "b": {"c": "x\n"}}
     assert locate_key(tmp_path / "a.yaml", ["b", "c"]).line == 3
+
+
+TEXTS = (
+    st.text(max_size=8) | st.text(st.sampled_from("01e.-+_:x\n\x85 "), max_size=6) | st.sampled_from(["no", "~", "<<"])
+)
+
+
+@given(st.lists(TEXTS.filter(lambda text: "${" not in text), max_size=5), st.booleans())
+def test_written_text_stays_text_for_us_and_for_hydra(texts, compact):
+    data = {"a": [*texts, "1e3", "1e-3", 5, 1e-7, None]}
+    written = dump_yaml(data, compact=compact)
+    assert parse_yaml(written, PATH) == data == OmegaConf.to_container(OmegaConf.create(written))
+
+
+def test_the_lines_of_a_list(tmp_path):
+    (tmp_path / "a.yaml").write_text("a:\n  - 1\n\n  - 2\n")
+    assert entry_lines(tmp_path / "a.yaml", ["a"]) == {0: 2, 1: 4}
 
 
 def laughs():

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from evalrepro.errors import InputError, at, shown_path
-from evalrepro.files.yamlfile import Tagged, read_yaml
+from evalrepro.files.yamlfile import Tagged, dump_yaml, read_yaml
 from evalrepro.harnesses.lm_eval.methods import UnknownFilterError, parsers_for, read_steps
 from evalrepro.tasks.schema import GenerationKwargs
 
@@ -74,19 +72,16 @@ class Conversion:
     def text(self) -> str:
         notes = [f"Converted from lm-eval's {self.path.name}.", *(f"NOT CONVERTED: {one}" for one in self.problems)]
         comments = "".join(f"# {' '.join(note.split())}\n" for note in notes)
-        body = yaml.dump(self.values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10**6)
-        return comments + body
+        return comments + dump_yaml(_without_interpolations(self.values))
 
 
-class _Dumper(yaml.SafeDumper):
-    """Shows a template's line breaks as `\\n`, and keeps Hydra from reading `${` in it."""
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        escaped = text.replace("${", "\\${").replace("\\${{", "${{")
-        return self.represent_scalar("tag:yaml.org,2002:str", escaped, style='"' if "\n" in text else None)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
+def _without_interpolations(value: Any) -> Any:
+    """Escapes each `${`, which Hydra would otherwise resolve."""
+    if isinstance(value, dict) and not isinstance(value, Tagged):
+        return {_without_interpolations(key): _without_interpolations(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_interpolations(item) for item in value]
+    return value.replace("${", "\\${").replace("\\${{", "${{") if isinstance(value, str) else value
 
 
 def _local_file(conversion: Conversion, files: Any, split: str) -> str:
@@ -242,6 +237,6 @@ def convert_task_file(path: Path) -> Conversion:
             if conversion.left[key] not in (None, ""):
                 conversion.lose(key, "has no equivalent")
         conversion.text()
-    except (TypeError, ValueError, AttributeError, yaml.YAMLError) as error:
+    except (TypeError, ValueError, AttributeError) as error:
         raise InputError(f"not laid out as an lm-eval task: {error}", at(path), "check it with lm-eval") from None
     return conversion

@@ -17,7 +17,6 @@ from evalrepro.files.atomic import write_atomic
 from evalrepro.files.digests import digest_of_text_file
 from evalrepro.files.escaping import inert
 from evalrepro.files.jsonfile import parse_json, pretty_json
-from evalrepro.files.stored import check_schema
 from evalrepro.files.text import iter_lines, read_text
 from evalrepro.files.typed import convert
 from evalrepro.runs.run import Claim, Defect, Run
@@ -63,7 +62,6 @@ def write_scores(folder: Path, claims: Sequence[Claim]) -> bool:
         task, parser, metric = _path_of(claim.key)
         entry = {"value": finite(claim.value), **(claim.details or {})}
         nested.setdefault(task, {}).setdefault(parser, {})[metric] = entry
-    check_schema(nested, "scores", lambda keys: at(folder / SCORES))
     return write_atomic(folder / SCORES, pretty_json(nested))
 
 
