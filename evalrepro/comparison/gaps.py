@@ -13,9 +13,10 @@ from evalrepro.comparison.pairs import ScorePair
 from evalrepro.comparison.report import Gap, Parts
 from evalrepro.errors import InputError
 from evalrepro.runs.scored import Result, close
+from evalrepro.scoring.estimates import Estimate, Sample
 from evalrepro.scoring.metric import Metric, Value
-from evalrepro.scoring.paired import Sample, Spread, linear_spread, paired_spread
-from evalrepro.scoring.scorer import Estimate, score_items
+from evalrepro.scoring.paired import Spread, linear_spread, paired_spread
+from evalrepro.scoring.scorer import score_items
 
 Mixture = frozenset[str]
 """The causes that are as in B. The others are as in A."""

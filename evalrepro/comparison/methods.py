@@ -14,7 +14,7 @@ from evalrepro.findings.wording import listed
 from evalrepro.runs.scored import Result, close
 from evalrepro.scoring.averages import Member
 from evalrepro.scoring.components import Component
-from evalrepro.scoring.parsers.extract import Flexible, Strict
+from evalrepro.scoring.tools.lm_eval import Flexible, Strict
 
 _JUDGE_FIELDS = ("judge.model", "judge.prompt", "judge.baseline", "judge.ties", "judge.pairwise")
 

@@ -24,8 +24,9 @@ from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item, Judgment, Reply
 from evalrepro.scoring.metrics.judge import DiscreteWinRate, WinRate
 from evalrepro.scoring.parser import Answer
-from evalrepro.scoring.parsers.judge import TIE, LikelihoodVerdict, RankingVerdict, VerdictParser
+from evalrepro.scoring.parsers.judge import TIE, VerdictParser
 from evalrepro.scoring.scorer import Method
+from evalrepro.scoring.tools.alpaca_eval import LikelihoodVerdict, RankingVerdict
 
 METRICS = {"win_rate": WinRate(), "discrete_win_rate": DiscreteWinRate()}
 _CONTROLLED = "length_controlled_winrate"

@@ -19,8 +19,9 @@ from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item, Judgment, Reply
 from evalrepro.scoring.metrics.judge import LossShare, MeanRating, WinRate, WinShare
 from evalrepro.scoring.parser import Answer, NoAnswer, Parsed
-from evalrepro.scoring.parsers.judge import TIE, JudgeParser, MarkedVerdict, Rating, RatingsVerdict, ratings_in
+from evalrepro.scoring.parsers.judge import TIE, JudgeParser
 from evalrepro.scoring.scorer import Method
+from evalrepro.scoring.tools.mt_bench import MarkedVerdict, Rating, RatingsVerdict, ratings_in
 
 _PAIR_METRICS = {"win_rate": WinShare(), "loss_rate": LossShare(), "win_rate_adjusted": WinRate()}
 _SINGLE_METRICS: dict[str, WinRate] = {"score": MeanRating()}

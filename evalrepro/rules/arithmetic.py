@@ -153,7 +153,7 @@ def _expected_stderr(result: Result) -> float | None:
     if claim.recomputed_stderr is not None:
         return claim.recomputed_stderr
     if result.estimate:
-        return result.estimate.stderr if claim.average or (metric and metric.is_mean) else None
+        return result.estimate.textbook.stderr if claim.average or (metric and metric.is_mean) else None
     count = _count_behind(result) or 0
     if count < 2 or claim.value is None or (result.task and (result.task.setup.decoding.repeats or 1) > 1):
         return None

@@ -12,7 +12,7 @@ from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.findings.wording import number, quoted
 from evalrepro.rules.cases import Cases, generating_tasks, no_items, sample_size, title
-from evalrepro.rules.parsing import CUSTOM_SCORER, graded_by_match, votes
+from evalrepro.rules.parsing import CUSTOM_SCORER, graded_by_match
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.scoring.items import Item, Reply
@@ -21,6 +21,7 @@ from evalrepro.scoring.numbers import Number, find_numbers, fold, number_value
 from evalrepro.scoring.parser import Answer, Parser
 from evalrepro.scoring.reasoning import reasoning_spans
 from evalrepro.scoring.reducer import Mean
+from evalrepro.scoring.traits import traits_by_name
 
 _SAMPLE = {"sample": 10_000}
 _CONTEXT = 24  # characters around an answer that can belong to its number, as in `-\frac{1}{2}`
@@ -28,7 +29,7 @@ _PROBE = "река замёрзла этой долгой ночью"
 _WORD = re.compile(r"[^\W\d_]{2}")
 _LETTER = re.compile(r"[^\W_]")
 
-Judge = Callable[[Item, str, Answer], str | None]
+_MarkCheck = Callable[[Item, str, Answer], str | None]
 """Says what is wrong with the mark that an item got for a reply's text and its answer."""
 
 
@@ -53,7 +54,7 @@ def _reference_values(item: Item) -> set[Fraction]:
 
 
 def _misgraded(
-    scored: ScoredRun, mark: float, judge: Judge, thresholds: Thresholds, *, wrongly: str, fix: str
+    scored: ScoredRun, mark: float, check: _MarkCheck, thresholds: Thresholds, *, wrongly: str, fix: str
 ) -> Iterator[Seen | Skipped]:
     sample = sample_size(scored, thresholds)
     for graded in graded_by_match(scored):
@@ -61,22 +62,22 @@ def _misgraded(
             yield graded
             continue
         result, task, method = graded
-        if votes(method.parser) or (method.reducer != Mean() and (task.setup.decoding.repeats or 1) > 1):
+        if method.parser.takes_vote() or (method.reducer != Mean() and (task.setup.decoding.repeats or 1) > 1):
             continue
-        if cases := _with_mark(result, task, method.parser, mark, judge, sample):
+        if cases := _with_mark(result, task, method.parser, mark, check, sample):
             worth = f"they are worth {number(len(cases) / cases.read * result.claim.scale)} of the score"
             yield cases.seen(
                 f"{result.claim.key}: the answers of {cases} are marked {wrongly} the reference", fix, worth
             )
 
 
-def _with_mark(result: Result, task: TaskRun, parser: Parser, mark: float, judge: Judge, sample: int) -> Cases:
+def _with_mark(result: Result, task: TaskRun, parser: Parser, mark: float, check: _MarkCheck, sample: int) -> Cases:
     cases = Cases(task, sample)
     for item, value in zip(islice(task.items, sample), result.values or (), strict=False):
         # Over repeats, a mean of 0 or 1 is every reply's mark. The first reply stands for them.
         text = item.replies[0].text if value == mark and item.replies and item.targets else None
         answer = parser.parse(text, item) if text else None
-        if text and isinstance(answer, Answer) and (problem := judge(item, text, answer)):
+        if text and isinstance(answer, Answer) and (problem := check(item, text, answer)):
             cases.add(item, problem)
     return cases
 
@@ -195,7 +196,7 @@ def tokenizer_drops_text(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
 
 def _may_keep_only_ascii(result: Result) -> bool:
     method = result.claim.method
-    return _keeps_only_ascii(method.metric) if method else "rouge" in result.claim.key.metric.lower()
+    return _keeps_only_ascii(method.metric) if method else traits_by_name(result.claim.key.metric).may_drop_text
 
 
 def _keeps_only_ascii(metric: Metric) -> bool:

@@ -11,7 +11,6 @@ from evalrepro.findings.wording import counted
 from evalrepro.rules.cases import Cases, no_items, title
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import Result, ScoredRun
-from evalrepro.scoring.metrics.judge import WinRate
 from evalrepro.scoring.parsers.judge import TIE, VerdictParser
 from evalrepro.scoring.statistics import wilson_interval
 
@@ -77,7 +76,7 @@ def judge_length_bias(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     rate where its answer is the longer and where it is the shorter.
     """
     for task in _pairwise_tasks(scored):
-        rates = [r for r in scored.results_of(task) if r.values and r.metric and r.metric.id == WinRate.id]
+        rates = [r for r in scored.results_of(task) if r.values and r.metric and r.metric.is_preference]
         if rates:
             yield from _length_effect(task, rates[0], thresholds["share"])
         else:

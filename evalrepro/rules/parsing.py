@@ -15,9 +15,8 @@ from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import Case, Value
 from evalrepro.scoring.parser import Answer, NoAnswer, Parser
-from evalrepro.scoring.parsers.extract import Flexible, Strict
-from evalrepro.scoring.parsers.pipeline import Pipeline
 from evalrepro.scoring.scorer import Extracted, Method, Tally, score_items
+from evalrepro.scoring.tools.lm_eval import Flexible, Strict
 
 CUSTOM_SCORER = Skipped("the scorer is custom code")
 _TRIM = "only spaces around the answer differ: use parser=trim"
@@ -25,10 +24,6 @@ _TRIM = "only spaces around the answer differ: use parser=trim"
 
 def _one_for_each_parser(results: Sequence[Result]) -> list[Result]:
     return list({result.claim.key.parser: result for result in reversed(results)}.values())[::-1]
-
-
-def votes(parser: Parser) -> bool:
-    return isinstance(parser, Pipeline) and any(step.function == "majority_vote" for step in parser.steps)
 
 
 def graded_by_match(scored: ScoredRun) -> Iterator[tuple[Result, TaskRun, Method] | Skipped]:
@@ -83,7 +78,7 @@ def _unparsed(task: TaskRun, tally: Tally) -> Cases:
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _ParserScore:
     """One parser's score of a task's outputs."""
 
     parser: str
@@ -106,7 +101,7 @@ def parser_sensitive(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
         by_metric: dict[str, list[Result]] = {}
         for result in scored.results_of(task):
             method = result.claim.method
-            if (task.setup.decoding.repeats or 1) == 1 or (method and not votes(method.parser)):
+            if (task.setup.decoding.repeats or 1) == 1 or (method and not method.parser.takes_vote()):
                 by_metric.setdefault(result.claim.key.metric, []).append(result)
         for metric, results in by_metric.items():
             readings = _stored(results) if len(results) > 1 else _rescored(results[0], task, sample)
@@ -115,14 +110,14 @@ def parser_sensitive(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
                 yield _disagreement(task, metric, readings[0], readings[-1], results[0])
 
 
-def _stored(results: list[Result]) -> list[_Reading]:
+def _stored(results: list[Result]) -> list[_ParserScore]:
     readings = []
     for result in results:
         claim = result.claim
         total = result.estimate.value if result.estimate else claim.value
         if total is not None and 0 <= total <= claim.scale:
             answers = result.tally.answers if result.tally else claim.stored_answers
-            readings.append(_Reading(str(claim.key.parser), total / claim.scale, result.values, answers))
+            readings.append(_ParserScore(str(claim.key.parser), total / claim.scale, result.values, answers))
     return readings
 
 
@@ -131,7 +126,7 @@ def _counterpart(parser: Parser) -> Parser | None:
     return next((other for known, other in pairs if known.meaning() == parser.meaning()), None)
 
 
-def _rescored(result: Result, task: TaskRun, sample: int) -> list[_Reading]:
+def _rescored(result: Result, task: TaskRun, sample: int) -> list[_ParserScore]:
     own = result.tally
     if not own or not (other := _counterpart(own.method.parser)) or not own.method.metric.binary:
         return []
@@ -141,12 +136,14 @@ def _rescored(result: Result, task: TaskRun, sample: int) -> list[_Reading]:
         return []
     names = ("strict", "flexible") if isinstance(other, Flexible) else ("flexible", "strict")
     return [
-        _Reading(name, sum(v for v in each.values[:count] if isinstance(v, float)) / count, each.values, each.answers)
+        _ParserScore(
+            name, sum(v for v in each.values[:count] if isinstance(v, float)) / count, each.values, each.answers
+        )
         for name, each in zip(names, (own, tally), strict=True)
     ]
 
 
-def _disagreement(task: TaskRun, metric: str, low: _Reading, high: _Reading, result: Result) -> Seen:
+def _disagreement(task: TaskRun, metric: str, low: _ParserScore, high: _ParserScore, result: Result) -> Seen:
     message = (
         f"{title(task)} {metric}: the same outputs score {number(low.total)} under {low.parser} "
         f"and {number(high.total)} under {high.parser}"

@@ -12,8 +12,9 @@ from evalrepro.contract.contract import signature
 from evalrepro.findings.report import Score, Status
 from evalrepro.runs.run import Claim, Run, TaskRun
 from evalrepro.scoring.averages import ScoreKey
+from evalrepro.scoring.estimates import Estimate, estimate
 from evalrepro.scoring.metric import Metric, Value
-from evalrepro.scoring.scorer import Estimate, Tally, estimate, score_items
+from evalrepro.scoring.scorer import Tally, score_items
 
 
 def score_details(total: Estimate, tally: Tally | None, signature: str | None) -> dict[str, Any]:
@@ -243,28 +244,22 @@ def _check_claim(result: Result, short: bool) -> None:
         result.changed_answers = _changed(claim.stored_answers, tally.answers)
         result.changed_values = _changed(claim.stored, tally.values)
     elif claim.stored is not None and metric:
-        total = estimate(metric, claim.stored)
-        replies = (reply for item in (result.task.items if result.task else ()) for reply in item.replies)
-        result.incomplete = short or any(reply.error is not None for reply in replies)
+        clusters, result.incomplete = [], short
+        for item in result.task.items if result.task else ():
+            clusters.append(item.cluster)
+            result.incomplete = result.incomplete or any(reply.error is not None for reply in item.replies)
+        total = estimate(metric, claim.stored, clusters if len(clusters) == len(claim.stored) else ())
     else:
         result.incomplete = short
         result.reason = result.reason or "neither a known scorer nor item scores are stored"
         return
-    result.estimate = _scaled(total, claim.scale)
+    result.estimate = total and total.scaled(claim.scale)
     _give_status(result, Status.REPRODUCED if tally else Status.CONSISTENT)
 
 
 def _changed(stored: Sequence[T | None] | None, recomputed: Sequence[T | None]) -> list[int]:
     pairs = enumerate(zip(stored or (), recomputed, strict=False))
     return [index for index, (old, new) in pairs if old is not None and old != new and not close(old, new)]
-
-
-def _scaled(total: Estimate | None, scale: float) -> Estimate | None:
-    if total is None or scale == 1:
-        return total
-    stderr = None if total.stderr is None else total.stderr * scale
-    interval = total.interval and (total.interval[0] * scale, total.interval[1] * scale)
-    return Estimate(total.value * scale, total.n, stderr, interval)
 
 
 def _give_status(result: Result, if_equal: Status) -> None:
@@ -300,7 +295,7 @@ def _check_average(result: Result, done: set[ScoreKey]) -> None:
     if not parts or len(parts) < len(average.members):
         result.reason = "a member has no score"
         return
-    result.estimate = _scaled(average.combine(parts), result.claim.scale)
+    result.estimate = average.combine(parts).scaled(result.claim.scale)
     weakest = next(
         (s for s in (Status.DIFFERS, Status.UNCHECKED, Status.CONSISTENT) if any(m.status is s for m in members)),
         Status.REPRODUCED,
@@ -325,10 +320,13 @@ def _check_details(result: Result, signed: str | None) -> None:
     blanked = result.claim.value is None and math.isfinite(result.estimate.value)
     if result.status is not Status.REPRODUCED and not blanked:
         return
-    expected = score_details(result.estimate, result.tally, signed) | {"value": result.estimate.value}
     claimed = result.claim.details | {"value": result.claim.value}
-    result.changed_details = {
-        name: expected.get(name) for name in {**expected, **claimed} if not close(claimed.get(name), expected.get(name))
-    }
+    # A run that was stored before intervals knew clusters has the textbook ones.
+    for total in (result.estimate.textbook, result.estimate):
+        expected = score_details(total, result.tally, signed) | {"value": total.value}
+        names = [name for name in {**expected, **claimed} if not close(claimed.get(name), expected.get(name))]
+        result.changed_details = {name: expected.get(name) for name in names}
+        if not names:
+            break
     if result.changed_details:
         result.status = Status.DIFFERS

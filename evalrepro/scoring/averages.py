@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from evalrepro.scoring import statistics
-from evalrepro.scoring.scorer import Estimate
+from evalrepro.scoring.estimates import Estimate
 
 Weighting = Literal["equal", "size", "log_size"]
 Baselines = Literal["ignore", "subtract", "rescale"]
@@ -61,6 +62,12 @@ class Average(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
     def combine(self, estimates: Sequence[Estimate]) -> Estimate:
         """The average of one estimate for each member. Its error treats the members as independent."""
+        total = self._of_independent(estimates)
+        if any(part.unclustered for part in estimates):
+            return replace(total, unclustered=self._of_independent([part.textbook for part in estimates]))
+        return total
+
+    def _of_independent(self, estimates: Sequence[Estimate]) -> Estimate:
         factors = self.factors([part.n for part in estimates])
         terms, variances = [], []
         for member, part, factor in zip(self.members, estimates, factors, strict=True):

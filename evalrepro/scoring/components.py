@@ -31,6 +31,11 @@ class Component:
     id: ClassVar[str]
     """`name@version`. Changed behaviour gets a new version, and the old one stays."""
 
+    @classmethod
+    def bare_name(cls) -> str:
+        """The id without its version."""
+        return cls.id.partition("@")[0]
+
     def spec(self) -> ComponentSpec:
         options = {
             field.name: getattr(self, field.name)

@@ -1,4 +1,4 @@
-"""What a metric is. The metrics themselves are in `metrics/`."""
+"""What a metric is. The metrics themselves are in `metrics/` and `tools/`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal, cast
 
 from evalrepro.scoring import statistics
 from evalrepro.scoring.components import Catalog, Component
@@ -56,6 +56,19 @@ class Metric(Component, ABC):
     """False for a metric that reads no reference answer."""
     label: ClassVar[str | None] = None
     """What a report should call the figure, where its name would mislead."""
+    output_type: ClassVar[str | None] = None
+    """The only kind of task that it can score, such as `multiple_choice`."""
+    normalizes: ClassVar[bool] = False
+    """It matches loosely, which would spoil a canonical answer: it drops `A` as an article, or finds 11 in 311."""
+    named_by_aggregation: ClassVar[bool] = False
+    """Its tool calls the figure after the aggregation, such as `accuracy`, which stays true under another match."""
+    is_preference: ClassVar[bool] = False
+    """An item's value is a pairwise judge's preference for the model, with 0.5 for a tie."""
+    checks_rows: ClassVar[bool] = False
+    """`check_row` can refuse a row of the data, so that it is worth calling before a model runs."""
+
+    def check_row(self, row: dict[str, Any]) -> None:
+        """Raises InputError for a source row that it cannot score."""
 
     @abstractmethod
     def score(self, case: Case) -> Value | None:

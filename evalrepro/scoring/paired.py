@@ -6,9 +6,10 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import cast
 
-from evalrepro.scoring.metric import Metric, Value
+from evalrepro.scoring.estimates import Sample, clustered_stderr
+from evalrepro.scoring.metric import Value
 from evalrepro.scoring.statistics import Z_95, Interval, jackknife_stderr
 
 _SEED = 0
@@ -18,15 +19,6 @@ _Z_POWER_80 = 0.8416212335729143
 
 _Totals = tuple[float, int, float, int]
 """One cluster's sum and count in A, then in B."""
-
-
-class Sample(NamedTuple):
-    """One side's item scores. Items of one cluster, on either side, are drawn together."""
-
-    metric: Metric
-    values: Sequence[Value]
-    clusters: Sequence[Hashable]
-    scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -66,18 +58,7 @@ def paired_spread(a: Sample, b: Sample) -> Spread | None:
 
 def linear_spread(gap: float, terms: Iterable[tuple[float, Sample]]) -> Spread | None:
     """For a weighted sum of means, by the cluster-robust standard error. A cluster may span several terms."""
-    residuals: dict[Hashable, float] = {}
-    for weight, sample in terms:
-        if not sample.metric.is_mean:
-            return None
-        values = cast("Sequence[float]", sample.values)
-        mean, factor = math.fsum(values) / len(values), weight * sample.scale / len(values)
-        for cluster, value in zip(sample.clusters, values, strict=True):
-            residuals[cluster] = residuals.get(cluster, 0.0) + factor * (value - mean)
-    count = len(residuals)
-    if count < 2:
-        return None
-    return _normal(gap, math.sqrt(math.fsum(part * part for part in residuals.values()) * count / (count - 1)), count)
+    return _normal(gap, *clustered_stderr(terms))
 
 
 def _normal(gap: float, stderr: float | None, clusters: int) -> Spread | None:

@@ -1,4 +1,4 @@
-"""What a parser is. The parsers themselves are in `parsers/`."""
+"""What a parser is. The parsers themselves are in `parsers/` and `tools/`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from evalrepro.scoring.components import Catalog, Component
+from evalrepro.scoring.components import Catalog, Component, ComponentSpec
 from evalrepro.scoring.items import Item
 
 
@@ -40,6 +40,8 @@ class Parser(Component, ABC):
 
     natural_metric: ClassVar[str] = "exact_match"
     """The metric to use when none is named."""
+    canonical: ClassVar[bool] = False
+    """Its answers are in a canonical form, which a metric must not normalise again."""
 
     @abstractmethod
     def parse(self, reply: str, item: Item) -> Parsed: ...
@@ -51,6 +53,17 @@ class Parser(Component, ABC):
     def answers(self, item: Item) -> list[Parsed]:
         """An answer for each reply. A parser that votes or selects among repeats returns fewer."""
         return [NoAnswer("no text") if r.text is None else self.parse(r.text, item) for r in item.replies]
+
+    def selection(self) -> ComponentSpec | None:
+        """For a parser that chooses among an item's repeats: the reducer that makes the same choice."""
+        return None
+
+    def takes_vote(self) -> bool:
+        return False
+
+    def without_selection(self) -> Parser:
+        """The same parser, with an answer for every repeat."""
+        return self
 
 
 PARSERS: Catalog[Parser] = Catalog(

@@ -19,6 +19,10 @@ class Reducer(Component, ABC):
     def reduce(self, values: Sequence[Value], answers: Sequence[Parsed]) -> Value:
         """`values` is never empty, and `answers` holds the answer behind each."""
 
+    def short_name(self) -> str:
+        """What follows a metric's name in a report, such as `pass@5`."""
+        return self.bare_name()
+
 
 REDUCERS: Catalog[Reducer] = Catalog("reducer", ["evalrepro.scoring.reducers"], "evalrepro.reducers")
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from evalrepro.scoring import statistics
+from evalrepro.scoring.estimates import Estimate, estimate
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import Case, Metric, Value
 from evalrepro.scoring.parser import Answer, NoAnswer, Parsed, Parser
@@ -28,41 +27,6 @@ class Method:
     """Errored replies leave the denominator, as in some other tools."""
 
 
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    n: int
-    stderr: float | None
-    interval: statistics.Interval | None
-
-
-def _is_share(metric: Metric, values: Sequence[Value], stderr: float | None) -> bool:
-    """Whether Wilson's interval suits. Stored scores of unknown range show it by all being 0 or 1."""
-    if metric.bounds == (-math.inf, math.inf):
-        return all(value in (0, 1) for value in values)
-    return metric.bounds == (0, 1) and (metric.binary or not stderr)
-
-
-def estimate(metric: Metric, item_values: Iterable[Value | None]) -> Estimate | None:
-    """The total with its 95% interval, or None if no item has a value."""
-    values = [value for value in item_values if value is not None]
-    if not values:
-        return None
-    try:
-        total = metric.combine(values)
-    except (OverflowError, ValueError):  # a sum that holds both infinities, or overflows
-        total = math.nan
-    if not math.isfinite(total):
-        return Estimate(total, len(values), None, None)
-    stderr = metric.stderr(values)
-    if stderr is None and not metric.is_mean:
-        stderr = statistics.jackknife_stderr(values, metric.combine)
-    if metric.is_mean and 0 <= total <= 1 and _is_share(metric, values, stderr):
-        return Estimate(total, len(values), stderr, statistics.wilson_interval(total, len(values)))
-    interval = None if stderr is None else statistics.normal_interval(total, stderr, metric.bounds)
-    return Estimate(total, len(values), stderr, interval)
-
-
 @dataclass
 class Tally:
     """What one method gave. The lists are in item order."""
@@ -70,6 +34,7 @@ class Tally:
     method: Method
     values: list[Value | None] = field(default_factory=list)
     answers: list[Extracted] = field(default_factory=list)
+    clusters: list[str | None] = field(default_factory=list)
     unparsed: int = 0
     """Items in which some reply held no answer."""
     errored: int = 0
@@ -79,7 +44,7 @@ class Tally:
 
     @cached_property
     def estimate(self) -> Estimate | None:
-        return estimate(self.method.metric, self.values)
+        return estimate(self.method.metric, self.values, self.clusters)
 
 
 def has_evidence(reply: Reply, metric: Metric) -> bool:
@@ -124,7 +89,8 @@ def _record(tally: Tally, item: Item, answers: list[Parsed], targets: list[str])
 
 def score_items(items: Iterable[Item], methods: Sequence[Method]) -> list[Tally]:
     """A tally for each method. Methods that share a parser parse each reply once."""
-    tallies = [Tally(method) for method in methods]
+    clusters: list[str | None] = []
+    tallies = [Tally(method, clusters=clusters) for method in methods]
     by_parser: list[tuple[Parser, list[Tally]]] = []
     for tally in tallies:
         sharing = next((group for parser, group in by_parser if parser == tally.method.parser), None)
@@ -135,6 +101,7 @@ def score_items(items: Iterable[Item], methods: Sequence[Method]) -> list[Tally]
             sharing.append(tally)
     seen: dict[Extracted, Extracted] = {}  # most answers recur, so a million items share few tuples
     for item in items:
+        clusters.append(item.cluster)
         for parser, group in by_parser:
             answers = parser.answers(item)
             targets = [parser.target(reference, item) for reference in item.targets]

@@ -1,4 +1,4 @@
-"""Standard errors and 95% intervals for one score."""
+"""The formulas for standard errors and 95% intervals."""
 
 from __future__ import annotations
 
@@ -21,12 +21,19 @@ def mean_stderr(values: Sequence[float]) -> float | None:
     return math.sqrt(math.fsum((value - mean) * (value - mean) for value in values) / (count - 1) / count)
 
 
-def wilson_interval(share: float, count: int) -> Interval:
+def wilson_interval(share: float, count: float) -> Interval:
     """Unlike the normal interval, it has a width at 0 of n and at n of n."""
     spread = Z_95**2 / count
     centre = (share + spread / 2) / (1 + spread)
     half = Z_95 * math.sqrt(share * (1 - share) / count + spread / (4 * count)) / (1 + spread)
     return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
+
+
+def effective_count(items: int, independent: float | None, clustered: float | None, clusters: int) -> float:
+    """How many independent items are worth as much as these, from their standard error with and without clusters."""
+    if not (independent and clustered):
+        return clusters
+    return min(items, 1 + (items - 1) * (independent / clustered) ** 2)
 
 
 def normal_interval(value: float, stderr: float, bounds: Interval) -> Interval:

@@ -1,4 +1,4 @@
-"""What a metric's family, direction and range are, also where only its name is known."""
+"""A figure's family, direction and range: from its metric's attributes, or from its label if its scorer is unknown."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ class Traits:
     """1 for a fraction and 100 for a percentage."""
     counts_items: bool = False
     """The figure is a whole number of items out of n."""
+    may_drop_text: bool = False
+    """Its usual implementation keeps only `a-z0-9`, as ROUGE's does."""
 
 
 _NORMALIZED = r"(?:quasi_|prefix_|quasi_prefix_|normalized_|strict_|flexible_)?"
@@ -45,14 +47,15 @@ _LOSSES = r"(?:word_|byte_|token_)?(?:perplexity|ppl)|bits_per_byte|bpb|nll|cros
 def traits_by_name(name: str) -> Traits:
     """Only whole, well-known names count: `rouge1_diff` is no ROUGE score. A name never tells the scale."""
     plain = re.sub(r"[\s-]+", "_", name.strip().lower())
+    may_drop_text = "rouge" in plain
     for family, names in _SHARES.items():
         if re.fullmatch(names, plain):
-            return Traits(family, True, (0.0, 100.0))
+            return Traits(family, True, (0.0, 100.0), may_drop_text=may_drop_text)
     if re.fullmatch(_ERROR_RATES, plain):
         return Traits(Family.TEXT_OVERLAP, False, (0.0, math.inf))
     if re.fullmatch(_LOSSES, plain):
         return Traits(Family.LIKELIHOOD, False, (0.0, math.inf))
-    return Traits()
+    return Traits(may_drop_text=may_drop_text)
 
 
 def traits_of(metric: Metric, scale: float = 1.0) -> Traits:

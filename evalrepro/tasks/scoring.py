@@ -21,11 +21,6 @@ from evalrepro.tasks.schema import Draft, TaskFile
 from evalrepro.tasks.templates import for_each_row
 
 _OVER_REPEATS = re.compile(r"(pass|maj)@([1-9][0-9]*)")
-_IFEVAL = re.compile("(prompt|inst)_level_")
-_ONLY_FOR = {
-    "multiple_choice": {"acc_norm", "acc_bytes", "acc_per_token", "brier_score", "class_f1", "mcc", "greedy_match"},
-    "loglikelihood": {"perplexity", "word_perplexity", "byte_perplexity", "bits_per_byte"},
-}
 _LM_EVAL_OPTIONS = {
     **{
         key: f"give it to the parser: `parsers: [{{use: none, {key}: ...}}]`"
@@ -97,9 +92,8 @@ def _misfit(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
         return "reads likelihoods", "use a metric such as `exact_match`, or set `output_type: multiple_choice`"
     if not generates and metric.reads != "logprobs":
         return "reads generated text", "use a metric such as `acc`, or set `output_type: generate_until`"
-    for output_type, names in _ONLY_FOR.items():
-        if output_type != file.output_type and metric.id.partition("@")[0] in names:
-            return f"scores only `{output_type}`", f"use a metric such as `acc`, or set `output_type: {output_type}`"
+    if (only := metric.output_type) and only != file.output_type:
+        return f"scores only `{only}`", f"use a metric such as `acc`, or set `output_type: {only}`"
     if metric.needs_target and metric.reads == "text" and not file.has_target:
         return "needs a target", "add `doc_to_target`, or write `metrics: []` for open prompts"
     return None
@@ -122,14 +116,17 @@ def _measure(draft: Draft, file: TaskFile, index: int, entry: str | dict[str, An
 
 
 def check_instructions(scoring: TaskScoring, data: DataSource, resolving: Resolving) -> None:
-    """IFEval's metrics read each row's instructions, so a bad one is refused before the model runs."""
-    key, path = ("instructions", data.file.path), resolving.root / data.file.path
-    is_ifeval = any(_IFEVAL.match(measure.metric.use) for measure in scoring.measures.values())
-    if is_ifeval and key not in resolving.cache and path.exists():
-        from evalrepro.scoring.ifeval.instructions import instructions
+    """A row that a metric cannot score, as with a bad IFEval instruction, is refused before the model runs."""
+    path = resolving.root / data.file.path
+    for measure in scoring.measures.values():
+        key = ("rows", measure.metric.use, data.file.path)
+        if METRICS.find(measure.metric.use).checks_rows and key not in resolving.cache and path.exists():
+            resolving.cache[key] = _check_rows(METRICS.build(measure.metric), data, resolving)
 
-        rows = read_rows(data, resolving.root)
-        resolving.cache[key] = for_each_row(lambda index: instructions(rows[index].values), rows, path)
+
+def _check_rows(metric: Metric, data: DataSource, resolving: Resolving) -> list[None]:
+    rows = read_rows(data, resolving.root)
+    return for_each_row(lambda index: metric.check_row(rows[index].values), rows, resolving.root / data.file.path)
 
 
 def resolve_scoring(draft: Draft, file: TaskFile, parsers: Parsers) -> TaskScoring:

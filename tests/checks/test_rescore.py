@@ -8,7 +8,7 @@ import evalrepro.checks.rescore as module
 from evalrepro.checks.rescore import rescore
 from evalrepro.checks.verify import verify
 from evalrepro.scoring.averages import ScoreKey
-from evalrepro.scoring.parsers.pipeline import Pipeline, Step
+from evalrepro.scoring.tools.lm_eval import Pipeline, Step
 from tests.support import runs
 from tests.support.project import build
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from evalrepro.scoring.estimates import Sample
 from evalrepro.scoring.metrics.match import ExactMatch
-from evalrepro.scoring.paired import Sample, paired_spread
+from evalrepro.scoring.paired import paired_spread
 
 
 def spread(a, b, metric=None):

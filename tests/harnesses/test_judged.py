@@ -5,7 +5,8 @@ import pytest
 
 from evalrepro.runs.reader import read_one_run
 from evalrepro.scoring.items import Judgment, Reply
-from evalrepro.scoring.parsers.judge import LikelihoodVerdict, MarkedVerdict
+from evalrepro.scoring.tools.alpaca_eval import LikelihoodVerdict
+from evalrepro.scoring.tools.mt_bench import MarkedVerdict
 from tests.support.outside_runs import (
     annotation,
     checked,

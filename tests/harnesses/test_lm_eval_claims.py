@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from evalrepro.runs.setup import ChatSetup, DecodingSetup, ModelSetup, ShotsSetup
-from evalrepro.scoring.parsers.extract import Flexible, Strict
+from evalrepro.scoring.tools.lm_eval import Flexible, Strict
 from tests.support.lm_eval_logs import Log, choice_row, errors, generation_row, hashed, statuses
 
 CODE = "def score(doc, results):\n    return {'exact_match': 1}\n"

@@ -2,7 +2,7 @@ import pytest
 
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.parsers.extract import Regex, WholeReply
-from evalrepro.scoring.parsers.pipeline import Pipeline, Step
+from evalrepro.scoring.tools.lm_eval import Pipeline, Step
 from tests.support.runs import bare_claim, build_run, claim, findings, is_clean, item, skip_reason, task
 
 UNPARSED, SENSITIVE, GOLD = "extraction-failure-rate", "parser-sensitive", "gold-fails-own-parser"

@@ -10,8 +10,8 @@ from evalrepro.errors import InputError
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import METRICS
 from evalrepro.scoring.parser import PARSERS
-from evalrepro.scoring.parsers.pipeline import Step
 from evalrepro.scoring.scorer import score_items
+from evalrepro.scoring.tools.lm_eval import Step
 from tests.support.scoring import item, method, parsed, value
 
 

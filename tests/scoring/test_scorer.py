@@ -10,10 +10,11 @@ from evalrepro.errors import InputError
 from evalrepro.scoring import statistics
 from evalrepro.scoring.averages import Average, Member
 from evalrepro.scoring.components import Catalog, Component, ComponentSpec
+from evalrepro.scoring.estimates import Estimate, estimate
 from evalrepro.scoring.items import Item, Reply, cut_at_stops
 from evalrepro.scoring.metric import METRICS
 from evalrepro.scoring.parser import PARSERS
-from evalrepro.scoring.scorer import Estimate, estimate, score_items
+from evalrepro.scoring.scorer import score_items
 from tests.support.scoring import item, method
 
 shares = st.lists(st.floats(0, 1), min_size=2, max_size=20)

@@ -19,16 +19,11 @@ from evalrepro.project.layout import Project
 from evalrepro.runs.run import Claim, Run
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.components import Catalog, Component
-from evalrepro.scoring.metric import METRICS, Family, Metric
+from evalrepro.scoring.metric import METRICS, Metric
 from evalrepro.scoring.metrics.match import ExactMatch
 from evalrepro.scoring.parser import PARSERS, Parser
-from evalrepro.scoring.parsers.boxed import Boxed
-from evalrepro.scoring.parsers.choice import Choice
 from evalrepro.scoring.parsers.extract import WholeReply
-from evalrepro.scoring.parsers.number import NumberParser
-from evalrepro.scoring.parsers.pipeline import SELECTIONS, Pipeline
 from evalrepro.scoring.reducer import REDUCERS, Mean, Reducer
-from evalrepro.scoring.reducers.sampling import First, Majority
 from evalrepro.scoring.scorer import Method
 
 T = TypeVar("T")
@@ -161,19 +156,13 @@ def with_baselines(run: Run) -> Run:
     return replace(run, claims=[*run.claims, *(Claim(key=key, value=None, method=UNSCORED) for key in keys)])
 
 
-def _normalizes_again(metric: Metric) -> bool:
-    """Other tools' matches would spoil a canonical answer: they drop `A` as an article, or find 11 in 311."""
-    is_match = metric.reads == "text" and metric.family is Family.SHARE_CORRECT
-    return is_match and metric.id.startswith(("inspect_", "helm_", "lighteval_"))
-
-
 def _metric(old: Claim, request: Request, parser: Parser) -> Named[Metric]:
     """The one asked for; or the run's own, where it can follow the new parser; or else the parser's match."""
     if request.metric:
         return request.metric
-    if old.method and isinstance(parser, NumberParser | Choice | Boxed) and _normalizes_again(old.method.metric):
-        # Inspect names a figure after its aggregation, such as `accuracy`, which stays true.
-        return Named(old.key.metric if old.method.metric.id.startswith("inspect_") else "exact_match", ExactMatch())
+    if old.method and parser.canonical and old.method.metric.normalizes:
+        name = old.key.metric if old.method.metric.named_by_aggregation else parser.natural_metric
+        return Named(name, METRICS.create(parser.natural_metric))
     is_placeholder = old.value is None and old.method == UNSCORED
     if old.method and not is_placeholder and not (request.parser and old.method.metric.reads == "judgments"):
         return Named(old.key.metric, old.method.metric)
@@ -184,22 +173,7 @@ def _metric(old: Claim, request: Request, parser: Parser) -> Named[Metric]:
 
 def _reduced(name: str, reducer: Reducer | None) -> str:
     """A metric's name with the reducer's, such as `exact_match/pass@5`."""
-    if reducer is None:
-        return name
-    k = getattr(reducer, "k", None)
-    return f"{name}/{reducer.id.partition('@')[0].removesuffix('_at')}" + (f"@{k}" if k else "")
-
-
-def _selection(parser: Parser) -> Reducer | None:
-    """An lm-eval pipeline also chooses among the repeats, which must go on when another parser takes its place."""
-    k = None
-    for step in parser.steps if isinstance(parser, Pipeline) else ():
-        if step.function == "take_first":
-            return First()
-        if step.function == "majority_vote":
-            return Majority(k)
-        k = step.k if step.function == "take_first_k" else k
-    return None
+    return name if reducer is None else f"{name}/{reducer.short_name()}"
 
 
 def _parser(old: Claim, request: Request) -> tuple[str | None, Parser]:
@@ -208,10 +182,7 @@ def _parser(old: Claim, request: Request) -> tuple[str | None, Parser]:
     own = old.method
     if own is None or (request.metric and request.metric.component.reads != own.metric.reads):
         return "none", WholeReply()
-    if request.reducer and isinstance(own.parser, Pipeline):
-        steps = tuple(step for step in own.parser.steps if step.function not in SELECTIONS)
-        return old.key.parser, replace(own.parser, steps=steps)
-    return old.key.parser, own.parser
+    return old.key.parser, own.parser.without_selection() if request.reducer else own.parser
 
 
 def _task_claim(old: Claim, request: Request) -> Claim:
@@ -220,9 +191,11 @@ def _task_claim(old: Claim, request: Request) -> Claim:
     metric = _metric(old, request, parser)
     if metric.component.reads == "logprobs":  # parsers play no part
         parser_name, parser = old.key.parser, own.parser if own else WholeReply()
-    inherited = _selection(own.parser) if own and own.parser != parser else None
-    reducer = request.reducer or inherited or (own.reducer if own else Mean())
-    name = _reduced(metric.name, reducer if request.reducer or isinstance(inherited, Majority) else None)
+    # A parser's choice among the repeats must go on when another parser takes its place.
+    selection = own.parser.selection() if own and own.parser != parser else None
+    reducer = request.reducer or (REDUCERS.build(selection) if selection else own.reducer if own else Mean())
+    voted = selection is not None and own is not None and own.parser.takes_vote()
+    name = _reduced(metric.name, reducer if request.reducer or voted else None)
     return Claim(
         key=old.key._replace(metric=name, parser=parser_name),
         value=None,

@@ -59,6 +59,7 @@ class AccuracyByCharacters(Accuracy):
     """Accuracy with each log-likelihood divided by the choice's characters, the delimiter aside."""
 
     id = "acc_norm@1"
+    output_type = "multiple_choice"
 
     def lengths(self, case: Case) -> list[int]:
         return [len(choice) for choice in case.item.choices]
@@ -70,6 +71,7 @@ class AccuracyByBytes(Accuracy):
     """Accuracy with each log-likelihood divided by the choice's UTF-8 bytes, the delimiter aside."""
 
     id = "acc_bytes@1"
+    output_type = "multiple_choice"
 
     def lengths(self, case: Case) -> list[int]:
         return [len(choice.encode(errors="replace")) for choice in case.item.choices]
@@ -81,6 +83,7 @@ class AccuracyByTokens(Accuracy):
     """Accuracy by mean log-likelihood for each token, as the Eval Gauntlet chooses."""
 
     id = "acc_per_token@1"
+    output_type = "multiple_choice"
 
     def lengths(self, case: Case) -> list[int]:
         return list(case.reply.token_counts or ())
@@ -107,6 +110,7 @@ class GreedyMatch(Metric):
     """Share of items in which greedy decoding would write a right choice: lm-eval's multiple-choice `exact_match`."""
 
     id = "greedy_match@1"
+    output_type = "multiple_choice"
     reads = "logprobs"
     binary = True
 

@@ -40,6 +40,7 @@ class ClassF1(_OfClasses):
     """F1 of the choice with index 1, over all items. It is unrelated to the F1 of shared words."""
 
     id = "class_f1@1"
+    output_type = "multiple_choice"
 
     def combine(self, values: Sequence[Value]) -> float:
         counts = _confusion(values)
@@ -53,6 +54,7 @@ class MatthewsCorrelation(_OfClasses):
     """The correlation of right and chosen classes, for any number of classes; 0 if either never varies."""
 
     id = "mcc@1"
+    output_type = "multiple_choice"
     bounds = (-1.0, 1.0)
 
     def combine(self, values: Sequence[Value]) -> float:
@@ -78,6 +80,7 @@ class BrierScore(Metric):
     """The squared distance between the choices' probabilities and certainty in the right one."""
 
     id = "brier_score@1"
+    output_type = "multiple_choice"
     family = Family.LIKELIHOOD
     reads = "logprobs"
     higher_is_better = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, cast
+from typing import Any, ClassVar, cast
 
 from evalrepro.errors import InputError
 from evalrepro.scoring.ifeval.instructions import Instruction, instructions
@@ -24,7 +24,11 @@ def _instructions(item: Item) -> list[Instruction]:
 class FormatCompliance(Metric):
     label = "format compliance"
     needs_target = False
+    checks_rows = True
     loose: ClassVar[bool] = False
+
+    def check_row(self, row: dict[str, Any]) -> None:
+        instructions(row)
 
     def value(self, verdicts: Sequence[bool]) -> Value:
         """An item's value, from the verdict on each of its instructions."""

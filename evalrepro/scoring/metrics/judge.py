@@ -1,4 +1,4 @@
-"""What our own judge's verdicts amount to, and how far they can be trusted."""
+"""Metrics over a judge's verdicts: win rates, mean ratings, and measures of the judge's own biases."""
 
 from __future__ import annotations
 
@@ -95,12 +95,10 @@ class LongerWins(JudgedShare):
         return None
 
 
-@METRICS.register
 @dataclass(frozen=True)
-class WinRate(Metric):
-    """The judge's mean preference for the model: a tie is half a win, and a soft verdict counts as it is."""
+class JudgedMean(Metric):
+    """The mean of the numbers that the parser read from the judge. An item without one leaves the total."""
 
-    id = "win_rate@1"
     family = Family.PREFERENCE
     reads = "judgments"
     needs_target = False
@@ -121,7 +119,16 @@ class WinRate(Metric):
 
 @METRICS.register
 @dataclass(frozen=True)
-class DiscreteWinRate(WinRate):
+class WinRate(JudgedMean):
+    """The judge's mean preference for the model: a tie is half a win, and a soft verdict counts as it is."""
+
+    id = "win_rate@1"
+    is_preference = True
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class DiscreteWinRate(JudgedMean):
     """Wins plus half the ties, as a share. A soft verdict counts wholly for the side that it leans to."""
 
     id = "discrete_win_rate@1"
@@ -132,7 +139,7 @@ class DiscreteWinRate(WinRate):
 
 @METRICS.register
 @dataclass(frozen=True)
-class WinShare(WinRate):
+class WinShare(JudgedMean):
     """Share of pairs won outright, which MT-Bench calls `win_rate`."""
 
     id = "win_share@1"
@@ -156,7 +163,7 @@ class LossShare(WinShare):
 
 @METRICS.register
 @dataclass(frozen=True)
-class MeanRating(WinRate):
+class MeanRating(JudgedMean):
     """The judge's mean rating, out of 10."""
 
     id = "rating@1"

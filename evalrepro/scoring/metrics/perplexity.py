@@ -27,6 +27,7 @@ class Perplexity(Metric):
     """exp(-mean log-likelihood) of the whole target, or of the right choice. It is not divided by length."""
 
     id = "perplexity@1"
+    output_type = "loglikelihood"
     family = Family.LIKELIHOOD
     reads = "logprobs"
     higher_is_better = False

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 from evalrepro.scoring import porter
 from evalrepro.scoring.metric import METRICS, Case, Family, Metric
@@ -120,3 +121,16 @@ class UnicodeRougeL(RougeL):
 
     def tokens(self, text: str) -> list[str]:
         return unicode_tokens(text, self.stem)
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class RougeN(Metric):
+    """ROUGE-N F1, stemmed, for the best reference."""
+
+    id = "rouge_n@1"
+    family = Family.TEXT_OVERLAP
+    n: Literal[1, 2] = 1
+
+    def score(self, case: Case) -> float:
+        return max((rouge_n(case.text, target, self.n, stem=True) for target in case.targets), default=0.0)

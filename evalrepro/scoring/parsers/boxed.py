@@ -71,6 +71,7 @@ class Boxed(Parser):
     """The last `\\boxed{...}` outside reasoning blocks, in a normal form."""
 
     id = "boxed@1"
+    canonical = True
 
     def parse(self, reply: str, item: Item) -> Parsed:
         visible = without_reasoning(reply)

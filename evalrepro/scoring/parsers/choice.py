@@ -175,6 +175,7 @@ class Choice(Parser):
     """The letter of the option that the reply settles on, by letter or by text, outside reasoning blocks."""
 
     id = "choice@1"
+    canonical = True
 
     def parse(self, reply: str, item: Item) -> Parsed:
         visible, options = without_reasoning(reply).translate(_FULL_WIDTH), _options(item)

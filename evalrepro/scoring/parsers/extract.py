@@ -1,4 +1,4 @@
-"""The whole reply or a regex match, then lm-eval's normalisation of both answer and target."""
+"""Parsers that take a part of the reply as it stands: all of it, trimmed, a regex match, or a JSON value."""
 
 from __future__ import annotations
 
@@ -17,8 +17,6 @@ from evalrepro.scoring.reasoning import without_reasoning
 from evalrepro.scoring.text import NO_PUNCTUATION
 
 _NO_DIGITS = str.maketrans("", "", string.digits)
-_GSM8K_IGNORED = (",", r"\$", "(?s).*#### ", r"\.$")
-GSM8K_STRICT = r"#### (\-?[0-9\.\,]+)"
 INVALID = "[invalid]"
 
 
@@ -111,27 +109,6 @@ class Regex(Normalizing):
 
     def meaning(self) -> ComponentSpec:
         return Regex(**asdict(self)).spec()
-
-
-@PARSERS.register
-@dataclass(frozen=True, kw_only=True)
-class Strict(Regex):
-    """lm-eval's GSM8K `strict-match`, faults included: the first number after `#### `."""
-
-    id = "strict@1"
-    regex_pattern: str = GSM8K_STRICT
-    regexes_to_ignore: tuple[str, ...] = _GSM8K_IGNORED
-    ignore_case: bool = True
-
-
-@PARSERS.register
-@dataclass(frozen=True, kw_only=True)
-class Flexible(Strict):
-    """lm-eval's GSM8K `flexible-extract`, faults included: the last thing that looks like a number."""
-
-    id = "flexible@1"
-    regex_pattern: str = "(-?[$0-9.,]{2,})|(-?[0-9]+)"
-    group_select: int = -1
 
 
 _FENCED = re.compile(r"```(?:json)?\s*+(?=[{\[])", re.IGNORECASE)

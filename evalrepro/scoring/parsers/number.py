@@ -174,6 +174,7 @@ class NumberParser(Parser):
     """The final number outside reasoning blocks, written so that numbers of equal value are equal as text."""
 
     id = "number@1"
+    canonical = True
 
     def parse(self, reply: str, item: Item) -> Parsed:
         visible = without_reasoning(reply)

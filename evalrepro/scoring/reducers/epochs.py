@@ -79,6 +79,9 @@ class AtLeast(_OfNumbers):
     id = "at_least@1"
     k: int
 
+    def short_name(self) -> str:
+        return f"{self.bare_name()}@{self.k}"
+
     def of(self, scores: list[float]) -> float:
         return float(sum(score >= 1 for score in scores) >= self.k)
 
@@ -90,6 +93,9 @@ class PassAll(_OfNumbers):
 
     id = "pass_all@1"
     k: int
+
+    def short_name(self) -> str:
+        return f"{self.bare_name()}@{self.k}"
 
     def of(self, scores: list[float]) -> float:
         if not 0 < self.k <= len(scores):

@@ -44,6 +44,9 @@ class PassAtK(Reducer):
     def __post_init__(self) -> None:
         _check_k(self.k)
 
+    def short_name(self) -> str:
+        return f"pass@{self.k}"
+
     def reduce(self, values: Sequence[Value], answers: Sequence[Parsed]) -> Value:
         if len(values) < self.k:
             return math.nan
@@ -65,6 +68,9 @@ class Majority(Reducer):
 
     def __post_init__(self) -> None:
         _check_k(self.k)
+
+    def short_name(self) -> str:
+        return f"majority@{self.k}" if self.k else "majority"
 
     def reduce(self, values: Sequence[Value], answers: Sequence[Parsed]) -> Value:
         votes: dict[Fraction | str, list[Value]] = {}

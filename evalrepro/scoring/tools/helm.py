@@ -11,7 +11,7 @@ from evalrepro.guards.patterns import compile_pattern
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.metric import METRICS, Case, Family, Metric
 from evalrepro.scoring.metrics.match import ARTICLES, plain_words
-from evalrepro.scoring.metrics.rouge import f_measure, rouge_n
+from evalrepro.scoring.metrics.rouge import RougeN, f_measure  # noqa: F401
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
 
 _NUMBER = re.compile(r"-?[\d,]+(?:.\d+)?")  # HELM's dot is not escaped
@@ -48,6 +48,7 @@ class HelmMatch(_BestReference):
     """HELM's exact-match family. `quasi` drops case, punctuation and articles. An empty prediction is wrong."""
 
     id = "helm_match@1"
+    normalizes = True
     binary = True
     normalize: _Normalization = "strip"
     prefix: bool = False
@@ -69,19 +70,6 @@ class HelmF1(_BestReference):
 
     def compare(self, prediction: str, reference: str) -> float:
         return word_set_f1(_normalized(prediction, "quasi"), _normalized(reference, "quasi"))
-
-
-@METRICS.register
-@dataclass(frozen=True)
-class RougeN(_BestReference):
-    """ROUGE-N F1, stemmed."""
-
-    id = "rouge_n@1"
-    family = Family.TEXT_OVERLAP
-    n: Literal[1, 2] = 1
-
-    def compare(self, prediction: str, reference: str) -> float:
-        return rouge_n(prediction, reference, self.n, stem=True)
 
 
 @METRICS.register

@@ -273,6 +273,8 @@ class MatchAt(Metric):
     """Share of answers that begin with, end with, hold or equal a target."""
 
     id = "inspect_match@1"
+    normalizes = True
+    named_by_aggregation = True
     binary = True
     location: Literal["begin", "end", "any", "exact"] = "end"
     numeric: bool = False
@@ -353,6 +355,8 @@ class SameWords(_Words):
     """Inspect's `exact`: share of answers with a target's normalised words; before 0.3.260, in any order."""
 
     id = "inspect_exact@1"
+    normalizes = True
+    named_by_aggregation = True
     binary = True
 
     def score(self, case: Case) -> float:

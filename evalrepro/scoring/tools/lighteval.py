@@ -53,6 +53,7 @@ class LightevalMatch(Metric):
     """lighteval's `ExactMatches`, with its options and the names of its normalisers. An empty output is wrong."""
 
     id = "lighteval_match@1"
+    normalizes = True
     binary = True
     normalize_gold: Normalizer = "None"
     normalize_pred: Normalizer = "None"
