@@ -15,7 +15,6 @@ from evalrepro.comparison.fields import (
     compare_models,
     compare_outputs,
     is_varied,
-    other_model,
 )
 from evalrepro.comparison.gaps import AverageGap, TaskGap
 from evalrepro.comparison.matching import TaskPair, pair_tasks, with_members
@@ -65,7 +64,7 @@ class Comparison:
             observations = [
                 *compare_models(pair),
                 *compare_items(pair),
-                *compare_prompts(pair, other_model=other_model(pair) is True),
+                *compare_prompts(pair, other_model=pair.same_model is False),
                 *compare_decoding(pair),
                 *(seen for score in scores for seen in compare_methods(score, pair, same_outputs=outputs.identical)),
                 *compare_judges(pair),

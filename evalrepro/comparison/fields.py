@@ -103,7 +103,6 @@ def read_varied(vary: Iterable[str], seen: Iterable[str]) -> list[str]:
 
 _LOGPROB_NOISE = 1e-3  # batch size alone moves a log-likelihood by about 2e-5
 _LONG_OUTPUT = 80
-_PINNED = re.compile(r"(\w+:)?[0-9a-f]{7,}")
 _MODEL_FIELDS = ("model.name", "model.revision", "model.adapter", "model.dtype", "model.backend")
 
 
@@ -155,26 +154,6 @@ def compare_models(pair: TaskPair) -> list[Change]:
     found = declared_changes(pair, None, _MODEL_FIELDS)
     prompts = declared(pair, "model.soft_prompts")
     return found + ([change(pair, "model.soft_prompts", *prompts, None)] if prompts[0] != prompts[1] else [])
-
-
-def other_revision(pair: TaskPair) -> bool | None:
-    """None unless both are commits or digests: a branch's name says nothing about the weights."""
-    a, b = declared(pair, "model.revision")
-    if not all(revision and _PINNED.fullmatch(revision) for revision in (a, b)):
-        return None
-    return not (a.startswith(b) or b.startswith(a))
-
-
-def other_model(pair: TaskPair) -> bool | None:
-    """Whether the weights differ. `gpt2` and `openai-community/gpt2` are one model."""
-    if any(found.field in ("model.adapter", "model.soft_prompts") for found in compare_models(pair)):
-        return True
-    if (revised := other_revision(pair)) is not None:
-        return revised
-    if not is_known(pair, "model.name"):
-        return None
-    a, b = (f"/{name.strip('/').lower()}" for name in declared(pair, "model.name"))
-    return not (a.endswith(b) or b.endswith(a))
 
 
 def effective_stops(task: TaskRun) -> list[str] | None:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from evalrepro.files.digests import canonical_json
+from evalrepro.runs.identity import same_model
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.scoring.items import Item
@@ -169,6 +170,10 @@ class TaskPair:
     @property
     def same_tool(self) -> bool:
         return self.a.tool == self.b.tool
+
+    @property
+    def same_model(self) -> bool | None:
+        return same_model(self.a.task.setup.model, self.b.task.setup.model)
 
     @property
     def has_items(self) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from evalrepro.comparison.matching import TaskPair
+from evalrepro.runs.identity import same_metric, same_parser
 from evalrepro.runs.scored import Result
 
 
@@ -26,15 +27,15 @@ class ScorePair:
         if x is None or y is None:
             return None
         unused = "logprobs" in (x.metric.reads, y.metric.reads)
-        return unused or x.parser == y.parser or x.parser.meaning() == y.parser.meaning()
+        return unused or same_parser(x.parser, y.parser)
 
     @property
     def same_metric(self) -> bool | None:
         """With custom code, other names show other metrics, but one name does not show one metric."""
         x, y = self.a.claim.method, self.b.claim.method
         if x is None or y is None:
-            return None if self.a.claim.key.metric == self.b.claim.key.metric else False
-        return x.metric == y.metric or x.metric.meaning() == y.metric.meaning()
+            return None if same_metric(self.a.claim.key.metric, self.b.claim.key.metric) else False
+        return same_metric(x.metric, y.metric)
 
     @property
     def same_reducer(self) -> bool:
@@ -49,14 +50,14 @@ def _words(name: str | None) -> set[str]:
 def _affinity(pair: ScorePair) -> tuple[bool | int, ...]:
     """What the two scores compute counts before their names. The first entry says that the metric is the same."""
     x, y = pair.a.claim.key, pair.b.claim.key
-    same_metric, same_parser = pair.same_metric is True and pair.same_reducer, pair.same_parser is True
+    one_metric, one_parser = pair.same_metric is True and pair.same_reducer, pair.same_parser is True
     same_family = bool(pair.a.metric and pair.b.metric and pair.a.metric.family == pair.b.metric.family)
     return (
-        same_metric or x.metric == y.metric,
-        same_metric and same_parser,
+        one_metric or x.metric == y.metric,
+        one_metric and one_parser,
         x.metric == y.metric,
         x.parser == y.parser,
-        same_parser,
+        one_parser,
         len(_words(x.parser) & _words(y.parser)),
         same_family,
         len(_words(x.metric) & _words(y.metric)),

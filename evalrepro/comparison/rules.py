@@ -13,8 +13,6 @@ from evalrepro.comparison.fields import (
     declared,
     is_known,
     is_varied,
-    other_model,
-    other_revision,
 )
 from evalrepro.comparison.matching import TaskPair
 from evalrepro.comparison.report import amount, label, measured, within_noise
@@ -23,6 +21,7 @@ from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, extra_check, rule
 from evalrepro.findings.wording import counted, listed
 from evalrepro.rules.averages import shot_count_drift
+from evalrepro.runs.identity import same_revision
 
 _MAX_SHARES = 4
 
@@ -103,7 +102,7 @@ def chat_format_drift(comparison: Comparison, thresholds: Thresholds) -> Outcome
 
     Between different models it is a warning, since each is usually run in its own format.
     """
-    between_models = {task.pair.name for task in comparison.tasks if other_model(task.pair)}
+    between_models = {task.pair.name for task in comparison.tasks if task.pair.same_model is False}
     for seen in _drift(comparison, "chat-format-drift", "the chat formats differ", "run both in one chat format"):
         if isinstance(seen, Seen) and seen.task in between_models:
             seen = replace(seen, severity=Severity.WARNING)
@@ -189,9 +188,9 @@ def stale_outputs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     """
     for task in comparison.tasks:
         pair, outputs = task.pair, task.outputs
-        if (other := other_model(pair)) is False or _only_retrieval_differs(pair):
+        if pair.same_model or _only_retrieval_differs(pair):
             continue
-        if other is None:
+        if pair.same_model is None:
             yield Skipped("a run does not name its model")
         elif outputs.telling < thresholds["min_items"]:
             yield Skipped("the runs share too few long outputs or log-likelihoods")
@@ -204,7 +203,7 @@ def stale_outputs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
                 pair.name,
                 outputs.copied,
                 _listing(comparison, "model."),
-                None if other_revision(pair) else Severity.WARNING,
+                None if same_revision(*declared(pair, "model")) is False else Severity.WARNING,
             )
 
 
@@ -225,7 +224,7 @@ def _one_contract(task: TaskComparison) -> bool:
     spelling = ("model.name", "model.revision", "model.backend") if not task.pair.same_tool else ("model.name",)
     changes = [seen.field for seen in task.observations if isinstance(seen, Change) and seen.field not in spelling]
     unseeded = any(declared(task.pair, "decoding.temperature")) and not is_known(task.pair, "decoding.seed")
-    return other_model(task.pair) is False and not unseeded and not any(is_varied(n, _GENERATION) for n in changes)
+    return task.pair.same_model is True and not unseeded and not any(is_varied(n, _GENERATION) for n in changes)
 
 
 @rule("runtime-drift", Severity.WARNING, scope="pair")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from evalrepro.contract.spec import PinnedFile, Spec, identity
 from evalrepro.contract.task import TaskGeneration, TaskScoring
+from evalrepro.names import fold_name
 
 Position = Literal["after", "before"]
 Selection = Literal["frequency", "interpolation", "variance", "both"]
@@ -60,19 +61,16 @@ def source_task(dataset: str, task: TaskGeneration) -> SourceTask:
     return SourceTask(dataset, identity([task.data.file.digest, task.data.where])[:16])
 
 
-def _folded(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).casefold() or name
-
-
 def leaks(
     sources: Mapping[str, SourceTask], targets: Mapping[str, TaskGeneration], scoring: Mapping[str, TaskScoring]
 ) -> Iterator[tuple[str, str]]:
     """Each target that has the name, the data set or the rows of a source, with a sentence that says which."""
-    names = {_folded(text): name for name, source in sources.items() for text in (source.dataset, name)}
+    fold = partial(fold_name, punctuation=True)
+    names = {fold(text): name for name, source in sources.items() for text in (source.dataset, name)}
     rows = {source.rows: name for name, source in sources.items()}
     for name, task in targets.items():
         target = source_task(dataset_of(name, task, scoring.get(name)), task)
-        if source := names.get(_folded(name)) or names.get(_folded(target.dataset)):
+        if source := names.get(fold(name)) or names.get(fold(target.dataset)):
             shared = "is" if source == name else f"has the data set of `{source}`, which is"
             yield name, f"the target task `{name}` {shared} a source of the soft prompts"
         elif source := rows.get(target.rows):

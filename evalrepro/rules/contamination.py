@@ -13,6 +13,7 @@ from evalrepro.files.text import inside, iter_lines
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.findings.wording import listed, quoted
+from evalrepro.names import fold_name
 from evalrepro.rules.cases import Cases, sample_size, title
 from evalrepro.rules.demonstrations import row_texts
 from evalrepro.runs.run import TaskRun
@@ -45,29 +46,25 @@ def training_overlap(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
         return
     tasks = scored.tasks()
     for task in tasks if training.sources else ():
-        yield from _shared_sources(task, {_plain(source): source for source in training.sources})
+        yield from _shared_sources(task, {fold_name(source, punctuation=True): source for source in training.sources})
     if training.files and tasks:
         length, sample = max(int(thresholds["words"]), 1), sample_size(scored, thresholds)
         yield from _shared_text(tasks, run.root, training.files, length, sample)
 
 
-def _plain(name: str) -> str:
-    return "".join(re.findall(r"[^\W_]+", name.casefold()))
-
-
 def _shared_sources(task: TaskRun, sources: dict[str, str]) -> Iterator[Seen]:
     data = task.setup.data.name or ""
     # `GAIR/lima`, `lima` and `data/lima.jsonl` name one source.
-    aliases = sources | {_plain(source.rpartition("/")[2]): source for source in sources.values()}
+    aliases = sources | {fold_name(source.rpartition("/")[2], punctuation=True): source for source in sources.values()}
     for name in filter(None, (task.name, data, Path(data).stem)):
-        if source := aliases.get(_plain(name)):
+        if source := aliases.get(fold_name(name, punctuation=True)):
             message = f"{title(task)}: the data comes from `{source}`, on which the model was trained"
             yield Seen(message, _FIX, task.config, task.name)
             return
     cases, shared = Cases(task), set()
     for item in task.items:
         origin = (item.row or {}).get("source")
-        if isinstance(origin, str) and (source := aliases.get(_plain(origin))):
+        if isinstance(origin, str) and (source := aliases.get(fold_name(origin, punctuation=True))):
             cases.add(item, f"its `source` is {quoted(origin)}")
             shared.add(source)
     if cases:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.task import Placement
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
+from evalrepro.names import fold_name
 from evalrepro.runs.scored import ScoredRun
 
 
@@ -19,8 +20,7 @@ class _Trained(NamedTuple):
     evidence: str
 
 
-def _key(name: str | None) -> str:
-    return re.sub(r"[\W_]+", "", name or "").casefold()
+_fold = partial(fold_name, punctuation=True)
 
 
 def _declared(contract: Contract) -> Iterator[_Trained]:
@@ -62,14 +62,14 @@ def split_leak(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     if not declared:
         yield Skipped("neither the suite nor the model declares what was trained on")
     trained = [*declared, *_implied(placements)]
-    tasks = {_key(one.task): one.evidence for one in trained if one.task}
-    categories = {_key(one.category): one.evidence for one in trained if one.category}
+    tasks = {_fold(one.task): one.evidence for one in trained if one.task}
+    categories = {_fold(one.category): one.evidence for one in trained if one.category}
     places = {task.name: task.config for task in scored.tasks()}
     for name, placement in held_out.items():
         whole_category = placement.level == "held_out_category"
-        if evidence := tasks.get(_key(placement.source)) or tasks.get(_key(name)):
+        if evidence := tasks.get(_fold(placement.source or "")) or tasks.get(_fold(name)):
             message, level = f"{name}: a held-out task was trained on", "supervised"
-        elif whole_category and (evidence := categories.get(_key(placement.category))):
+        elif whole_category and (evidence := categories.get(_fold(placement.category or ""))):
             message, level = f"{name}: the held-out category `{placement.category}` was trained on", "held_out_task"
         else:
             if whole_category and declared and not any(one.category for one in declared):

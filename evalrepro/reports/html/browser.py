@@ -11,8 +11,8 @@ from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 from evalrepro.errors import InputError
+from evalrepro.names import numbered
 from evalrepro.reports.html.records import FLAGS, Reading, flags_of, item_record
-from evalrepro.reports.html.sections import distinct
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.scoring.scorer import Method, score_items
@@ -153,7 +153,7 @@ def _name_parsers(readings: list[list[Reading]]) -> list[str]:
     """The names of the parsers that read text. Where two have one name, their readings are renamed."""
     parsing = [(reading, repr(reading.method.parser)) for reading in chain(*readings) if reading.method]
     keys = list(dict.fromkeys((reading.parser, parser) for reading, parser in parsing if reading.parses_text))
-    names = dict(zip(keys, distinct([name for name, _ in keys]), strict=True))
+    names = dict(zip(keys, numbered([name for name, _ in keys]), strict=True))
     for reading, parser in parsing:
         reading.parser = names.get((reading.parser, parser), reading.parser)
     return list(names.values())

@@ -21,6 +21,7 @@ from evalrepro.comparison.report import DiffReport
 from evalrepro.findings import wording as words
 from evalrepro.findings.report import Report
 from evalrepro.findings.settings import Settings
+from evalrepro.names import short_names
 from evalrepro.reports.csv import render_scores_csv
 from evalrepro.reports.html import sections
 from evalrepro.reports.html.browser import MAX_ITEMS, Browser, Flips
@@ -74,7 +75,7 @@ class Page:
             lstrip_blocks=True,
         )
         style, script = ((_ASSETS / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
-        names = sections.short_names(self._names)
+        names = short_names(self._names)
         environment.globals.update(words=words, gap_words=gap_words, sections=sections)
         environment.filters.update(prose=_prose, short=lambda run: names.get(run, run))
         return environment.get_template("page.html.jinja").render(

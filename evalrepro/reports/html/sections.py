@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 import msgspec
 
 from evalrepro.checks.diff import Gap
 from evalrepro.comparison.comparability import Footing
 from evalrepro.findings.report import Score
+from evalrepro.names import numbered
 from evalrepro.reports.html.figures import Figure
 
 _MAX_MEMBERS_IN_COLUMNS = 6
@@ -69,19 +68,6 @@ def set_apart_by(columns: Sequence[Sequence[Figure]]) -> list[str]:
     return found
 
 
-def short_names(names: Iterable[str]) -> dict[str, str]:
-    """Paths without the folders that all share, and cut after the first part that tells them apart."""
-    paths = {name: tuple(name.split("/")) for name in names}
-    shared = sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*paths.values(), strict=False)))
-    shared = min([shared, *(len(path) - 1 for path in paths.values())]) if len(paths) > 1 else 0
-    starts = Counter(path[:end] for path in paths.values() for end in range(len(path) + 1))
-    short = {}
-    for name, path in paths.items():
-        ends = (end for end in range(shared + 1, len(path)) if starts[path[:end]] == 1)
-        short[name] = "/".join(path[shared : next(ends, None)]) if len(paths) > 1 and path[shared] else name
-    return short
-
-
 def _rank(figure: Figure) -> float:
     if figure.value is None or math.isnan(figure.value):
         return math.inf
@@ -117,17 +103,7 @@ def _grid(figures: list[Figure]) -> Grid:
         names.setdefault(figure.footing.parser, figure.score.parser or "none")
     counts = sorted({shots for shots, _ in cells}, key=lambda shots: -1 if shots is None else shots)
     rows = [(shots, [cells.get((shots, parser), []) for parser in names]) for shots in counts]
-    return Grid(figures[0], distinct(list(names.values())), rows, axis_for(figures))
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """With a number after each name that stands for more than one thing."""
-    totals, seen = Counter(names), Counter[str]()
-    labels = []
-    for name in names:
-        seen[name] += 1
-        labels.append(name if totals[name] == 1 else f"{name} #{seen[name]}")
-    return labels
+    return Grid(figures[0], numbered(list(names.values())), rows, axis_for(figures))
 
 
 def suites(runs: Iterable[Sequence[Figure]]) -> list[list[Figure]]:

@@ -2,8 +2,6 @@
 
 import itertools
 
-import pytest
-
 from evalrepro.reports.html import sections
 from evalrepro.reports.html.figures import figures_of
 from evalrepro.runs.scored import recompute
@@ -85,19 +83,6 @@ def test_a_waterfall_leads_from_a_to_b():
     [gap] = compared(sums_run(graded(5, 3, 2)), sums_run(graded(9, 1), parser="flexible", **LARGE)).gaps
     bars = {step.name: (step.start, step.end) for step in sections.waterfall(gap) if step.value}
     assert bars == {"A": (0, 50), "parser": (50, 70), "outputs": (70, 100), "B": (0, 100)}
-
-
-@pytest.mark.parametrize(
-    ("names", "short"),
-    [
-        (["/logs/a/out/results.json", "/logs/b/out/results.json"], ["a", "b"]),
-        (["logs/a/1.json", "logs/a/2.json", "logs/b/1.json"], ["a/1.json", "a/2.json", "b"]),
-        (["sums", "/logs/a.json"], ["sums", "/logs/a.json"]),
-        (["logs/a.json"], ["logs/a.json"]),
-    ],
-)
-def test_short_names(names, short):
-    assert list(sections.short_names(names).values()) == short
 
 
 def judged(model, wins):
