@@ -15,7 +15,7 @@ from typing import Any
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.files.tabular import Row, iter_rows
-from evalrepro.runs.claims import CLAIM_COLUMNS, read_claims, read_figure
+from evalrepro.runs.claims import CLAIM_COLUMNS, read_claims
 from evalrepro.runs.kit import Json, joined
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
 from evalrepro.runs.run import Claim, Items, Run, TaskRun
@@ -25,6 +25,7 @@ from evalrepro.scoring.items import Item, Judgment, Reply
 from evalrepro.scoring.metrics.judge import DiscreteWinRate, WinRate
 from evalrepro.scoring.parser import Answer
 from evalrepro.scoring.parsers.judge import TIE, VerdictParser
+from evalrepro.scoring.rounding import read_figure
 from evalrepro.scoring.scorer import Method
 from evalrepro.scoring.tools.alpaca_eval import LikelihoodVerdict, RankingVerdict
 
@@ -86,14 +87,14 @@ def _claimed(task: TaskRun, computable: list[Claim], file: Path, row: Row) -> It
     if "win_rate" not in figures:
         raise InputError("the model's row has no `win_rate`", place, "name the leaderboard that AlpacaEval wrote")
     if "n_total" in figures:
-        task.declared = max(int(figures["n_total"][0]), len(set(task.items.ids)))
+        task.declared = max(int(figures["n_total"].value), len(set(task.items.ids)))
     reason = "it is fitted with instruction difficulties that are in no file of the run"
     for claim in [*computable, Claim(key=ScoreKey(task.name, _CONTROLLED), value=None, scale=100.0, reason=reason)]:
         if claim.key.metric in figures:
-            value, rounding = figures[claim.key.metric]
+            _, value, rounding = figures[claim.key.metric]
             stderr = figures.get("standard_error") if claim.key.metric == "win_rate" else None
             tolerance = max(rounding, 100 * STORED_PRECISION)
-            unrounded = stderr[0] if stderr and stderr[1] < STORED_PRECISION else None
+            unrounded = stderr.value if stderr and stderr.tolerance < STORED_PRECISION else None
             yield replace(claim, value=value, tolerance=tolerance, location=place, stderr=unrounded)
 
 

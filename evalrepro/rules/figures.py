@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 
 from evalrepro.findings.wording import counted, listed, number
 from evalrepro.runs.scored import Result
 from evalrepro.scoring.metric import Family
+from evalrepro.scoring.rounding import half_unit, is_percentage, matches
 from evalrepro.scoring.traits import Traits, traits_by_name, traits_of
-
-_NOISE = 1e-6  # float32, in which many tools add up
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,10 @@ def scale_conflicts(figures: Sequence[Figure]) -> list[tuple[str, list[str]]]:
     """Each way in which the figures' scales clash, with a line of evidence for either side."""
     conflicts = []
     for sides in (
-        {"fractions": [f for f in figures if f.traits.full_marks == 1], "percentages": list(filter(_percent, figures))},
+        {
+            "fractions": [f for f in figures if f.traits.full_marks == 1],
+            "percentages": list(filter(_is_percent, figures)),
+        },
         {
             "higher-is-better scores": [f for f in figures if f.traits.higher_is_better],
             "lower-is-better scores": [f for f in figures if f.traits.higher_is_better is False],
@@ -67,12 +68,11 @@ def scale_conflicts(figures: Sequence[Figure]) -> list[tuple[str, list[str]]]:
     return conflicts
 
 
-def _percent(figure: Figure) -> bool:
-    """A share above 1 shows its scale. One below 1 does not: it may be a very low percentage."""
+def _is_percent(figure: Figure) -> bool:
     traits = figure.traits
     if traits.full_marks is not None:
         return traits.full_marks == 100
-    return traits.bounds[1] == 100 and figure.value is not None and figure.value > 1 + _NOISE
+    return traits.bounds[1] == 100 and figure.value is not None and is_percentage(figure.value)
 
 
 def out_of_range(value: float, bounds: tuple[float, float], tolerance: float = 0.0) -> str | None:
@@ -80,7 +80,7 @@ def out_of_range(value: float, bounds: tuple[float, float], tolerance: float = 0
     low, high = bounds
     if math.isnan(value):
         return "is not a number"
-    if low - tolerance - _NOISE * abs(low) - _NOISE <= value <= high + tolerance + _NOISE * abs(high) + _NOISE:
+    if matches(value, min(max(value, low), high), tolerance):
         return None
     return f"lies outside the metric's range of {low:g} to {high:g}"
 
@@ -88,9 +88,9 @@ def out_of_range(value: float, bounds: tuple[float, float], tolerance: float = 0
 def no_count_gives(value: float, full_marks: float, n: int, tolerance: float | None = None) -> str | None:
     """Why no count out of `n` rounds to `value`, or None. Without a tolerance, the digits of `value` set it."""
     if tolerance is None:
-        tolerance = 0.5 * 10.0 ** int(Decimal(repr(value)).as_tuple().exponent)
+        tolerance = half_unit(value)
     count = value / full_marks * n
-    if abs(round(count) / n * full_marks - value) <= tolerance + _NOISE * full_marks:
+    if matches(value, round(count) / n * full_marks, tolerance):
         return None
     nearest = " and ".join(f"{k:,} gives {number(k / n * full_marks)}" for k in (math.floor(count), math.ceil(count)))
     return f"is no count out of {n:,}: {nearest}"

@@ -2,33 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from evalrepro.errors import InputError, Location, at, suggest
 from evalrepro.files.tabular import Row, iter_rows
 from evalrepro.runs.run import Claim
 from evalrepro.scoring.averages import ScoreKey
+from evalrepro.scoring.rounding import SCALES, read_figure, share_as_printed
 
 CLAIM_COLUMNS = ("task", "metric", "value", "split", "scale")
-_NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?", re.ASCII)
-_DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))", re.ASCII)
-_SCALES = {"percent": 100.0, "fraction": 1.0}
-
-
-def read_figure(cell: Any, place: Location) -> tuple[float, float]:
-    """A figure as typed, and half a unit of its last digit."""
-    text = str(cell).strip().removesuffix("%").rstrip().replace("\u2212", "-")
-    if _DECIMAL_COMMA.fullmatch(text):
-        text = text.replace(",", ".")
-    if not _NUMBER.fullmatch(text):
-        problem = "may have a decimal comma or a thousands separator" if "," in text else "is not a number"
-        raise InputError(f"the value {str(cell)[:40]!r} {problem}", place, "write it as digits with a decimal point")
-    return float(text), 0.5 * 10.0 ** int(Decimal(text).as_tuple().exponent)
 
 
 def read_claims(path: Path, computable: Sequence[Claim], elsewhere: Collection[str] = ()) -> list[Claim]:
@@ -74,13 +58,11 @@ def _meant(row: Row, computable: Sequence[Claim], place: Location) -> ScoreKey:
 
 
 def _valued(claim: Claim, row: Row, place: Location) -> Claim:
-    value, tolerance = read_figure(_cell(row, "value"), place)
-    scale = _cell(row, "scale").lower() or ("percent" if _cell(row, "value").endswith("%") else "")
-    if scale and scale not in _SCALES:
-        raise InputError(f"there is no scale `{scale}`", place, suggest(scale, _SCALES))
+    figure, scale = read_figure(_cell(row, "value"), place), _cell(row, "scale").lower()
+    if scale and scale not in SCALES:
+        raise InputError(f"there is no scale `{scale}`", place, suggest(scale, SCALES))
     metric = claim.method.metric if claim.method else claim.combiner
-    is_share = metric is not None and metric.bounds == (0, 1)
-    factor = _SCALES.get(scale, 100.0 if is_share and value > 1 else claim.scale)
-    if is_share and factor == 1 and tolerance >= 0.5:
-        tolerance = 0.0  # as a fraction, a rounded 0 or 1 would match half of all scores
-    return replace(claim, value=value, tolerance=tolerance, scale=factor, location=place)
+    factor, tolerance = SCALES.get(scale, claim.scale), figure.tolerance
+    if metric is not None and metric.bounds == (0, 1):
+        factor, tolerance = share_as_printed(figure, SCALES.get(scale), claim.scale)
+    return replace(claim, value=figure.value, tolerance=tolerance, scale=factor, location=place)

@@ -14,6 +14,7 @@ from evalrepro.runs.run import Claim, Run, TaskRun
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.estimates import Estimate, estimate
 from evalrepro.scoring.metric import Metric, Value
+from evalrepro.scoring.rounding import close, matches
 from evalrepro.scoring.scorer import Tally, score_items
 
 
@@ -153,16 +154,6 @@ class ScoredRun:
 
 T = TypeVar("T")
 _DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated")
-_RELATIVE_TOLERANCE = 2e-7  # what storing a value as float32 can cost
-
-
-def close(a: Any, b: Any, tolerance: float = 0.0) -> bool:
-    """Equal but for floating-point noise. NaN equals nothing."""
-    if isinstance(a, int | float) and isinstance(b, int | float):
-        return math.isclose(a, b, rel_tol=_RELATIVE_TOLERANCE, abs_tol=tolerance + 1e-9)
-    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
-        return len(a) == len(b) and all(map(close, a, b))
-    return bool(a == b)
 
 
 def short_of_repeats(task: TaskRun) -> list[str]:
@@ -265,7 +256,7 @@ def _changed(stored: Sequence[T | None] | None, recomputed: Sequence[T | None]) 
 def _give_status(result: Result, if_equal: Status) -> None:
     claim = result.claim
     if claim.value is not None and result.estimate and not result.incomplete:
-        result.total_differs = not close(claim.value, result.estimate.value, claim.tolerance)
+        result.total_differs = not matches(claim.value, result.estimate.value, claim.tolerance)
     if result.incomplete:
         result.reason = "some items are missing or errored"
     elif result.total_differs or result.changed_answers or result.changed_values:

@@ -21,9 +21,10 @@ from evalrepro.rules.averages import (
     shot_count_drift,
 )
 from evalrepro.rules.figures import family_means, scale_conflicts
+from evalrepro.scoring.rounding import SCALES, Printed, matches
 from evalrepro.tables.caption import Outcome, check_shots, seen_at
-from evalrepro.tables.cells import NOISE, Checked, rounded, unchecked
-from evalrepro.tables.table import SCALES, Entry, Mean, Table, Typed
+from evalrepro.tables.cells import Checked, unchecked
+from evalrepro.tables.table import Entry, Mean, Table
 
 _WEAKEST_FIRST = (Status.DIFFERS, Status.UNCHECKED, Status.CONSISTENT, Status.CITED, Status.REPRODUCED)
 _Weighted = tuple[Checked, float]
@@ -105,7 +106,7 @@ def _shots(table: Table, average: Mean, members: Sequence[Checked]) -> Iterator[
         yield from check_shots(average, table.declared, [])
 
 
-def _mean(members: Sequence[_Weighted], full_marks: float | None) -> Typed:
+def _mean(members: Sequence[_Weighted], full_marks: float | None) -> Printed:
     """Of the members' figures, each brought to `full_marks` where both scales are known."""
     total = math.fsum(weight for _, weight in members)
     shares = [
@@ -114,11 +115,11 @@ def _mean(members: Sequence[_Weighted], full_marks: float | None) -> Typed:
         if each.figure
     ]
     value = math.fsum(figure.value * share for figure, share in shares)
-    return Typed(number(value), value, math.fsum(figure.tolerance * share for figure, share in shares))
+    return Printed(number(value), value, math.fsum(figure.tolerance * share for figure, share in shares))
 
 
-def _allows(mean: Typed, typed: Typed) -> bool:
-    return abs(mean.value - typed.value) <= mean.tolerance + typed.tolerance + NOISE
+def _allows(mean: Printed, typed: Printed) -> bool:
+    return matches(typed.value, mean.value, mean.tolerance + typed.tolerance)
 
 
 def _check_arithmetic(average: Mean, checked: Checked, members: Sequence[_Weighted]) -> None:
@@ -138,7 +139,7 @@ def _check_arithmetic(average: Mean, checked: Checked, members: Sequence[_Weight
     holds = weakest in (Status.REPRODUCED, Status.CITED)
     score.reason = None if holds else f"it rests on a cell with the status `{weakest}`"
     if not _allows(mean, typed):
-        right, low, high = rounded(mean.value, typed), mean.value - mean.tolerance, mean.value + mean.tolerance
+        right, low, high = typed.like(mean.value), mean.value - mean.tolerance, mean.value + mean.tolerance
         checked.differs(
             f"the table says {typed.text}, but its members give {right}",
             f"write {right}, or correct `of`",

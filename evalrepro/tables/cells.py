@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -15,14 +14,11 @@ from evalrepro.rules.arithmetic import IMPOSSIBLE_FIX, impossible_score
 from evalrepro.rules.figures import Figure, no_count_gives, out_of_range
 from evalrepro.rules.project import TABLE_MISMATCH
 from evalrepro.scoring.metric import Family
+from evalrepro.scoring.rounding import SCALES, Printed, is_percentage, matches, share_as_printed
 from evalrepro.scoring.traits import Traits, traits_by_name
 from evalrepro.tables.caption import Outcome, check_against_run, check_cited, check_shots, seen_at
 from evalrepro.tables.matching import NotInRunError, RunScore, pick_score
-from evalrepro.tables.table import MIXED, SCALES, Cell, Entry, Table, Typed
-
-NOISE = 1e-9
-"""Lets a score that lies exactly halfway round either way."""
-_FLOAT32 = 2e-7
+from evalrepro.tables.table import MIXED, Cell, Entry, Table
 
 
 @dataclass
@@ -31,7 +27,7 @@ class Checked:
 
     entry: Entry
     score: Score
-    figure: Typed | None
+    figure: Printed | None
     """As typed; for an average without a value, as its members give it."""
     full_marks: float | None = None
     parts: list[Figure] = field(default_factory=list)
@@ -77,11 +73,6 @@ def on_scale(traits: Traits, full_marks: float | None) -> Traits:
     return replace(traits, full_marks=full_marks, bounds=(0.0, full_marks) if is_share else traits.bounds)
 
 
-def rounded(value: float, like: Typed) -> str:
-    """`value` to as many decimals as `like` has."""
-    return f"{value:.{max(0, round(-math.log10(2 * like.tolerance)))}f}"
-
-
 def check_cell(table: Table, cell: Cell, scores: Sequence[RunScore] | None) -> Checked:
     """`scores` are those of the cell's run. Raises `InputError` if the cell does not pick one of them."""
     if scores is None:
@@ -114,21 +105,22 @@ def _against_run(table: Table, cell: Cell, scores: Sequence[RunScore]) -> Checke
     return checked
 
 
-def _scales(cell: Cell, found: RunScore) -> tuple[float | None, float | None]:
-    """Full marks in the run and in the cell. Where neither says, a share above 1 is a percentage."""
+def _scales(cell: Cell, found: RunScore) -> tuple[float | None, float | None, float]:
+    """Full marks in the run and in the cell, and the cell's tolerance."""
     traits = [basis.traits for basis in found.bases]
     known = {each.full_marks for each in traits}
     in_run = known.pop() if len(known) == 1 else None
     is_share = all(each.bounds[1] in (1, 100) for each in traits)
     if in_run is None and (is_share or cell.scale == "percent") and found.value is not None:
-        in_run = 100.0 if abs(found.value) > 1 or found.score.scale == 100 else 1.0
-    if cell.scale:
-        return in_run, SCALES[cell.scale]
-    return in_run, 100.0 if in_run and abs(cell.figure.value) > 1 else in_run
+        in_run = 100.0 if is_percentage(found.value) or found.score.scale == 100 else 1.0
+    stated = SCALES.get(cell.scale or "")
+    if in_run is None:
+        return None, stated, cell.figure.tolerance
+    return in_run, *share_as_printed(cell.figure, stated, in_run)
 
 
 def _compared(table: Table, cell: Cell, found: RunScore) -> Checked:
-    in_run, in_cell = _scales(cell, found)
+    in_run, in_cell, tolerance = _scales(cell, found)
     factor = in_cell / in_run if in_cell and in_run else 1.0
 
     def scaled(value: float | None) -> float | None:
@@ -156,27 +148,20 @@ def _compared(table: Table, cell: Cell, found: RunScore) -> Checked:
     shots = {basis.setup.shots.count for basis in found.bases if basis.setup.shots.count is not None}
     checked = Checked(cell, score, cell.figure, in_cell, parts, shots=shots or _typed_shots(cell))
     value = scaled(found.value)
-    if value is not None and not _rounds_to(value, cell, in_cell):
+    if value is not None and not matches(cell.figure.value, value, tolerance):
         gives = "gives" if theirs.recomputed is not None else "claims"
         checked.differs(
-            f"the table says {cell.figure.text}, but `{cell.run}` {gives} {rounded(value, cell.figure)}",
+            f"the table says {cell.figure.text}, but `{cell.run}` {gives} {cell.figure.like(value)}",
             _mismatch_fix(value, cell),
             [f"{found.key}: {number(found.value)}" + (f" over {theirs.n:,} items" if theirs.n else "")],
         )
     return checked
 
 
-def _rounds_to(value: float, cell: Cell, full_marks: float | None) -> bool:
-    tolerance = cell.figure.tolerance
-    if cell.scale is None and full_marks == 1 and tolerance >= 0.5:
-        tolerance /= 100  # a bare 0 or 1 would match half of all fractions
-    return abs(value - cell.figure.value) <= tolerance + NOISE + _FLOAT32 * abs(value)
-
-
 def _mismatch_fix(value: float, cell: Cell) -> str:
-    if value and any(abs(value * factor - cell.figure.value) <= cell.figure.tolerance for factor in (100, 0.01)):
+    if value and any(matches(cell.figure.value, value * factor, cell.figure.tolerance) for factor in (100, 0.01)):
         return "the figure is on the other scale: set `scale` to `percent` or `fraction`"
-    return f"write {rounded(value, cell.figure)}, or name the run that the figure came from"
+    return f"write {cell.figure.like(value)}, or name the run that the figure came from"
 
 
 def _impossible(cell: Cell, checked: Checked) -> Iterator[Outcome]:

@@ -12,8 +12,9 @@ from evalrepro.findings.rule import Rule, Seen, Skipped, record
 from evalrepro.project.layout import Project
 from evalrepro.rules.project import TABLE_MISMATCH
 from evalrepro.runs.reader import walk_files
+from evalrepro.scoring.rounding import matches
 from evalrepro.tables.averages import check_averages
-from evalrepro.tables.cells import NOISE, Checked, check_cell, unchecked
+from evalrepro.tables.cells import Checked, check_cell, unchecked
 from evalrepro.tables.copies import Copy, check_copy, documents, find_copies
 from evalrepro.tables.matching import RunScore, same_metric
 from evalrepro.tables.reading import MARKDOWN_SUFFIXES, absolute, find_tables, open_table, registered_tables
@@ -54,7 +55,7 @@ def _cell(table: Table, cell: Cell, scores_of: ScoresOf, report: Report) -> Chec
 def _check_repeated(cell: Cell, average: Checked) -> None:
     """An average may also be among the cells, as it is in a sheet."""
     figure = average.entry.figure
-    if figure and abs(figure.value - cell.figure.value) > figure.tolerance + NOISE:
+    if figure and not matches(figure.value, cell.figure.value, figure.tolerance):
         problem = f"the average says {figure.text}, but the cell at {cell.location} says {cell.figure.text}"
         average.differs(problem, "leave `value` out of the average, and it takes the cell's")
 

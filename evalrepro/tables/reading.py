@@ -16,9 +16,9 @@ from evalrepro.errors import InputError, Location, at, shown_path, suggest
 from evalrepro.files.tabular import iter_rows
 from evalrepro.files.yamlfile import entry_lines, locate_key, read_yaml
 from evalrepro.project.layout import Project
-from evalrepro.runs.claims import read_figure
 from evalrepro.runs.reader import read_head, walk_files
-from evalrepro.tables.table import SCALES, Cell, Declared, Entry, Mean, Shots, Table, Typed
+from evalrepro.scoring.rounding import SCALES, Printed, read_figure
+from evalrepro.tables.table import Cell, Declared, Entry, Mean, Shots, Table
 
 YAML_SUFFIXES = (".yaml", ".yml")
 CELL_COLUMNS = ("row", "column", "value")
@@ -79,11 +79,11 @@ class _Fields:
         text = self.text("shots") or ""
         return text.lower() if text[:1].isalpha() and not _NO_FIGURE.fullmatch(text) else self.count("shots")
 
-    def figure(self, key: str) -> Typed | None:
+    def figure(self, key: str) -> Printed | None:
         text = self.text(key) or ""
         if key == "value" and text.lower().lstrip(".") == "nan":
-            return Typed(text, math.nan, 0.5)  # a failed run's figure: it is a finding, not a typing error
-        return None if _NO_FIGURE.fullmatch(text) else Typed(text, *read_figure(text, self.place))
+            return Printed(text, math.nan, 0.5)  # a failed run's figure: it is a finding, not a typing error
+        return None if _NO_FIGURE.fullmatch(text) else read_figure(text, self.place)
 
     def scale(self) -> str | None:
         in_percent = (self.text("value") or "").endswith("%")

@@ -6,28 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from evalrepro.errors import Location
+from evalrepro.scoring.rounding import Printed
 
 MIXED = "mixed"
 """The metric of a cited figure that is itself a mean over several metric families."""
-SCALES = {"percent": 100.0, "fraction": 1.0}
 Shots = int | str | None
 """A count; or a word such as `task-specific`, where a paper gives none."""
 
 
 def shot_counts(counts: Sequence[int | str]) -> str:
     return f"{'/'.join(map(str, counts))}-shot"
-
-
-class Typed(NamedTuple):
-    """A figure as it was typed."""
-
-    text: str
-    value: float
-    tolerance: float
-    """Half a unit of its last digit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +50,7 @@ class Entry:
     row: str
     column: str
     shots: Shots = None
-    figure: Typed | None = None
+    figure: Printed | None = None
     scale: str | None = None
     metric: str | None = None
     source: str | None = None
@@ -84,7 +74,7 @@ class Entry:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cell(Entry):
-    figure: Typed
+    figure: Printed
     run: str | None = None
     task: str | None = None
     parser: str | None = None

@@ -16,7 +16,8 @@ from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import atomic_writer
 from evalrepro.files.escaping import inert
 from evalrepro.findings.report import Report
-from evalrepro.runs.scored import Result, ScoredRun, close
+from evalrepro.runs.scored import Result, ScoredRun
+from evalrepro.scoring.rounding import close
 from evalrepro.scoring.scorer import Extracted
 
 _EXAMPLES = 3

@@ -21,11 +21,11 @@ from evalrepro.harnesses.llm_foundry.files import (
     benchmark_name,
     read_gauntlet,
 )
-from evalrepro.runs.claims import read_figure
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, read_head, register_reader
 from evalrepro.runs.run import Claim, Run, TaskRun
 from evalrepro.runs.setup import ModelSetup, Setup, ShotsSetup
 from evalrepro.scoring.averages import Average, Member, ScoreKey
+from evalrepro.scoring.rounding import read_figure
 
 _TABLES = re.compile(rb"^\| *Category *\| *Benchmark *\| *Subtask *\| *Accuracy *\| *Number few shot *\|", re.MULTILINE)
 _GAUNTLET = re.compile(rb"^(?:%s):" % "|".join(GAUNTLET_ROOTS).encode(), re.MULTILINE)
@@ -79,7 +79,7 @@ class _Tables:
 
     def claim(self, name: str, model: str, cell: str, place: Location) -> bool:
         """Whether it is new: a model's rows may be printed twice."""
-        value, tolerance = read_figure(cell, place)
+        _, value, tolerance = read_figure(cell, place)
         key = ScoreKey(name, GAUNTLET_METRIC, None, model)
         claim = Claim(key=key, value=value, tolerance=min(tolerance, _TOLERANCE), location=place)
         first = self.claims.setdefault((name, model), claim)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evalrepro.scoring.metric import Case, Metric, Value
+from evalrepro.scoring.rounding import close
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,4 @@ def mean_of(values: Iterable[Value | None]) -> Metric:
 
 
 def same_score(a: Value | None, b: Value | None) -> bool:
-    if a is None or b is None or isinstance(a, tuple) or isinstance(b, tuple):
-        return a == b
-    return math.isclose(a, b, rel_tol=1e-7, abs_tol=1e-9)
+    return close(a, b)
