@@ -159,33 +159,3 @@ def normal_form(latex: str) -> str | None:
         return _written(_Reader(latex).sum()) if len(latex) <= _MAX_CHARACTERS else None
     except (ValueError, ZeroDivisionError, RecursionError):
         return None
-
-
-_OPENING = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s{0,3}\{| (?P<bare>[^\s${}]{1,80}))")
-_BRACE = re.compile(r"\\.|[{}]")
-
-
-class Box(NamedTuple):
-    """Where the contents lie."""
-
-    start: int
-    end: int
-    closed: bool = True
-
-
-def last_box(text: str) -> Box | None:
-    """The last box that is not empty; of nested boxes, the innermost."""
-    for opening in reversed(list(_OPENING.finditer(text))):
-        box = Box(*opening.span("bare")) if opening["bare"] else _contents(text, opening.end())
-        if not box.closed or text[box.start : box.end].strip():
-            return box
-    return None
-
-
-def _contents(text: str, start: int) -> Box:
-    depth = 1
-    for brace in _BRACE.finditer(text, start):
-        depth += {"{": 1, "}": -1}.get(brace[0], 0)
-        if not depth:
-            return Box(start, brace.start())
-    return Box(start, len(text), closed=False)

@@ -52,7 +52,7 @@ class Parser(Component, ABC):
 
     def answers(self, item: Item) -> list[Parsed]:
         """An answer for each reply. A parser that votes or selects among repeats returns fewer."""
-        return [NoAnswer("no text") if r.text is None else self.parse(r.text, item) for r in item.replies]
+        return [NoAnswer("no text") if r.text is None else self.parse(r.text, item.as_asked(r)) for r in item.replies]
 
     def selection(self) -> ComponentSpec | None:
         """For a parser that chooses among an item's repeats: the reducer that makes the same choice."""

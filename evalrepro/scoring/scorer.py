@@ -59,6 +59,9 @@ def _score_reply(method: Method, item: Item, reply: Reply, answer: Parsed, targe
         return None if method.skip_errors else metric.miss(item)
     if not has_evidence(reply, metric):
         return None
+    if reply.asked is not None:
+        item = item.as_asked(reply)
+        targets = [method.parser.target(reference, item) for reference in item.targets]
     text = answer.text if isinstance(answer, Answer) else answer.stand_in
     if text is None and metric.reads == "text":
         return metric.miss(item)
@@ -67,21 +70,21 @@ def _score_reply(method: Method, item: Item, reply: Reply, answer: Parsed, targe
 
 def _record(tally: Tally, item: Item, answers: list[Parsed], targets: list[str]) -> None:
     method = tally.method
-    values, behind = [], []
+    values, scored_answers = [], []
     unparsed = errored = False
     lacking = not item.replies
     for reply, answer in zip(item.replies, answers, strict=False):
         value = _score_reply(method, item, reply, answer, targets)
         if value is not None:
             values.append(value)
-            behind.append(answer)
+            scored_answers.append(answer)
         if reply.error is not None:
             errored = True
         elif not has_evidence(reply, method.metric):
             lacking = True
         elif isinstance(answer, NoAnswer) and method.metric.reads != "logprobs":
             unparsed = True
-    tally.values.append(method.reducer.reduce(values, behind) if values else None)
+    tally.values.append(method.reducer.reduce(values, scored_answers) if values else None)
     tally.unparsed += unparsed
     tally.errored += errored
     tally.lacking += lacking

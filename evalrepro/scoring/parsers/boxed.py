@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from evalrepro.scoring.boxes import last_box
 from evalrepro.scoring.items import Item
-from evalrepro.scoring.latex import last_box, normal_form
+from evalrepro.scoring.latex import normal_form
 from evalrepro.scoring.numbers import canonical, fold, number_value
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
 from evalrepro.scoring.reasoning import own_turns, without_reasoning

@@ -98,8 +98,8 @@ def _ends_a_list(text: str, last_line: int) -> bool:
     return bool(_CONCLUSION.search(text[:last_line].rstrip().rpartition("\n")[2]))
 
 
-class _Reading:
-    """One reply, read against one item's options."""
+class _Finder:
+    """Finds the options that one reply names."""
 
     def __init__(self, text: str, options: Sequence[str]) -> None:
         self.text = text
@@ -181,7 +181,7 @@ class Choice(Parser):
         visible, options = without_reasoning(reply).translate(_FULL_WIDTH), _options(item)
         if not options and item.targets and not any(self._letter(target) for target in item.targets):
             return _free_text(own_turns(visible)[0])
-        picks = next(filter(None, _Reading(own_turns(visible)[0], options).candidates()), [])
+        picks = next(filter(None, _Finder(own_turns(visible)[0], options).candidates()), [])
         letters = sorted({pick.letter for pick in picks})
         if len(letters) != 1:
             return NoAnswer(f"several options are named: {', '.join(letters)}" if letters else "no option is named")

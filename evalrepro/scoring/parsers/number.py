@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
+from evalrepro.scoring.boxes import Box, last_box
 from evalrepro.scoring.items import Item
-from evalrepro.scoring.latex import Box, last_box
 from evalrepro.scoring.numbers import Number, canonical, find_numbers, fold, spelled_at
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
 from evalrepro.scoring.reasoning import own_turns, without_reasoning
@@ -54,7 +54,7 @@ def _preceded_by(words: re.Pattern[str], text: str, number: Number) -> bool:
     return bool(words.search(text, max(number.start - 30, 0), number.start))
 
 
-def _unless_hedged(text: str, first: Number, second: Number) -> Number | None:
+def _hedge(text: str, first: Number, second: Number) -> Number | None:
     """`5 or 6` or `between 5 and 7` as one number without a value. `0.5 or 50%` says one thing twice."""
     if text[first.end : second.start] == " and " and _preceded_by(_BETWEEN, text, first):
         return Number(None, first.start, second.end)
@@ -63,7 +63,7 @@ def _unless_hedged(text: str, first: Number, second: Number) -> Number | None:
     return None if text.startswith("%", second.end) else Number(None, first.start, second.end)
 
 
-def _opens_working(text: str, number: Number) -> bool:
+def _starts_calculation(text: str, number: Number) -> bool:
     """Whether the sentence goes on to work something out, as in `16 eggs less 3 is 16 - 3 = 13`."""
     rest = _SENTENCE_END.split(text[number.end : number.end + 300], maxsplit=1)[0]
     working = _WORKING.search(_REASON.split(rest, maxsplit=1)[0])
@@ -84,7 +84,7 @@ def _stated_at(text: str, position: int) -> Number | None:
     following = next(numbers, None) if is_range or _ALTERNATIVE.match(text, number.end) else None
     if following and is_range:
         return Number(None, number.start, following.end)
-    return (following and _unless_hedged(text, number, following)) or number
+    return (following and _hedge(text, number, following)) or number
 
 
 def _boxed(text: str, box: Box) -> Number:
@@ -107,7 +107,7 @@ def _marked(text: str) -> Number | None:
             continue
         number = _stated_at(text, marker.end())
         # `Answer:` may head a whole solution, whose first number is then no answer.
-        if number and not (marker[0].endswith(":") and _opens_working(text, number)):
+        if number and not (marker[0].endswith(":") and _starts_calculation(text, number)):
             return number
     return _boxed(text, box) if box else None
 
@@ -127,7 +127,7 @@ def _within(spans: list[tuple[int, int]], number: Number) -> bool:
     return any(opening <= number.start < closing for opening, closing in spans)
 
 
-def _foremost(text: str, start: int, numbers: list[Number]) -> Number:
+def _main_number(text: str, start: int, numbers: list[Number]) -> Number:
     """The number that a sentence is about: the last, apart from asides, givens and circumstances, or the bold one."""
     if len(numbers) == 1:
         return numbers[0]
@@ -153,9 +153,9 @@ def _last(text: str) -> Number | None:
     affirmed = [number for number in numbers if not _preceded_by(_DENIED, text, number)]
     if not affirmed:
         return Number(None, start, numbers[-1].end)
-    chosen = _foremost(text, start, affirmed)
+    chosen = _main_number(text, start, affirmed)
     for first, second in pairwise(affirmed):
-        if chosen in (first, second) and (hedge := _unless_hedged(text, first, second)):
+        if chosen in (first, second) and (hedge := _hedge(text, first, second)):
             return hedge
     return chosen
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer
-from tests.support.scoring import item
+from tests.support.scoring import item, parsed
 
 PIECES = [
     *"0 1 9 00 000 12 e E ^ ** - − + / . , : ; % $ ½ ² ٣ ４ ， x A B a I ( ) [ ] { } \\ \" ' * _ = ſ İ ß".split(),  # noqa: SIM905
@@ -34,9 +34,17 @@ def test_no_reply_or_target_makes_a_parser_raise(reply, target, choices):
                 assert 0 <= answer.span[0] <= answer.span[1] <= len(reply), parser
 
 
-@pytest.mark.full
+ENDINGS = {
+    "number": ("#### 4817", "4817"),
+    "choice": ("The answer is (C).", "C"),
+    "boxed": (r"\boxed{4817}", "4817"),
+    "json": ('```json\n{"a": 1}\n```', '{"a": 1}'),
+}
+
+
 @pytest.mark.parametrize("piece", [*PIECES, "1 ", "1,", " 111", "1\n", "(A)", "answer: 1=", r"\boxed{}"], ids=ascii)
 def test_a_reply_that_loops_is_read_to_its_end(piece):
-    for name in ("number", "choice", "trim", "boxed", "json"):
-        [answer] = PARSERS.create(name).answers(item(piece * 30_000))
-        assert isinstance(answer, Answer | NoAnswer)
+    for name, (ending, expected) in ENDINGS.items():
+        # The answer is lost in reasoning or a box that is never closed, or after a question that the model poses.
+        hidden = piece == "<think>" or (piece, name) in (("\nQ:", "choice"), ("\\boxed{", "number"))
+        assert parsed(name, f"{piece * 2_000}\n\n{ending}") == (None if hidden else expected), name
