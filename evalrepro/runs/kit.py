@@ -95,7 +95,9 @@ def merge_repeats(repeats: Sequence[Item]) -> Item:
     for item in repeats:
         own = structs.replace(item, replies=[], line=None, prompt_tokens=None)
         asked = None if own == usual else structs.replace(item, replies=[])
-        replies += [structs.replace(reply, asked=asked) if asked else reply for reply in item.replies]
+        replies += [
+            structs.replace(reply, asked=asked) if asked and not reply.asked else reply for reply in item.replies
+        ]
     return structs.replace(first, replies=replies)
 
 

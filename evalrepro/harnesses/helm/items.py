@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from evalrepro.files.jsonfile import iter_fields, iter_records
-from evalrepro.runs.kit import Json
+from evalrepro.runs.kit import Json, chat_text, group_repeats, merge_repeats, read_messages
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.tools.helm import OUTPUT_MAPPING
 
@@ -92,24 +92,19 @@ def _key(state: Json) -> tuple[str, str, int]:
 
 
 def _from_requests(path: Path, adapter: Json) -> list[Instance]:
-    instances: list[Instance] = []
-    latest: dict[tuple[str, str], Instance] = {}
-    seen: set[tuple[str, str, int]] = set()
+    trials: list[tuple[tuple[str, str, int], Instance]] = []
     for requests in _requests_by_trial(path):
         line, state = requests[0]
-        key = _key(state)
-        if key in seen and adapter.get("method") == "language_modeling":
+        key, source = _key(state), state["instance"]
+        if trials and trials[-1][0] == key and adapter.get("method") == "language_modeling":
             continue  # a long text takes several requests
         replies = _completions(state, line) if state.get("reference_index") is None else [_likelihoods(requests)]
-        if key in seen or key[:2] not in latest:
-            source = state["instance"]
-            latest[key[:2]] = Instance(
-                _item(state, adapter, line), split_name(source), source.get("perturbation"), replies
-            )
-            instances.append(latest[key[:2]])
-        seen.add(key)
-        latest[key[:2]].item.replies.append(replies[0])
-    return instances
+        item = _item(state, adapter, replies[0])
+        trials.append((key, Instance(item, split_name(source), source.get("perturbation"), replies)))
+    return [
+        replace(group[0][1], item=merge_repeats([instance.item for _, instance in group]))
+        for group in group_repeats(trials, lambda trial: (trial[0][:2], trial[0][2]))
+    ]
 
 
 def _text(value: Any) -> str:
@@ -117,7 +112,7 @@ def _text(value: Any) -> str:
     return str(value.get("text", "") if isinstance(value, dict) else value)
 
 
-def _item(state: Json, adapter: Json, line: int) -> Item:
+def _item(state: Json, adapter: Json, reply: Reply) -> Item:
     instance, mapping = state["instance"], state.get("output_mapping")
     texts = tuple(_text(reference["output"]) for reference in instance.get("references") or ())
     right = tuple(index for index in range(len(texts)) if "correct" in instance["references"][index].get("tags", ()))
@@ -125,19 +120,21 @@ def _item(state: Json, adapter: Json, line: int) -> Item:
     prompt = state["request"].get("prompt")
     if prompt and state.get("reference_index") is not None:
         prompt = prompt.removesuffix(texts[state["reference_index"]])
+    messages = read_messages(state["request"].get("messages"))
     shots = state.get("num_train_instances")
     return Item(
         str(instance["id"]),
-        [],
+        [reply],
         tuple(texts[index] for index in right),
         texts if has_choices else (),
         right if has_choices else (),
-        str(prompt) if prompt else None,
+        str(prompt) if prompt else chat_text(messages),
         question=_text(instance["input"]),
         row=None if mapping is None else {OUTPUT_MAPPING: mapping},
         dropped_shots=0 if shots is None else max(int(adapter.get("max_train_instances", 0) - shots), 0),
         truncated_tokens=int(bool(state.get("prompt_truncated"))),  # HELM does not say how many
-        line=line,
+        line=reply.line,
+        messages=messages,
     )
 
 
@@ -149,7 +146,9 @@ def _completions(state: Json, line: int) -> list[Reply]:
         reason = (completion.get("finish_reason") or {}).get("reason") or "unknown"
         tokens = len(completion.get("tokens") or ()) or None
         text = str(completion["text"])
-        replies.append(Reply(text, None, _FINISH_REASONS.get(reason, str(reason)), tokens, line=line))
+        reasoning = _text(completion["thinking"]) if completion.get("thinking") else None
+        ending = _FINISH_REASONS.get(reason, str(reason))
+        replies.append(Reply(text, None, ending, tokens, line=line, reasoning=reasoning))
     return replies or [Reply(error=str(result.get("error") or "the request has no result"), line=line)]
 
 
@@ -163,7 +162,9 @@ def _likelihoods(requests: list[tuple[int, Json]]) -> Reply:
             return Reply(error="the request has no result", line=line)
         index = state["reference_index"]
         choice = _text(state["instance"]["references"][index]["output"])
-        modes.setdefault(state.get("request_mode") or "original", {})[index] = _ending(completions[0], f" {choice}")
+        modes.setdefault(state.get("request_mode") or "original", {})[index] = _suffix_likelihood(
+            completions[0], f" {choice}"
+        )
     original, alone = (sorted(modes.get(mode, {}).items()) for mode in ("original", "calibration"))
     if alone:
         return Reply(logprobs=tuple(a[0] - b[0] for (_, a), (_, b) in zip(original, alone, strict=False)), line=line)
@@ -171,7 +172,7 @@ def _likelihoods(requests: list[tuple[int, Json]]) -> Reply:
     return Reply(logprobs=logprobs, token_counts=counts, line=line)
 
 
-def _ending(completion: Json, text: str) -> tuple[float, int]:
+def _suffix_likelihood(completion: Json, text: str) -> tuple[float, int]:
     """The log-likelihood and the number of the last tokens, which spell `text`."""
     logprobs: list[float] = []
     characters = 0

@@ -5,12 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 
-import msgspec
-
 from evalrepro.errors import at
 from evalrepro.harnesses.inspect.log import Log
 from evalrepro.harnesses.inspect.releases import attach_judgments, graded_scorers
-from evalrepro.runs.kit import Json, joined
+from evalrepro.runs.kit import Json, joined, merge_repeats, system_prompt
 from evalrepro.runs.reader import checked_setup
 from evalrepro.runs.run import Items, TaskRun
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, JudgeSetup, ModelSetup, PromptSetup, Setup
@@ -18,7 +16,7 @@ from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, JudgeSetup
 
 def task_of(log: Log) -> TaskRun:
     attach_judgments(log)
-    items = Items(msgspec.structs.replace(epochs[0].item, replies=[s.reply for s in epochs]) for epochs in log.items)
+    items = Items(merge_repeats([sample.item for sample in epochs]) for epochs in log.items)
     stops_early = bool(log.results.get("early_stopping"))
     epochs = int((log.spec.get("config") or {}).get("epochs") or 1)
     listed = len((log.spec.get("dataset") or {}).get("sample_ids") or ())
@@ -34,7 +32,7 @@ def task_of(log: Log) -> TaskRun:
     )
 
 
-def _the_one(values: Iterable[str | None]) -> str | None:
+def _common_value(values: Iterable[str | None]) -> str | None:
     distinct = set(values)
     return distinct.pop() if len(distinct) == 1 else None
 
@@ -45,7 +43,7 @@ def _setup(log: Log, repeats: int | None) -> Setup:
     answered = [sample for sample in log.samples() if sample.reply.error is None]
     name = str(spec["model"])
     is_local = name.startswith("hf/")
-    served = _the_one(sample.served_model for sample in answered)
+    served = _common_value(sample.served_model for sample in answered)
     revision = (spec.get("model_args") or {}).get("revision") if is_local else None
     return Setup(
         output_type="generate_until",
@@ -58,7 +56,9 @@ def _setup(log: Log, repeats: int | None) -> Setup:
         ),
         data=DataSetup(name=(spec.get("dataset") or {}).get("name"), limit=limit if isinstance(limit, int) else None),
         prompt=PromptSetup(layout={"solvers": [_step(step) for step in log.steps]}),
-        chat=ChatSetup(used=True, system_prompt=_the_one(sample.system_prompt for sample in answered)),
+        chat=ChatSetup(
+            used=True, system_prompt=_common_value(system_prompt(sample.item.messages) for sample in answered)
+        ),
         decoding=_decoding(log, repeats),
         judge=_judge(log),
     )

@@ -13,8 +13,8 @@ from evalrepro.errors import InputError, at
 from evalrepro.files.archive import Archive, open_archive
 from evalrepro.files.jsonfile import iter_fields
 from evalrepro.files.text import open_binary
-from evalrepro.runs.kit import Json, as_list
-from evalrepro.scoring.items import Item, Reply
+from evalrepro.runs.kit import Json, as_list, chat_text, group_repeats
+from evalrepro.scoring.items import Item, Message, Reply
 from evalrepro.scoring.tools.inspect import choice_label
 
 ZIP_MARK = b"PK\x03\x04"
@@ -34,7 +34,6 @@ class Sample:
     """With this epoch's reply alone."""
     epoch: int
     scores: dict[str, Json]
-    system_prompt: str
     served_model: str | None
 
     @property
@@ -123,17 +122,10 @@ def _header(archive: Archive) -> Json:
 
 
 def _by_item(samples: Iterable[Sample], declared_ids: list[Any]) -> list[list[Sample]]:
-    """In the data set's order. An epoch that is stored twice makes a second item with the same id."""
+    """In the data set's order."""
     order = {str(item_id): position for position, item_id in enumerate(declared_ids)}
-    items: dict[tuple[str, int], list[Sample]] = {}
-    copies: dict[tuple[str, int], int] = {}
-    for sample in sorted(
-        samples, key=lambda s: (order.get(s.item.id, sys.maxsize), len(s.item.id), s.item.id, s.epoch)
-    ):
-        key = (sample.item.id, sample.epoch)
-        copies[key] = copies.get(key, 0) + 1
-        items.setdefault((sample.item.id, copies[key]), []).append(sample)
-    return list(items.values())
+    ordered = sorted(samples, key=lambda s: (order.get(s.item.id, sys.maxsize), len(s.item.id), s.item.id, s.epoch))
+    return group_repeats(ordered, lambda sample: (sample.item.id, sample.epoch))
 
 
 def _text(content: Any, attachments: Json) -> str:
@@ -161,26 +153,37 @@ def _sample(record: Json, line: int | None) -> Sample:
         targets,
         choices,
         tuple(index for index in range(len(choices)) if choice_label(index) in targets),
-        (turns[0][1] if len(turns) == 1 else "\n\n".join(f"{role}: {text}" for role, text in turns)) or None,
+        chat_text(turns),
         question=_text(given, attachments) or None,
         row=record.get("metadata") or None,
         prompt_tokens=int(usage["input_tokens"]) if usage.get("input_tokens") else None,
         line=line,
+        messages=turns,
     )
     scores = record.get("scores") or ({"": record["score"]} if record.get("score") else {})
-    system_prompt = "\n\n".join(text for role, text in turns if role == "system")
     kept = {name: _score(score, attachments) for name, score in scores.items()}
-    return Sample(item, int(record.get("epoch", 1)), kept, system_prompt, str(output.get("model") or "") or None)
+    return Sample(item, int(record.get("epoch", 1)), kept, str(output.get("model") or "") or None)
 
 
-def _prompt_turns(messages: list[Json], attachments: Json) -> list[tuple[str, str]]:
-    """The role and text of each message before the model's first."""
+def _prompt_turns(messages: list[Json], attachments: Json) -> tuple[Message, ...]:
+    """The messages before the model's first."""
     turns = []
     for message in messages:
         if message.get("source") == "generate" or (message is messages[-1] and message.get("role") == "assistant"):
             break
-        turns.append((str(message.get("role")), _text(message.get("content"), attachments)))
-    return turns
+        turns.append(Message(str(message.get("role")), _text(message.get("content"), attachments)))
+    return tuple(turns)
+
+
+def _reasoning(message: Json, attachments: Json) -> str | None:
+    """Later releases keep it in parts of the content, and earlier ones in a field of the message."""
+    content = message.get("content")
+    parts = (
+        [part.get("reasoning") for part in content if part.get("type") == "reasoning"]
+        if isinstance(content, list)
+        else []
+    )
+    return "\n".join(_text(part, attachments) for part in parts or [message.get("reasoning")]) or None
 
 
 def _reply(record: Json, output: Json, attachments: Json, line: int | None) -> Reply:
@@ -195,6 +198,7 @@ def _reply(record: Json, output: Json, attachments: Json, line: int | None) -> R
         finish_reason=_FINISH_REASONS.get(stop, str(stop)),
         output_tokens=None if tokens is None else int(tokens),
         line=line,
+        reasoning=_reasoning(first.get("message") or {}, attachments),
     )
 
 

@@ -1,7 +1,8 @@
 """Tells whether a scorer is one of Inspect's own, and how the release that wrote the log applied it.
 
 A log names a scorer without its package, and Inspect changes its scorers from release to release. So a scorer counts
-as built in only if its scores look the part, and a stored score is disputed only where no doubt is left.
+as built in only if its scores hold the fields that Inspect's own write, and a stored score is disputed only where no
+doubt is left.
 """
 
 from __future__ import annotations
@@ -37,7 +38,7 @@ from evalrepro.scoring.tools.inspect import (
     grade_value,
 )
 
-_STUDIED = (20, 60, 100, 140, 180, 220, 260, LATEST)
+_KNOWN_RELEASES = (20, 60, 100, 140, 180, 220, 260, LATEST)
 """The releases whose scorers are reproduced. One in between behaves like either neighbour, or like a mix."""
 GRADERS = ("model_graded_qa", "model_graded_fact")
 _ANSWER_PATTERNS = {
@@ -64,8 +65,8 @@ def _match(options: Json, release: int) -> Method:
     location, ignore_case = options.get("location", "end"), options.get("ignore_case", True)
     if not options.get("numeric"):
         return Method(MatchedText(ignore_case=ignore_case), MatchAt(location=location))
-    parser = MatchedNumber(ignore_case=ignore_case, location=location, release=_era(release, 60, 140, 260))
-    return Method(parser, MatchAt(location=location, numeric=True, release=_era(release, 260)))
+    parser = MatchedNumber(ignore_case=ignore_case, location=location, release=_first_alike(release, 60, 140, 260))
+    return Method(parser, MatchAt(location=location, numeric=True, release=_first_alike(release, 260)))
 
 
 def _includes(options: Json, release: int) -> Method:
@@ -83,28 +84,32 @@ def _answer(options: Json, release: int) -> Method:
 
 def _choice(options: Json, release: int) -> Method:
     multiple = bool(options.get("multiple_correct"))
-    return Method(AnswerLetters(multiple_correct=multiple, release=_era(release, 60, 100, 140, 260)), ExactMatch())
+    return Method(
+        AnswerLetters(multiple_correct=multiple, release=_first_alike(release, 60, 100, 140, 260)), ExactMatch()
+    )
 
 
 def _exact(options: Json, release: int) -> Method:
-    return Method(WholeReply(), SameWords(release=_era(release, 260)))
+    return Method(WholeReply(), SameWords(release=_first_alike(release, 260)))
 
 
 def _f1(options: Json, release: int) -> Method:
-    return Method(WholeReply(), WordF1(stop_words=tuple(options.get("stop_words") or ()), release=_era(release, 260)))
+    return Method(
+        WholeReply(), WordF1(stop_words=tuple(options.get("stop_words") or ()), release=_first_alike(release, 260))
+    )
 
 
 def _graded(options: Json, release: int) -> Method:
     grades = ("C", "P", "I") if options.get("partial_credit") else ("C", "I")
     offered = () if options.get("instructions") or release < 260 else grades
     pattern, position = options.get("grade_pattern") or None, options["position"]
-    parser = Grade(grade_pattern=pattern, offered=offered, position=position, release=_era(release, 260))
+    parser = Grade(grade_pattern=pattern, offered=offered, position=position, release=_first_alike(release, 260))
     return Method(parser, MeanGrade())
 
 
-def _era(release: int, *changes: int) -> int:
+def _first_alike(release: int, *changes: int) -> int:
     """The first release that behaves like this one, so that equal behaviour makes equal parsers."""
-    return max(first for first in (_STUDIED[0], *changes, LATEST) if first <= release)
+    return max(first for first in (_KNOWN_RELEASES[0], *changes, LATEST) if first <= release)
 
 
 @dataclass(frozen=True)
@@ -134,14 +139,14 @@ def kind_of(name: str) -> str:
 
 
 def nearest_releases(version: str | None) -> tuple[list[int], bool]:
-    """The studied releases nearest to a version, newest first, and whether it lies within their range."""
+    """The known releases nearest to a version, newest first, and whether it lies within their range."""
     match = re.match(r"0\.3\.(\d{1,6})(\.dev)?", version or "")
     if not match:
-        return list(reversed(_STUDIED)), False
+        return list(reversed(_KNOWN_RELEASES)), False
     number = int(match[1]) - (0.5 if match[2] else 0)
-    nearest = {max((r for r in _STUDIED if r <= number), default=_STUDIED[0])}
-    nearest.add(min((r for r in _STUDIED if r >= number), default=LATEST))
-    return sorted(nearest, reverse=True), _STUDIED[0] <= number <= LATEST
+    nearest = {max((r for r in _KNOWN_RELEASES if r <= number), default=_KNOWN_RELEASES[0])}
+    nearest.add(min((r for r in _KNOWN_RELEASES if r >= number), default=LATEST))
+    return sorted(nearest, reverse=True), _KNOWN_RELEASES[0] <= number <= LATEST
 
 
 _FAILURE_PREFIX = re.compile(r"\A(?:Scoring pattern not matched in output|Grade not found in model output): ")
@@ -163,15 +168,17 @@ def attach_judgments(log: Log) -> None:
     graded = graded_scorers(log)
     for sample in log.samples() if graded else ():
         scores = [sample.scores.get(name, {}) for name in graded]
-        sample.reply.judgments = tuple(Judgment(_echo(s, "explanation"), prompt=s.get("grader_prompt")) for s in scores)
+        sample.reply.judgments = tuple(
+            Judgment(_repeated_text(s, "explanation"), prompt=s.get("grader_prompt")) for s in scores
+        )
 
 
-def _echo(score: Json, field: str) -> str | None:
+def _repeated_text(score: Json, field: str) -> str | None:
     return _FAILURE_PREFIX.sub("", score[field]) if field in score else None
 
 
 @dataclass(frozen=True)
-class Fit:
+class ScorerFit:
     """How a scorer's scores can be recomputed, or why they cannot."""
 
     method: Method | None = None
@@ -202,13 +209,13 @@ def _same(a: Reading, b: Reading) -> bool:
     return same_score(a[0], b[0]) and a[1] == b[1]
 
 
-def fit_scorer(log: Log, name: str, params: Json) -> Fit:
+def fit_scorer(log: Log, name: str, params: Json) -> ScorerFit:
     kind = kind_of(name)
     options = {key: value for key, value in params.items() if value is not None}
     samples = [sample for sample in log.samples() if name in sample.scores]
     if reason := _not_built_in(log, name, options, samples):
-        return Fit(reason=reason)
-    releases, is_studied = nearest_releases(log.version)
+        return ScorerFit(reason=reason)
+    releases, is_known = nearest_releases(log.version)
     if kind in GRADERS:
         options["position"] = graded_scorers(log).index(name)
     solver = next((step for step in log.steps[-1:] if step["solver"] == "multiple_choice"), None)
@@ -221,11 +228,11 @@ def fit_scorer(log: Log, name: str, params: Json) -> Fit:
             PARSERS.build(method.parser.spec())
             METRICS.build(method.metric.spec())
     except (KeyError, TypeError, ValueError, InputError):
-        return Fit(reason=f"the scorer `{name}` has other options than Inspect's own, so it is custom code")
-    fits = [Fit(method, keeps_answers=_keeps_answers(kind, options, samples)) for method in methods]
-    if not any(_looks_the_part(fit, name, BUILT_IN[kind].echo, samples, releases[-1]) for fit in fits):
-        return Fit(reason=f"the scorer `{name}` does not store what Inspect's own does, so it may be custom code")
-    return _best(fits, name, samples, is_studied and (kind != "choice" or solver is not None))
+        return ScorerFit(reason=f"the scorer `{name}` has other options than Inspect's own, so it is custom code")
+    fits = [ScorerFit(method, keeps_answers=_keeps_answers(kind, options, samples)) for method in methods]
+    if not any(_stores_builtin_fields(fit, name, BUILT_IN[kind].echo, samples, releases[-1]) for fit in fits):
+        return ScorerFit(reason=f"the scorer `{name}` does not store what Inspect's own does, so it may be custom code")
+    return _best_fit(fits, name, samples, is_known and (kind != "choice" or solver is not None))
 
 
 def _not_built_in(log: Log, name: str, options: Json, samples: list[Sample]) -> str | None:
@@ -252,11 +259,11 @@ def _keeps_answers(kind: str, options: Json, samples: list[Sample]) -> bool:
     return kind != "pattern" or (len(_GROUP.findall(options["pattern"])) == 1 and not options.get("match_all"))
 
 
-def _looks_the_part(fit: Fit, name: str, field: str, samples: list[Sample], release: int) -> bool:
+def _stores_builtin_fields(fit: ScorerFit, name: str, field: str, samples: list[Sample], release: int) -> bool:
     """Built-in scorers repeat the output. If every output was replaced since, what they repeat gives their scores."""
     scores = [sample.scores[name] for sample in samples]
     # Early releases left out an explanation that equalled the answer.
-    echoes = [_echo(score, field if field in score or release >= 100 else "answer") for score in scores]
+    echoes = [_repeated_text(score, field if field in score or release >= 100 else "answer") for score in scores]
     if field == "answer" and kind_of(name) not in GRADERS and any("explanation" in score for score in scores):
         return False
     if kind_of(name) in GRADERS or any(echo == sample.reply.text for echo, sample in zip(echoes, samples, strict=True)):
@@ -268,23 +275,25 @@ def _looks_the_part(fit: Fit, name: str, field: str, samples: list[Sample], rele
     return None not in echoes and all(map(_same, fit.read(as_scored), map(fit.stored, scores)))
 
 
-def _best(fits: list[Fit], name: str, samples: list[Sample], is_certain: bool) -> Fit:
+def _best_fit(fits: list[ScorerFit], name: str, samples: list[Sample], is_certain: bool) -> ScorerFit:
     stored = [fits[0].stored(sample.scores[name]) for sample in samples]
     readings = [fit.read(samples) for fit in fits]
     misses = [[index for index, reading in enumerate(each) if not _same(reading, stored[index])] for each in readings]
     best = min(range(len(fits)), key=lambda index: len(misses[index]))
 
-    def is_beyond_doubt(index: int) -> bool:
+    def is_certain_mismatch(index: int) -> bool:
         agreed = all(_same(each[index], readings[best][index]) for each in readings)
-        return agreed and not _is_unusual(fits[best], samples[index])
+        return agreed and not _has_special_rule(fits[best], samples[index])
 
-    if not misses[best] or (is_certain and any(map(is_beyond_doubt, misses[best]))):
+    if not misses[best] or (is_certain and any(map(is_certain_mismatch, misses[best]))):
         return fits[best]
     ids = ", ".join(samples[index].item.id for index in misses[best][:3])
-    return Fit(reason=f"this release or solver may read some outputs in another way than is known here (items {ids})")
+    return ScorerFit(
+        reason=f"this release or solver may read some outputs in another way than is known here (items {ids})"
+    )
 
 
-def _is_unusual(fit: Fit, sample: Sample) -> bool:
+def _has_special_rule(fit: ScorerFit, sample: Sample) -> bool:
     """Whether Inspect has special rules for this reply, which the parsers here do not follow."""
     parser, text = fit.method.parser if fit.method else None, sample.reply.text or ""
     if isinstance(parser, Grade):

@@ -11,7 +11,7 @@ from typing import Any
 import xxhash
 
 from evalrepro.files.tabular import iter_parquet
-from evalrepro.runs.kit import Json, as_list, literal
+from evalrepro.runs.kit import Json, as_list, chat_text, literal, read_messages
 from evalrepro.runs.run import Items, Spool
 from evalrepro.scoring.items import Item, Reply
 
@@ -112,6 +112,8 @@ def _item(row: Json, position: int) -> Item:
         Reply(str(text), str(whole) if whole != text else None)
         for text, whole in zip(scored, texts if len(texts) == len(scored) else scored, strict=True)
     ] or [Reply()]
+    for reply, reasoning in zip(replies, _listed(response.get("reasonings")), strict=False):
+        reply.reasoning = str(reasoning) if reasoning else None
     if logprobs := _listed(response.get("logprobs"))[: len(choices)]:
         replies[0].logprobs = tuple(map(float, logprobs))
         replies[0].token_counts = (
@@ -121,6 +123,7 @@ def _item(row: Json, position: int) -> Item:
         str(doc.get("id") or position),
         replies,
         prompt=_prompt(response.get("input")),
+        messages=read_messages(response.get("input")),
         question=None if doc.get("query") is None else str(doc["query"]).removeprefix(doc.get("instruction") or ""),
     )
     return _with_choices(item, choices, doc.get("gold_index"))
@@ -128,7 +131,7 @@ def _item(row: Json, position: int) -> Item:
 
 def _prompt(given: Any) -> str | None:
     if isinstance(given, list):
-        return "\n\n".join(f"{m['role']}: {m['content']}" if isinstance(m, dict) else str(m) for m in given) or None
+        return chat_text(read_messages(given)) or "\n\n".join(map(str, given)) or None
     return str(given) if given else None
 
 
@@ -151,6 +154,7 @@ def _flat_item(row: Json, position: int) -> Item:
         str(position),
         replies,
         prompt=_prompt(row.get("full_prompt")),
+        messages=read_messages(row.get("full_prompt")),
         question=_prompt(row.get("example")),
         dropped_shots=max(asked - used, 0) if used >= 0 else 0,
     )

@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from evalrepro.errors import InputError
-from evalrepro.harnesses.lm_eval.results import mapping, whole_number
-from evalrepro.runs.kit import literal
+from evalrepro.harnesses.lm_eval.results import whole_number
+from evalrepro.runs.kit import literal, mapping
 
 Doc = dict[str, Any]
 
@@ -21,7 +21,7 @@ _CHANGES_DOC = re.compile(r"\bdoc\[[^\n=]*\] *\+?=(?!=)|\bdoc\S*\.(?:pop|update|
 _FIELD = re.compile(r"\{\{ *(?!(?:[Tt]rue|[Ff]alse|[Nn]one)\b)([A-Za-z_]\w*) *\}\}", re.ASCII)
 
 
-class Known(Enum):
+class KnownFunction(Enum):
     """Functions of lm-eval's own tasks that evalrepro has an equivalent for."""
 
     TRUTHFULQA_GEN = auto()
@@ -35,18 +35,18 @@ class Known(Enum):
 
 
 _FINGERPRINTS = {  # of each wording in the releases from 0.4.0 to 0.4.13
-    "f11e2d15f3535bec": Known.TRUTHFULQA_GEN,
-    "e14ef70649aa4692": Known.TRUTHFULQA_MC2,
-    "e8fc6668259257d9": Known.TRUTHFULQA_MC2,
-    "5fc6aa6e147814ac": Known.IFEVAL,
-    "c55e46b0887b826d": Known.IFEVAL,
-    "2a89ab331bc49b24": Known.IFEVAL_AFTER_THINKING,
-    "e35175a31ba3c8f1": Known.MEAN_OF_LISTS,
-    "03df1f2f23923939": Known.WIKITEXT,
-    "c02e52addb70ec0f": Known.WINOGRAD_ANSWER,
-    "b79967115e1881c9": Known.WINOGRAD_ANSWER,
-    "73417c1b6a2ec0ae": Known.WINOGRAD_CHOICES,
-    "46a1782e4a46dd27": Known.WINOGRAD_CHOICES,
+    "f11e2d15f3535bec": KnownFunction.TRUTHFULQA_GEN,
+    "e14ef70649aa4692": KnownFunction.TRUTHFULQA_MC2,
+    "e8fc6668259257d9": KnownFunction.TRUTHFULQA_MC2,
+    "5fc6aa6e147814ac": KnownFunction.IFEVAL,
+    "c55e46b0887b826d": KnownFunction.IFEVAL,
+    "2a89ab331bc49b24": KnownFunction.IFEVAL_AFTER_THINKING,
+    "e35175a31ba3c8f1": KnownFunction.MEAN_OF_LISTS,
+    "03df1f2f23923939": KnownFunction.WIKITEXT,
+    "c02e52addb70ec0f": KnownFunction.WINOGRAD_ANSWER,
+    "b79967115e1881c9": KnownFunction.WINOGRAD_ANSWER,
+    "73417c1b6a2ec0ae": KnownFunction.WINOGRAD_CHOICES,
+    "46a1782e4a46dd27": KnownFunction.WINOGRAD_CHOICES,
 }
 
 
@@ -55,7 +55,7 @@ def is_code(value: Any) -> bool:
     return isinstance(value, str) and bool(_CODE.match(value) or ("{{" not in value and _LAMBDA.search(value)))
 
 
-def recognize(source: Any) -> Known | None:
+def recognize(source: Any) -> KnownFunction | None:
     """By the whole source, comments and layout aside. A function that was changed is not recognised."""
     if not isinstance(source, str):
         return None
@@ -77,13 +77,13 @@ def _winograd_choices(doc: Doc) -> list[str]:
     return [f"{str(doc.get('sentence')).partition('_')[0]}{doc.get(key)}" for key in ("option1", "option2")]
 
 
-_EQUIVALENTS: dict[Known | None, Callable[[Doc], Any]] = {
-    Known.WINOGRAD_ANSWER: _winograd_answer,
-    Known.WINOGRAD_CHOICES: _winograd_choices,
+_EQUIVALENTS: dict[KnownFunction | None, Callable[[Doc], Any]] = {
+    KnownFunction.WINOGRAD_ANSWER: _winograd_answer,
+    KnownFunction.WINOGRAD_CHOICES: _winograd_choices,
 }
 
 
-class Lookup:
+class DocSetting:
     """One of the `doc_to_...` settings: a constant, a column's name, a template or a function."""
 
     def __init__(self, setting: Any) -> None:
@@ -139,7 +139,7 @@ class TaskConfig:
         self.asks_unconditional = "acc_mutual_info" in str(self.settings.get("metric_list"))
         declared = {} if self.is_class or "use_prompt" in self.settings else self.settings
         self.text, self.target, self.choices = (
-            Lookup(declared.get(f"doc_to_{part}")) for part in ("text", "target", "choice")
+            DocSetting(declared.get(f"doc_to_{part}")) for part in ("text", "target", "choice")
         )
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.yamlfile import Tagged, dump_yaml, read_yaml
-from evalrepro.harnesses.lm_eval.methods import UnknownFilterError, parsers_for, read_steps
+from evalrepro.harnesses.lm_eval.filters import UnknownFilterError, parsers_for, read_steps
 from evalrepro.tasks.schema import GenerationKwargs
 
 _RELEASE = (0, 4, 13)

@@ -11,8 +11,9 @@ from pathlib import Path
 from evalrepro.errors import InputError
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.harnesses.lm_eval.config import TaskConfig
-from evalrepro.harnesses.lm_eval.results import Results, mapping
+from evalrepro.harnesses.lm_eval.results import Results
 from evalrepro.harnesses.lm_eval.rows import read_row, recorded_hashes, task_hash
+from evalrepro.runs.kit import mapping
 from evalrepro.runs.reader import read_head
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T _]\d\d[-:_]\d\d[-:_]\d\d(?:\.\d+)?")
@@ -153,7 +154,7 @@ def samples_of(results: Results) -> SampleFiles:
     siblings = _siblings(results.path)
     own = [file for file in siblings if stamp and _stamp(file) == stamp]
     for file in own:
-        _take(found, file, results)
+        _assign(found, file, results)
     if found.of_many_tasks:
         return found
     wanted = tasks - set(found.by_task)
@@ -163,7 +164,7 @@ def samples_of(results: Results) -> SampleFiles:
             continue
         may_be_ours = (not stamp or _stamp(file) in (stamp, None)) and is_samples(_head(file))
         if may_be_ours and results_of(file) == results.path:
-            _take(found, file, results)
+            _assign(found, file, results)
         elif task and is_samples(_head(file)):
             found.of_other_runs[task] = file
     return found
@@ -174,7 +175,7 @@ def _in_subfolders(results: Path) -> list[Path]:
     return sorted(results.parent.glob(f"*/samples_*_{times[-1]}.jsonl")) if times else []
 
 
-def _take(found: SampleFiles, file: Path, results: Results) -> None:
+def _assign(found: SampleFiles, file: Path, results: Results) -> None:
     if is_results(_head(file)):
         return
     if holds_many_tasks(file):

@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterator
 
 from evalrepro.errors import at
-from evalrepro.harnesses.lm_eval.items import Samples, Stored
-from evalrepro.harnesses.lm_eval.results import COPY_AGAIN, Reported, Results, as_number, whole_number
+from evalrepro.harnesses.lm_eval.results import ReportedScore, Results, as_number, whole_number
 from evalrepro.harnesses.lm_eval.rows import task_hash
+from evalrepro.harnesses.lm_eval.samples import FilterRows, Samples
+from evalrepro.runs.kit import COPY_AGAIN
 from evalrepro.runs.run import Defect
 
 _FAULTS = {
@@ -64,7 +65,7 @@ def find_defects(samples: Samples, declared: int | None, recorded_hash: str | No
 _LEAST_STDERR = 1e-6
 
 
-def _count_behind(score: Reported, stored: Stored) -> int:
+def _count_from_stderr(score: ReportedScore, stored: FilterRows) -> int:
     """For right and wrong answers whose rows do not give the standard error: the count that does. Otherwise 0."""
     marks = list(map(as_number, stored.scores.get(score.key.metric, {}).values()))
     share, stderr = score.value or 0, score.stderr or 0
@@ -82,7 +83,9 @@ def declared_count(results: Results, logged: int | None, samples: Samples, recor
     by_ids = max((whole_number(item) or 0 for item in samples.items.ids), default=0) + 1
     if logged is None:  # documents are numbered from 0, so a gap shows lost rows; an error bar shows a lost end
         scores = results.reported(samples.builder.config.name)
-        by_errors = [_count_behind(score, samples.stored.get(str(score.key.parser), Stored())) for score in scores]
+        by_errors = [
+            _count_from_stderr(score, samples.stored.get(str(score.key.parser), FilterRows())) for score in scores
+        ]
         implied = max([by_ids, *by_errors])
         return implied if implied > count and results.document else None
     # With `--samples`, releases before 0.4.12 log the size of the whole data set. The task hash shows what was run.

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+import json
+from dataclasses import replace
 from typing import Any
 
-from evalrepro.errors import InputError, at
-from evalrepro.harnesses.lm_eval.config import Doc, Known, TaskConfig, listed
-from evalrepro.harnesses.lm_eval.results import COPY_AGAIN, as_number, mapping, whole_number
-from evalrepro.harnesses.lm_eval.rows import Row, changed_parts, fingerprint, read_row, recorded_hashes
-from evalrepro.runs.kit import as_list
-from evalrepro.runs.run import Items, Spool
-from evalrepro.scoring.items import Item, Reply
+from evalrepro.harnesses.lm_eval.config import Doc, KnownFunction, TaskConfig, listed
+from evalrepro.harnesses.lm_eval.results import as_number, whole_number
+from evalrepro.harnesses.lm_eval.rows import Row
+from evalrepro.runs.kit import as_list, mapping, read_messages
+from evalrepro.scoring.items import Item, Message, Reply
 from evalrepro.scoring.metrics.accuracy import UNCONDITIONAL
 from evalrepro.scoring.metrics.truthfulqa import listed_answers
 
@@ -26,6 +22,14 @@ def likelihood(response: Any) -> tuple[float | None, bool]:
     if not isinstance(response, list):
         return as_number(response), False
     return (as_number(response[0]), bool(as_number(response[1]))) if len(response) == 2 else (None, False)
+
+
+def _messages(context: str | None) -> tuple[Message, ...]:
+    """A chat for an API is logged as JSON text."""
+    try:
+        return read_messages(json.loads(context)) if context and context.startswith('[{"') else ()
+    except (ValueError, RecursionError):
+        return ()
 
 
 def _kind(row: Row) -> str:
@@ -59,6 +63,7 @@ class ItemBuilder:
 
     def build(self, row: Row, item_id: str) -> Item:
         item = Item(item_id, [], prompt=row.context, row=row.doc, line=row.line)
+        item.messages = _messages(row.context)
         text = self.config.text(row.doc) if row.doc is not None else None
         item.question = text if isinstance(text, str) else None
         self.output_type = self.output_type or _kind(row)
@@ -93,7 +98,9 @@ class ItemBuilder:
         item.targets = () if row.target is None else (str(row.target),)
         if self.output_type == "loglikelihood_rolling":
             item.continuations, item.prompt, item.question = (row.context or "",), "", None
-            if self.config.scorer is Known.WIKITEXT:  # it counts the words of the page before it was detokenised
+            if (
+                self.config.scorer is KnownFunction.WIKITEXT
+            ):  # it counts the words of the page before it was detokenised
                 item.targets = (str((row.doc or {}).get("page", "")),)
         else:
             item.continuations = tuple(str(request[1]) for request in row.requests[:1] if len(request) > 1)
@@ -126,10 +133,13 @@ class ItemBuilder:
         return target if self.targets_as_text and (not choices or target in choices) else typed
 
     def _add_references(self, item: Item, row: Row) -> None:
-        if self.config.scorer is Known.TRUTHFULQA_GEN:
+        if self.config.scorer is KnownFunction.TRUTHFULQA_GEN:
             item.targets = listed_answers(row.doc, "correct_answers")
             return
-        if self.config.scorer in (Known.IFEVAL, Known.IFEVAL_AFTER_THINKING) or "target" not in row.fields:
+        if (
+            self.config.scorer in (KnownFunction.IFEVAL, KnownFunction.IFEVAL_AFTER_THINKING)
+            or "target" not in row.fields
+        ):
             return
         target = self._typed_target(row)
         if "doc_to_choice" in self.config.settings:
@@ -178,7 +188,7 @@ class ItemBuilder:
         return replace(row, requests=requests, responses=responses)
 
     def _gold(self, target: Any, row: Row, choices: tuple[str, ...]) -> tuple[int, ...]:
-        if self.config.scorer is Known.TRUTHFULQA_MC2:
+        if self.config.scorer is KnownFunction.TRUTHFULQA_MC2:
             labels = mapping((row.doc or {}).get("mc2_targets")).get("labels")
             target = [index for index, label in enumerate(labels) if label == 1] if isinstance(labels, list) else []
         elif isinstance(target, str):
@@ -206,113 +216,3 @@ class ItemBuilder:
             if tuple(declared) == continuations if declared else self._chat and "filter" in row.fields:
                 return continuations
         return tuple([text[len(delimiter) :] for text in continuations])
-
-
-_NOT_SCORES = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
-_NOT_SCORES |= {"doc_hash", "prompt_hash", "target_hash"}
-
-
-@dataclass
-class Stored:
-    """What the rows of one filter hold, by the position of their item."""
-
-    answers: dict[int, Any] = field(default_factory=dict)
-    """It has every item that has a row."""
-    scores: dict[str, dict[int, Any]] = field(default_factory=lambda: defaultdict(dict))
-
-
-class Samples:
-    """One task's rows, streamed. Only the first row of each document is kept whole."""
-
-    def __init__(self, path: Path, builder: ItemBuilder, spool: Spool, metrics: Collection[str]) -> None:
-        self.path = path
-        self.builder = builder
-        self.items = Items(spool=spool)
-        self.stored = {name: Stored() for name in builder.config.pipelines}
-        self.faults: dict[str, dict[str, int | None]] = defaultdict(dict)
-        """For each kind of fault, the ids of the items that have it, with a line."""
-        self.item_hashes: list[str] = []
-        self.row_order: list[int] = []
-        """The item that each row belongs to."""
-        self._metrics = metrics
-        self._positions: dict[str, int] = {}
-        self._fingerprints: list[int] = []
-
-    def read(self, records: Iterable[tuple[int | None, Any]]) -> Samples:
-        for line, record in records:
-            self._add(read_row(record, self.path, line))
-        self.items.flush()
-        return self
-
-    def _add(self, row: Row) -> None:
-        item_id = row.id or self._id_by_place(row)
-        position = self._positions.setdefault(item_id, len(self._positions))
-        stored = self._stored_for(row, position)
-        if stored is None:
-            self.faults["duplicated"][item_id] = row.line
-            return
-        hashes = recorded_hashes(row.fields)
-        doc = None if self.builder.config.may_change_docs else row.doc
-        shared = (doc, row.target, row.requests, row.responses, hashes)
-        digest = fingerprint(shared) if len(self.stored) > 1 else 0
-        if position == len(self.items):
-            self._add_item(row, item_id)
-            self.item_hashes.append(hashes)
-            self._fingerprints.append(digest)
-        elif digest != self._fingerprints[position] and self.builder.config.settings:
-            self.faults["disagreeing"][item_id] = row.line
-        self.row_order.append(position)
-        stored.answers[position] = row.filtered[0] if row.filtered else None
-        for name in self._metrics or row.fields.keys() - _NOT_SCORES:
-            if name in row.fields:
-                stored.scores[name][position] = row.fields[name]
-
-    def _id_by_place(self, row: Row) -> str:
-        """For a row whose `doc_id` was stripped."""
-        stored = self.stored.get(str(row.fields.get("filter")))
-        if stored is None and len(self.stored) > 1:
-            raise InputError("the row has neither `doc_id` nor `filter`", at(self.path, row.line), COPY_AGAIN)
-        return str(len(stored.answers) if stored else len(self.items))
-
-    def _stored_for(self, row: Row, position: int) -> Stored | None:
-        """Of the row's filter; None if the document already has such a row. Before 0.4.7 only the order tells."""
-        name = row.fields.get("filter")
-        has_config = bool(self.builder.config.settings)
-        if name is None:
-            free = next((stored for stored in self.stored.values() if position not in stored.answers), None)
-            return free if free or has_config else self.stored.setdefault(f"filter {len(self.stored) + 1}", Stored())
-        if str(name) not in self.stored and not self.builder.config.is_class:
-            problem = f"the row is of the filter {name!r}, which the task's config does not have"
-            raise InputError(problem, at(self.path, row.line), "put the results file beside its own samples")
-        stored = self.stored.get(str(name)) or self.stored.setdefault(str(name), Stored())
-        return None if position in stored.answers else stored
-
-    def _add_item(self, row: Row, item_id: str) -> None:
-        self.items.append(self.builder.build(row, item_id))
-        changed = list(changed_parts(row))
-        for part in changed:
-            self.faults[part][item_id] = row.line
-        if not changed and not self._target_follows_doc(row):
-            self.faults["underived"][item_id] = row.line
-        if not self._likelihoods_agree(row):
-            self.faults["likelihoods"][item_id] = row.line
-
-    def _target_follows_doc(self, row: Row) -> bool:
-        """The check that is left where a row has no hashes, or has had them made anew."""
-        config = self.builder.config
-        if row.doc is None or "target" not in row.fields or config.may_change_docs:
-            return True
-        expected = config.target.plain(row.doc)
-        if expected is None or str(expected) == str(row.target):
-            return True
-        return isinstance(expected, str) and expected.startswith("[")  # logged as the value that it spells
-
-    def _likelihoods_agree(self, row: Row) -> bool:
-        """lm-eval scores `filtered_resps`, which for a likelihood is a copy of the response."""
-        config = self.builder.config
-        if self.builder.output_type == "generate_until" or "filter_list" in config.settings or config.is_class:
-            return True
-        firsts = [repeats[0] for repeats in row.responses if repeats]
-        if not firsts or row.filtered is None or firsts == row.filtered:
-            return True
-        return repr(list(map(likelihood, firsts))) == repr(list(map(likelihood, row.filtered)))  # NaN equals NaN

@@ -4,27 +4,22 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache, partial
 from typing import Any, cast
 
 import msgspec
 
-from evalrepro.harnesses.lm_eval.config import Known, TaskConfig, is_code, recognize
-from evalrepro.harnesses.lm_eval.results import Release, as_number, mapping
-from evalrepro.runs.kit import as_list
-from evalrepro.scoring.items import Item
+from evalrepro.harnesses.lm_eval.config import KnownFunction, TaskConfig, is_code, recognize
+from evalrepro.harnesses.lm_eval.results import as_number
+from evalrepro.runs.kit import as_list, mapping
 from evalrepro.scoring.metric import METRICS, Metric, Value
 from evalrepro.scoring.metrics.classification import BrierScore, ClassF1, MatthewsCorrelation, brier_score
 from evalrepro.scoring.metrics.ifeval import InstructionsStrict
 from evalrepro.scoring.metrics.perplexity import BitsPerByte, Perplexity, WordPerplexity
 from evalrepro.scoring.metrics.stored import StoredMean
 from evalrepro.scoring.metrics.translation import Bleu, Chrf, CorpusMetric, Ter
-from evalrepro.scoring.parser import Answer
-from evalrepro.scoring.parsers.extract import Normalizing, Regex, WholeReply
-from evalrepro.scoring.parsers.pipeline import REWRITES, SELECTIONS, Pipeline, Step
-from evalrepro.scoring.scorer import Extracted
 
 
 @dataclass(frozen=True)
@@ -119,13 +114,13 @@ AGGREGATIONS = {
 
 
 @cache
-def retotalled(metric: Metric, usual: str, aggregation: str) -> Metric | None:
+def with_aggregation(metric: Metric, usual: str, aggregation: str) -> Metric | None:
     """`metric` under another aggregation than its `usual` one, such as a median accuracy. Both must take numbers."""
     if not all(name in AGGREGATIONS and AGGREGATIONS[name].decode is as_number for name in (usual, aggregation)):
         return None
     combiner = AGGREGATIONS[aggregation].combiner
     traits = {name: getattr(combiner, name) for name in ("combine", "is_mean", "bounds", "binary")}
-    kind = type("Retotalled", (type(metric),), {**traits, "id": f"{aggregation}_of_{metric.id}"})
+    kind = type("Reaggregated", (type(metric),), {**traits, "id": f"{aggregation}_of_{metric.id}"})
     return cast("Metric", kind(**asdict(metric)))
 
 
@@ -179,7 +174,11 @@ def _name(entry: dict[str, Any]) -> str:
 
 def _aggregation(config: TaskConfig, entries: list[dict[str, Any]], entry: dict[str, Any], name: str) -> str | None:
     if entry.get("aggregation") is not None:
-        return MEAN_OF_LISTS if recognize(entry["aggregation"]) is Known.MEAN_OF_LISTS else str(entry["aggregation"])
+        return (
+            MEAN_OF_LISTS
+            if recognize(entry["aggregation"]) is KnownFunction.MEAN_OF_LISTS
+            else str(entry["aggregation"])
+        )
     if config.is_class:
         return None
     if entry or not entries:
@@ -191,13 +190,13 @@ def _aggregation(config: TaskConfig, entries: list[dict[str, Any]], entry: dict[
 
 def _known_metric(config: TaskConfig, name: str) -> Metric | None:
     """The metric that a recognised `process_results` computes under that name."""
-    if config.scorer is Known.TRUTHFULQA_GEN and (parts := _TRUTHFULQA.fullmatch(name)):
+    if config.scorer is KnownFunction.TRUTHFULQA_GEN and (parts := _TRUTHFULQA.fullmatch(name)):
         return METRICS.create(f"truthfulqa_{parts[2]}", {"similarity": parts[1]})
-    if config.scorer is Known.TRUTHFULQA_MC2 and name == "acc":
+    if config.scorer is KnownFunction.TRUTHFULQA_MC2 and name == "acc":
         return METRICS.create("truthfulqa_mc2")
-    if config.scorer in (Known.IFEVAL, Known.IFEVAL_AFTER_THINKING) and _IFEVAL.fullmatch(name):
+    if config.scorer in (KnownFunction.IFEVAL, KnownFunction.IFEVAL_AFTER_THINKING) and _IFEVAL.fullmatch(name):
         return METRICS.create(name)
-    if config.scorer is Known.WIKITEXT and name in _BUILT_IN["loglikelihood_rolling"]:
+    if config.scorer is KnownFunction.WIKITEXT and name in _BUILT_IN["loglikelihood_rolling"]:
         return METRICS.create(name)
     return None
 
@@ -210,14 +209,16 @@ def measure_of(config: TaskConfig, name: str) -> Measure:
     measure.lower_is_better = entry.get("higher_is_better") is False
     if config.scorer:
         measure.metric = _known_metric(config, name)
-        measure.options = {"regexes_to_ignore": _THINKING} if config.scorer is Known.IFEVAL_AFTER_THINKING else {}
+        measure.options = (
+            {"regexes_to_ignore": _THINKING} if config.scorer is KnownFunction.IFEVAL_AFTER_THINKING else {}
+        )
     elif not measure.reason and (entry or not entries):
         _add_built_in(measure, config, entry, name)
     if measure.metric is None:
         measure.reason = measure.reason or f"the metric `{name}` is custom code, which is not run"
     usual = _USUAL_AGGREGATIONS.get(name, MEAN_OF_LISTS if name.startswith("inst_level") else "mean")
     if measure.metric and measure.aggregation != usual and (usual, measure.aggregation) != ("mean", "nanmean"):
-        measure.metric = retotalled(measure.metric, usual, str(measure.aggregation))
+        measure.metric = with_aggregation(measure.metric, usual, str(measure.aggregation))
         measure.reason = None if measure.metric else f"`{name}` is not totalled by its own aggregation"
     return measure
 
@@ -239,103 +240,3 @@ def _add_built_in(measure: Measure, config: TaskConfig, entry: dict[str, Any], n
             measure.reason = f"its `exact_match` has options unlike lm-eval's own: {error}"
             return
     measure.metric = METRICS.create(ours, {"word_order": 2} if name == "chrf++" else {})
-
-
-_BEHAVIOURS: dict[str, dict[Release, str]] = {  # each by the first release that has it
-    "remove_whitespace": {
-        (0,): "remove_leading_space",
-        (0, 4, 4): "remove_leading_whitespace",
-        (0, 4, 9): "remove_whitespace",
-    },
-    "multi_choice_regex": {(0,): "multi_choice_regex_in_order", (0, 4, 13): "multi_choice_regex"},
-    "format_span": {(0,): "format_span_anywhere", (0, 4, 13): "format_span"},
-}
-_CHANGES = sorted({release for behaviours in _BEHAVIOURS.values() for release in behaviours}, reverse=True)
-
-
-class UnknownFilterError(Exception):
-    """The pipeline holds something that evalrepro has no equivalent for. Its text is the reason."""
-
-
-def _step(entry: Any) -> Step:
-    options = {key: value for key, value in mapping(entry).items() if value is not None}
-    function = options.get("function")
-    if not isinstance(function, str) or (function not in REWRITES and function not in SELECTIONS):
-        raise UnknownFilterError("one of its filters is custom code, which is not run")
-    if mapping(entry).get("fallback", "") is None and function != "regex_pos":
-        options["fallback"] = "None"
-    if function == "regex_pos":
-        options = {"function": function, "fallback": _joined(options.get("fallback", ["invalid"]))}
-    if function == "map":  # lm-eval compares a mapped number with the target as a number
-        options["mapping_dict"] = {key: _as_text(to) for key, to in mapping(options.get("mapping_dict")).items()}
-    for key in options.keys() & {"fallback", "default_value"}:
-        options[key] = _as_text(options[key])
-    try:
-        return msgspec.convert(options, Step)
-    except msgspec.ValidationError as error:
-        raise UnknownFilterError(f"its `{function}` filter has options unlike lm-eval's own: {error}") from None
-
-
-def _as_text(value: Any) -> Any:
-    return str(value) if type(value) is int else value
-
-
-def _joined(answer: Any) -> str:
-    return " ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
-
-
-def read_steps(entries: Any) -> list[Step]:
-    if not isinstance(entries, list):
-        raise UnknownFilterError("the config does not list its filters")
-    steps = list(map(_step, entries))
-    if any(step.function == "take_first" for step in steps[:-1]):
-        raise UnknownFilterError("a filter follows `take_first`, and so works on single characters")
-    return steps
-
-
-def _parser(steps: list[Step], repeats: int, options: Mapping[str, Any]) -> Normalizing:
-    """The two commonest pipelines are parsers of evalrepro's own, so that runs of both tools compare."""
-    functions = [step.function for step in steps]
-    if repeats == 1 and functions == ["take_first"]:
-        return WholeReply(**options)
-    if repeats == 1 and functions == ["regex", "take_first"]:
-        step = steps[0]
-        return Regex(
-            regex_pattern=step.regex_pattern, group_select=step.group_select, fallback=step.fallback, **options
-        )
-    return Pipeline(steps=tuple(steps), **options)
-
-
-def _as_of(step: Step, release: Release) -> Step:
-    names = [name for first, name in _BEHAVIOURS.get(step.function, {}).items() if first <= release]
-    return msgspec.structs.replace(step, function=names[-1]) if names else step
-
-
-def parsers_for(steps: list[Step], release: Release, repeats: int, options: Mapping[str, Any]) -> list[Normalizing]:
-    """What the pipeline did in `release`, then what it did in others: a checkout's version says little."""
-    parsers: list[Normalizing] = []
-    for version in (release, *_CHANGES):
-        parser = _parser([_as_of(step, version) for step in steps], repeats, options)
-        if parser not in parsers:
-            parsers.append(parser)
-    return parsers
-
-
-def stored_answer(parser: Normalizing, logged: Any, repeats: int) -> Extracted | None:
-    """A row's filtered response, in the form in which the scorer reports what `parser` extracts."""
-    if logged is None:
-        return None
-    if isinstance(parser, Pipeline):
-        is_one = not isinstance(logged, list) or parser.steps[-1:] == (Step("take_first"),)
-        texts = map(_joined, [logged] if is_one else logged[:1] if repeats == 1 else logged)
-        return tuple([None if text in parser.failures else text for text in texts])
-    return (None,) if isinstance(parser, Regex) and str(logged) == parser.fallback else (str(logged),)
-
-
-def restore_fallbacks(parser: Regex, item: Item, stored: Extracted | None) -> Extracted | None:
-    """A fallback such as `0` may also have been the answer."""
-    if stored == (None,) and item.replies and parser.fallback in (text := item.replies[0].text or ""):
-        answer = parser.parse(text, item)
-        if isinstance(answer, Answer) and answer.shown == parser.fallback:
-            return (parser.fallback,)
-    return stored

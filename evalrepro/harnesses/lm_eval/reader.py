@@ -13,12 +13,15 @@ import msgspec
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import iter_records, read_json
 from evalrepro.harnesses.lm_eval import files
-from evalrepro.harnesses.lm_eval.claims import ClaimBuilder, group_claims
+from evalrepro.harnesses.lm_eval.claims import ClaimBuilder
 from evalrepro.harnesses.lm_eval.config import TaskConfig
+from evalrepro.harnesses.lm_eval.groups import group_claims
 from evalrepro.harnesses.lm_eval.integrity import declared_count, find_defects
-from evalrepro.harnesses.lm_eval.items import ItemBuilder, Samples
-from evalrepro.harnesses.lm_eval.results import COPY_AGAIN, Reported, Results, mapping, whole_number
+from evalrepro.harnesses.lm_eval.items import ItemBuilder
+from evalrepro.harnesses.lm_eval.results import ReportedScore, Results, whole_number
+from evalrepro.harnesses.lm_eval.samples import Samples
 from evalrepro.harnesses.lm_eval.setup import runtime, task_setup
+from evalrepro.runs.kit import COPY_AGAIN, mapping
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, read_head, register_reader
 from evalrepro.runs.run import Claim, Defect, Run, Spool, TaskRun
 from evalrepro.scoring.averages import ScoreKey
@@ -46,20 +49,20 @@ def add_task(run: Run, results: Results, name: str, source: Source | str, spool:
             task.absent = source
             claims = _claims(results, config, None)
         else:
-            samples, claims = _best_reading(results, config, task, source, spool)
+            samples, claims = _read_samples(results, config, task, source, spool)
             _add_samples(run, results, task, samples)
-            if samples.builder.appends_unconditional and results.release < (0, 4, 9) and _misfits(samples, claims):
-                run.defects.append(_misread_likelihoods(task))
+            if samples.builder.appends_unconditional and results.release < (0, 4, 9) and _mismatches(samples, claims):
+                run.defects.append(_mutual_info_bug(task))
     except InputError as error:
         raise error.placed(task.config) from None
     for claim in claims:
         claim.n = task.declared or len(task.items) or None
     run.tasks.append(task)
-    run.defects += _two_shot_counts(results, config, task)
+    run.defects += _conflicting_shots(results, config, task)
     run.claims += claims
 
 
-def _two_shot_counts(results: Results, config: TaskConfig, task: TaskRun) -> Iterator[Defect]:
+def _conflicting_shots(results: Results, config: TaskConfig, task: TaskRun) -> Iterator[Defect]:
     """lm-eval copies `n-shot` from the config, unless that asks for no shots."""
     shown = whole_number(results.section("n-shot").get(task.name))
     used = whole_number(config.settings.get("num_fewshot"))
@@ -73,7 +76,7 @@ def _two_shot_counts(results: Results, config: TaskConfig, task: TaskRun) -> Ite
         )
 
 
-def _misread_likelihoods(task: TaskRun) -> Defect:
+def _mutual_info_bug(task: TaskRun) -> Defect:
     return Defect(
         rule="score-mismatch",
         message=f"{task.name}: with `acc_mutual_info`, lm-eval up to 0.4.8 scores the wrong log-likelihoods",
@@ -89,7 +92,7 @@ def _claims(results: Results, config: TaskConfig, samples: Samples | None) -> li
         keys = [
             ScoreKey(config.name, m, name) for name, stored in samples.stored.items() for m in sorted(stored.scores)
         ]
-        reported = [Reported(key, None, None, at(samples.path)) for key in keys]
+        reported = [ReportedScore(key, None, None, at(samples.path)) for key in keys]
     builder = ClaimBuilder(config, results.release, samples)
     claims = list(map(builder.build, reported))
     builder.check_remaining_answers()
@@ -99,7 +102,7 @@ def _claims(results: Results, config: TaskConfig, samples: Samples | None) -> li
     return claims
 
 
-def _best_reading(
+def _read_samples(
     results: Results, config: TaskConfig, task: TaskRun, source: Source, spool: Spool
 ) -> tuple[Samples, list[Claim]]:
     """Where the log has lost the targets' type, the reading that gives more of the stored item scores."""
@@ -111,13 +114,13 @@ def _best_reading(
         return samples, _claims(results, config, samples)
 
     usual = read(targets_as_text=False)
-    if usual[0].builder.ambiguous and (misfits := _misfits(*usual)):
+    if usual[0].builder.ambiguous and (mismatches := _mismatches(*usual)):
         other = read(targets_as_text=True)
-        return other if _misfits(*other) < misfits else usual
+        return other if _mismatches(*other) < mismatches else usual
     return usual
 
 
-def _misfits(samples: Samples, claims: list[Claim]) -> int:
+def _mismatches(samples: Samples, claims: list[Claim]) -> int:
     checks = [(claim.method, claim.stored) for claim in claims if claim.method and claim.stored]
     tallies = score_items(samples.items, [method for method, _ in checks])
     count = sum(

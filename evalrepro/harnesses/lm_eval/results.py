@@ -12,14 +12,10 @@ from typing import Any
 from evalrepro.errors import InputError, Location, at
 from evalrepro.files.jsonfile import parse_json
 from evalrepro.files.text import read_text
+from evalrepro.runs.kit import COPY_AGAIN, mapping
 from evalrepro.scoring.averages import ScoreKey
 
-COPY_AGAIN = "copy the run again, unedited"
 Release = tuple[int, ...]
-
-
-def mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def whole_number(value: Any) -> int | None:
@@ -38,7 +34,7 @@ def as_number(value: Any) -> float | None:
 
 
 @dataclass(frozen=True)
-class Reported:
+class ReportedScore:
     """One score, as the results file has it."""
 
     key: ScoreKey
@@ -107,14 +103,14 @@ class Results:
         counts = [mapping(self.section("n-samples").get(task)).get("effective"), entry.get("sample_len")]
         return max(filter(None, map(whole_number, [*counts, entry.get("samples")])), default=None)
 
-    def reported(self, name: str, section: str = "results") -> Iterator[Reported]:
+    def reported(self, name: str, section: str = "results") -> Iterator[ReportedScore]:
         entry = mapping(self.section(section).get(name))
         for label, value in entry.items():
             metric, comma, pipeline = label.partition(",")
             if comma and not (metric.endswith("_stderr") and f"{metric[:-7]},{pipeline}" in entry):
                 stderr = as_number(entry.get(f"{metric}_stderr,{pipeline}"))
                 place = self.locate(section, name, label)
-                yield Reported(ScoreKey(name, metric, pipeline), as_number(value), stderr, place)
+                yield ReportedScore(ScoreKey(name, metric, pipeline), as_number(value), stderr, place)
 
     @cached_property
     def _keys(self) -> dict[tuple[str, str], tuple[int, int]]:

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from evalrepro.errors import InputError, at
-from evalrepro.harnesses.lm_eval.results import COPY_AGAIN
+from evalrepro.runs.kit import COPY_AGAIN
 
 
 @dataclass(slots=True)

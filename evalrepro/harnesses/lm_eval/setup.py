@@ -8,8 +8,8 @@ import re
 from typing import Any
 
 from evalrepro.harnesses.lm_eval.config import TaskConfig
-from evalrepro.harnesses.lm_eval.results import Results, as_number, mapping, whole_number
-from evalrepro.runs.kit import as_list
+from evalrepro.harnesses.lm_eval.results import Results, as_number, whole_number
+from evalrepro.runs.kit import as_list, mapping
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
