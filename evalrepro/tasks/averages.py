@@ -36,7 +36,7 @@ class AverageEntry(Section, frozen=True):
     waiver: str | None = None
 
 
-_Offer = tuple[MemberEntry, list[ScoreKey]]
+_MemberScores = tuple[MemberEntry, list[ScoreKey]]
 """A member, and those of its scores that the average may take."""
 
 
@@ -55,17 +55,17 @@ class AverageTree:
     def add(self, written: Any, locate: Locate) -> str:
         """Add an average and those inside it. Returns its name."""
         entry = convert(written, AverageEntry, "an average", locate)
-        offers = [self._offer(entry, index, locate) for index in range(len(entry.of))]
+        candidates = [self._member_scores(entry, index, locate) for index in range(len(entry.of))]
         if entry.name in self._scores:
             raise InputError(f"`{entry.name}` names two tasks or averages", locate(["name"]), "rename the average")
-        if len({tuple(keys) for _, keys in offers}) < len(offers):
+        if len({tuple(keys) for _, keys in candidates}) < len(candidates):
             raise InputError(f"the average `{entry.name}` has a member twice", locate(["of"]), "list each once")
-        made = [one for metric, group in _by_metric(entry, offers) for one in _by_parser(entry, metric, group)]
+        made = [one for metric, group in _by_metric(entry, candidates) for one in _by_parser(entry, metric, group)]
         self._scores[entry.name] = [ScoreKey(one.name, one.metric, one.parser) for one in made]
         self.averages += made
         return entry.name
 
-    def _offer(self, entry: AverageEntry, index: int, locate: Locate) -> _Offer:
+    def _member_scores(self, entry: AverageEntry, index: int, locate: Locate) -> _MemberScores:
         def here(keys: Sequence[str | int]) -> Any:
             return locate(["of", index, *keys])
 
@@ -91,24 +91,24 @@ class AverageTree:
         return member, keys
 
 
-def _by_metric(entry: AverageEntry, offers: Sequence[_Offer]) -> list[tuple[str, list[_Offer]]]:
+def _by_metric(entry: AverageEntry, candidates: Sequence[_MemberScores]) -> list[tuple[str, list[_MemberScores]]]:
     """An average for each metric that all members have. With none in common, each gives its first."""
-    names = [[key.metric for key in keys] for _, keys in offers]
+    names = [[key.metric for key in keys] for _, keys in candidates]
     metrics = list(dict.fromkeys(name for own in names for name in own)) if entry.apart else _shared(names)
     if not metrics:
-        return [("mean", [(member, [k for k in keys if k.metric == keys[0].metric]) for member, keys in offers])]
+        return [("mean", [(member, [k for k in keys if k.metric == keys[0].metric]) for member, keys in candidates])]
     return [
-        (metric, [(member, own) for member, keys in offers if (own := [k for k in keys if k.metric == metric])])
+        (metric, [(member, own) for member, keys in candidates if (own := [k for k in keys if k.metric == metric])])
         for metric in metrics
     ]
 
 
-def _by_parser(entry: AverageEntry, metric: str, offers: Sequence[_Offer]) -> list[NamedAverage]:
+def _by_parser(entry: AverageEntry, metric: str, candidates: Sequence[_MemberScores]) -> list[NamedAverage]:
     """Likewise, an average for each parser that all members have."""
     made = []
-    for parser in _shared([[key.parser for key in keys] for _, keys in offers]) or [None]:
+    for parser in _shared([[key.parser for key in keys] for _, keys in candidates]) or [None]:
         members = []
-        for member, keys in offers:
+        for member, keys in candidates:
             key = next((key for key in keys if key.parser == parser), keys[0])
             members.append(Member(*key, 0.0 if entry.baselines == "ignore" else member.baseline, member.shots))
         members.sort(key=lambda member: (member.task, member.metric, member.parser or ""))

@@ -35,7 +35,7 @@ def free_text(source: str, row: dict[str, Any]) -> str:
     return render(source, row) if "{" in source else source and str(row.get(source, source))
 
 
-def _finish(prompt: Prompt, example: Example) -> None:
+def _fill_extras(prompt: Prompt, example: Example) -> None:
     row = example.row.values
     example.description = free_text(prompt.description, row)
     example.answer_prefix = free_text(prompt.answer_prefix, row)
@@ -54,7 +54,7 @@ def _examples(task: TaskGeneration, rows: list[Row], ids: list[str], path: Path)
             examples.append(example)
     if not examples:
         raise InputError("the template passes over every row", at(path), "leave it out with `only`")
-    for_each_row(lambda index: _finish(task.prompt, examples[index]), [example.row for example in examples], path)
+    for_each_row(lambda index: _fill_extras(task.prompt, examples[index]), [example.row for example in examples], path)
     return examples
 
 
@@ -116,14 +116,14 @@ def _answer(shot: Example) -> str:
     return shot.answer if shot.shown_answer is None else shot.shown_answer
 
 
-def _between(first: str, second: str, delimiter: str) -> str:
+def _separator(first: str, second: str, delimiter: str) -> str:
     """`delimiter`, unless a text is empty or white space already parts them."""
     return delimiter if first[-1:].strip() and second[:1].strip() else ""
 
 
 def _exchange(prompt: Prompt, text: str, prefix: str, answer: str, ending: str = "") -> list[Turn]:
-    delimiter = _between(text, prefix, prompt.target_delimiter) if prefix else prompt.target_delimiter
-    return [Turn("user", text, delimiter), Turn("assistant", prefix + _between(prefix, answer, " ") + answer, ending)]
+    delimiter = _separator(text, prefix, prompt.target_delimiter) if prefix else prompt.target_delimiter
+    return [Turn("user", text, delimiter), Turn("assistant", prefix + _separator(prefix, answer, " ") + answer, ending)]
 
 
 def _as_lm_eval(prompt: Prompt, item: Example, text: str, shots: Sequence[Example]) -> list[Turn]:
@@ -181,7 +181,7 @@ def as_chat(turns: Sequence[Turn], chat: Chat, delimiter: str) -> tuple[Message,
     system = chat.system_prompt or ""
     if turns[0].role == "system":
         description, turns = turns[0].content, turns[1:]
-        system += _between(system, description, delimiter) + description
+        system += _separator(system, description, delimiter) + description
     body = [Message(turn.role, turn.content) for turn in turns]
     if not chat.multiturn:
         last = len(turns) - 1 - (turns[-1].role == "assistant")
@@ -210,7 +210,7 @@ def _as_llm_foundry(generator: Random, size: int, count: int, own: int) -> list[
     return list(drawn)
 
 
-def _in_turn(shots: Shots, generator: Random, size: int, position: int) -> list[int]:
+def _draw_as_tool(shots: Shots, generator: Random, size: int, position: int) -> list[int]:
     """Another tool's draw, from one generator that the items use in turn."""
     from_items = not (shots.pool or shots.samples)
     if shots.sampler == "gauntlet":
@@ -231,7 +231,7 @@ def _candidates(shots: Shots, items: Sequence[Example], size: int) -> Iterator[I
         elif shots.sampler == "per_item":
             yield own_order
         else:
-            drawn = _in_turn(shots, shared, size, position)
+            drawn = _draw_as_tool(shots, shared, size, position)
             # Stand-ins for a draw that gives the item away must not disturb the shared generator.
             yield chain(drawn, filterfalse(drawn.__contains__, own_order))
 

@@ -62,7 +62,7 @@ class Parsers:
         return self._named[entry]
 
 
-def _spelt_out(entry: str | dict[str, Any]) -> dict[str, Any]:
+def _metric_options(entry: str | dict[str, Any]) -> dict[str, Any]:
     """An entry of `metrics` as a mapping. `pass@5` and `maj@5` are exact match over repeats."""
     if isinstance(entry, dict):
         return dict(entry)
@@ -85,7 +85,7 @@ def _reducer(entry: Any, repeats: int, locate: Locate) -> ComponentSpec | None:
     return None if isinstance(reducer, Mean) else reducer.spec()
 
 
-def _misfit(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
+def _incompatibility(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
     """Why the metric cannot score this task, with the fix."""
     generates = file.output_type == "generate_until"
     if generates and metric.reads == "logprobs":
@@ -100,7 +100,7 @@ def _misfit(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
 
 
 def _measure(draft: Draft, file: TaskFile, index: int, entry: str | dict[str, Any]) -> tuple[str, Measure]:
-    options = _spelt_out(entry)
+    options = _metric_options(entry)
     use = options.pop("metric", None) or options.pop("use", None) or options.get("name")
     if not isinstance(use, str):
         raise draft.error("has a metric with no name", ["metrics", index], "add `metric: NAME`")
@@ -109,8 +109,8 @@ def _measure(draft: Draft, file: TaskFile, index: int, entry: str | dict[str, An
         if key in options and use.partition("@")[0] in ("exact_match", "acc", "acc_norm"):
             raise draft.error(f"gives `{name}` lm-eval's option `{key}`", ["metrics", index, key], advice)
     metric = METRICS.create(use, options, draft.under("metrics", index))
-    if misfit := _misfit(metric, file):
-        raise draft.error(f"is `{file.output_type}`, but `{name}` {misfit[0]}", ["metrics", index], misfit[1])
+    if problem := _incompatibility(metric, file):
+        raise draft.error(f"is `{file.output_type}`, but `{name}` {problem[0]}", ["metrics", index], problem[1])
     reducer = _reducer(reduce, file.repeats, draft.under("metrics", index, "reduce")) if reduce else None
     return name, Measure(metric.spec(), reducer)
 

@@ -30,11 +30,11 @@ def _commit_on_hub(repo: str, revision: str) -> str:
         return str(hub.dataset_info(repo, revision=revision).sha)
     except Exception as error:  # its HTTP client's errors share no base with its own
         raise InputError(
-            f"`{repo}` at `{revision}` was not found on the hub: {_gist(error)}", fix=_LOCAL_COPY
+            f"`{repo}` at `{revision}` was not found on the hub: {_first_line(error)}", fix=_LOCAL_COPY
         ) from None
 
 
-def _gist(error: Exception) -> str:
+def _first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
@@ -53,7 +53,7 @@ def _download(repo: str, config: str | None, split: str, commit: str, path: Path
     try:
         rows = datasets.load_dataset(repo, config, split=split, revision=commit)
     except Exception as error:  # likewise
-        raise InputError(f"`{repo}` could not be fetched from the hub: {_gist(error)}", fix=_LOCAL_COPY) from None
+        raise InputError(f"`{repo}` could not be fetched from the hub: {_first_line(error)}", fix=_LOCAL_COPY) from None
     with atomic_writer(path) as file:
         for row in rows:
             try:

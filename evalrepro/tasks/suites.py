@@ -129,8 +129,8 @@ class Suite:
         elif file.mixed_average and units:
             raise draft.error("has no categories to mix", ["mixed_average"], "add `by_category: true`")
         self.averages += averages
-        stands_as_one = averages and "category" in draft.values
-        return [Unit(str(averages[-1][0].get("name")), draft)] if stands_as_one else units
+        has_own_category = averages and "category" in draft.values
+        return [Unit(str(averages[-1][0].get("name")), draft)] if has_own_category else units
 
     def _member(self, suite: Draft, index: int, entry: Any, within: tuple[str, ...]) -> tuple[Draft, str]:
         """A member, and the name of the config that it starts from."""
@@ -161,7 +161,7 @@ class TrainingEntry(Section, frozen=True):
     """Super-NaturalInstructions task files, which give the categories."""
 
 
-def _listed(path: Path) -> dict[str, str | None]:
+def _read_task_list(path: Path) -> dict[str, str | None]:
     if path.suffix.lower() == ".txt":
         return dict.fromkeys(line.strip() for line in iter_text_lines(path) if line.strip())
     rows = list(iter_rows(path, ("task", "category")))
@@ -171,7 +171,7 @@ def _listed(path: Path) -> dict[str, str | None]:
 
 def resolve_training(draft: Draft, entry: TrainingEntry, resolving: Resolving) -> Training:
     if isinstance(entry.tasks, str):
-        tasks = _listed(existing(entry.tasks, draft.under("training", "tasks"), resolving))
+        tasks = _read_task_list(existing(entry.tasks, draft.under("training", "tasks"), resolving))
     else:
         tasks = dict(entry.tasks) if isinstance(entry.tasks, dict) else dict.fromkeys(entry.tasks)
     if entry.folder:

@@ -52,7 +52,7 @@ _INDEX = re.compile(r"[0-9]{1,9}")
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')(\s+(?=["']))?""")
 _LETTERS = {letter: index for index, letter in enumerate(string.ascii_uppercase)}
 
-_Reading = Callable[[str, tuple[str, ...]], int | None]
+_ChoiceLookup = Callable[[str, tuple[str, ...]], int | None]
 """One way in which a target's text can name a choice."""
 
 
@@ -151,7 +151,7 @@ def _fill(prompt: Prompt, output_type: OutputType, row: Row) -> _Filled:
     return _Filled(row, field_value(prompt.text, row.values), target, choices)
 
 
-def _listed(target: Any) -> list[Any]:
+def _target_list(target: Any) -> list[Any]:
     return target if isinstance(target, list) else [target]
 
 
@@ -167,9 +167,9 @@ def _by_letter(value: str, choices: tuple[str, ...]) -> int | None:
     return _as_index(_LETTERS.get(value.strip()), len(choices))
 
 
-def _reading(filled: Sequence[_Filled], path: Path) -> _Reading:
+def _choice_lookup(filled: Sequence[_Filled], path: Path) -> _ChoiceLookup:
     """Whether targets such as "2" or "C" name the third choice, or the choice that reads so. The whole file decides."""
-    texts = [(one, value) for one in filled for value in _listed(one.target) if isinstance(value, str)]
+    texts = [(one, value) for one in filled for value in _target_list(one.target) if isinstance(value, str)]
     by_text, by_index, by_letter = (
         [read(value, one.choices) for one, value in texts] for read in (_by_text, _by_index, _by_letter)
     )
@@ -187,10 +187,10 @@ def _reading(filled: Sequence[_Filled], path: Path) -> _Reading:
     return _by_letter if by_letter.count(None) < len(texts) / 2 < by_text.count(None) else _by_text
 
 
-def _gold(one: _Filled, reading: _Reading) -> tuple[int, ...]:
+def _gold(one: _Filled, lookup: _ChoiceLookup) -> tuple[int, ...]:
     gold = []
-    for value in _listed(one.target):
-        index = (reading if isinstance(value, str) else _by_index)(value, one.choices)
+    for value in _target_list(one.target):
+        index = (lookup if isinstance(value, str) else _by_index)(value, one.choices)
         if index is None:
             raise InputError(
                 f"the target {value!r:.80} names none of the {len(one.choices)} choices",
@@ -200,13 +200,13 @@ def _gold(one: _Filled, reading: _Reading) -> tuple[int, ...]:
     return tuple(gold)
 
 
-def _example(one: _Filled, reading: _Reading) -> Example:
+def _example(one: _Filled, lookup: _ChoiceLookup) -> Example:
     if one.target == []:
         raise InputError("the row's list of targets is empty", fix="add a target, or remove the row")
     if one.target is None:
         return Example(one.row, _as_text(one.text), choices=one.choices)
-    gold = _gold(one, reading) if one.choices else ()
-    targets = tuple(one.choices[index] for index in gold) or tuple(map(_as_text, _listed(one.target)))
+    gold = _gold(one, lookup) if one.choices else ()
+    targets = tuple(one.choices[index] for index in gold) or tuple(map(_as_text, _target_list(one.target)))
     return Example(one.row, _as_text(one.text), targets[0], targets, one.choices, gold)
 
 
@@ -237,8 +237,8 @@ def fill_examples(prompt: Prompt, output_type: OutputType, rows: Sequence[Row], 
     filled = for_each_row(lambda index: _fill(prompt, output_type, rows[index]), rows, path)
     if output_type == "multiple_choice" and _are_contexts(filled):
         return [_context_example(one) for one in filled]
-    reading = _reading(filled, path) if prompt.choices else _by_text
-    return for_each_row(lambda index: _example(filled[index], reading), rows, path)
+    lookup = _choice_lookup(filled, path) if prompt.choices else _by_text
+    return for_each_row(lambda index: _example(filled[index], lookup), rows, path)
 
 
 _SEPARATOR = "|||"
