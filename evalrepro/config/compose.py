@@ -24,7 +24,8 @@ from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evalrepro.config.tree import ConfigTree, chooses_option, is_for_hydra, normalize, parse_override
+from evalrepro.config.overrides import chooses_option, is_for_hydra, normalize, parse_override
+from evalrepro.config.tree import ConfigTree
 from evalrepro.errors import InputError, Location, at, suggest
 from evalrepro.files.typed import Keys
 from evalrepro.files.yamlfile import locate_key
@@ -59,7 +60,7 @@ class Config:
             return self.origin
         best: tuple[int, Path, list[str]] | None = None
         for source in self.sources:
-            file, package = self.tree[_name(source.config_path)], _package(source)
+            file, package = self.tree[_config_name(source.config_path)], _package(source)
             if file.path and wanted[: len(package)] == package:
                 inner = wanted[len(package) :]
                 depth = len(package) + _depth(file.values, inner)
@@ -76,7 +77,7 @@ class Config:
         return _compose(self.tree, f"{group}/{name}", [], None, resolvers=False).section(group)
 
 
-def _name(config_path: str | None) -> str:
+def _config_name(config_path: str | None) -> str:
     return (config_path or "").removesuffix(".yaml")
 
 
@@ -85,6 +86,7 @@ def _package(source: ResultDefault) -> list[str]:
 
 
 def _depth(values: Any, keys: Sequence[str]) -> int:
+    """How many of the nested `keys` exist in `values`."""
     return 1 + _depth(values[keys[0]], keys[1:]) if keys and isinstance(values, dict) and keys[0] in values else 0
 
 
@@ -96,7 +98,7 @@ class _Repository(ConfigRepository):
         self._loaded: dict[str, ConfigResult] = {}
 
     def load_config(self, config_path: str) -> ConfigResult | None:
-        name = _name(config_path)
+        name = _config_name(config_path)
         if name not in self._loaded:
             if name == "_start_":
                 group, _, option = self._primary.partition("/")
@@ -121,7 +123,7 @@ class _Repository(ConfigRepository):
         return config_path in self.tree.groups
 
     def config_exists(self, config_path: str) -> bool:
-        return config_path == "_start_" or _name(config_path) in self.tree
+        return config_path == "_start_" or _config_name(config_path) in self.tree
 
     def get_group_options(self, group_name: str, results_filter: ObjectType | None = None) -> list[str]:
         return self.tree.options(group_name)
@@ -142,14 +144,14 @@ def compose(
         raise error.placed(origin) from None
 
 
-def _order(tree: ConfigTree, primary: str, choices: list[Override]) -> tuple[ResultDefault, ...]:
+def _merge_order(tree: ConfigTree, primary: str, choices: list[Override]) -> tuple[ResultDefault, ...]:
     """The files to merge, first to last."""
     hydra_version.setbase("1.3")
     start = primary if primary == "config" else "_start_"
     try:
         ordered = create_defaults_list(_Repository(tree, primary), start, choices, False, False)
     except (HydraException, ValueError, OmegaConfBaseException, RecursionError) as error:
-        raise _explain(error, tree) from None
+        raise _as_input_error(error, tree) from None
     return tuple(source for source in ordered.defaults if source.config_path != "_start_")
 
 
@@ -160,11 +162,11 @@ def _compose(
     settings = [each for each in overrides if not chooses_option(each, tree)]
     key = (primary, *(each.input_line for each in choices))
     if key not in tree.memo:
-        tree.memo[key] = _order(tree, primary, choices)
+        tree.memo[key] = _merge_order(tree, primary, choices)
     sources = tree.memo[key]
     values: dict[str, Any] = {}
     for source in sources:
-        _set(values, _package(source), copy.deepcopy(tree[_name(source.config_path)].values))
+        _set(values, _package(source), copy.deepcopy(tree[_config_name(source.config_path)].values))
     for override in settings:
         keys = override.key_or_group.split(".")
         if override.is_delete():
@@ -176,7 +178,7 @@ def _compose(
     return replace(config, values=_interpolated(config, resolvers))
 
 
-def _explain(error: Exception, tree: ConfigTree) -> InputError:
+def _as_input_error(error: Exception, tree: ConfigTree) -> InputError:
     text = str(error).strip()
     if unset := re.match(r"You must specify '([^']+)'", text):
         options = ", ".join(tree.options(unset[1]))
@@ -223,15 +225,15 @@ def escape_templates(value: Any) -> Any:
     return re.sub(r"(\\*)\$\{(?=[{%#])", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
-def _texts(value: Any, keys: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], str]]:
+def _strings(value: Any, keys: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], str]]:
     if isinstance(value, dict | list):
         items = value.items() if isinstance(value, dict) else enumerate(value)
-        return [found for key, item in items for found in _texts(item, (*keys, str(key)))]
+        return [found for key, item in items for found in _strings(item, (*keys, str(key)))]
     return [(keys, value)] if isinstance(value, str) else []
 
 
 def _interpolated(config: Config, resolvers: bool) -> dict[str, Any]:
-    references = [(keys, text) for keys, text in _texts(config.values) if re.search(r"\$\{(?![{%#])", text)]
+    references = [(keys, text) for keys, text in _strings(config.values) if re.search(r"\$\{(?![{%#])", text)]
     if not references:
         return config.values
     for keys, text in references:

@@ -42,7 +42,7 @@ def _model(section: Config, key: str, resolving: Resolving) -> Model:
     return resolve_model(named, resolving)
 
 
-def _check(config: JudgeConfig, section: Config) -> None:
+def _check_prompt_and_labels(config: JudgeConfig, section: Config) -> None:
     try:
         shown = render(config.prompt, {name: f"\0{name}\0" for name in _FIELDS})
     except InputError as error:
@@ -60,7 +60,7 @@ def _check(config: JudgeConfig, section: Config) -> None:
 def resolve_judge(section: Config, generation: Generation, scoring: Scoring, resolving: Resolving) -> Scoring:
     """`scoring` with the judge's verdicts in place of each task's own parsers, metrics and averages."""
     config = convert(section.values, JudgeConfig, "the judge", section.locate)
-    _check(config, section)
+    _check_prompt_and_labels(config, section)
     for name, task in generation.tasks.items():
         if task.output_type != "generate_until":
             message = f"a judge compares written answers, and the task `{name}` is {task.output_type}"

@@ -1,32 +1,31 @@
-"""Reads a model from its config, and pins its weights."""
+"""Reads a model from its config."""
 
 from __future__ import annotations
 
 import re
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
 from evalrepro.config.compose import Config
 from evalrepro.config.resolving import Resolving
-from evalrepro.contract.model import HUB_NAME, OPENAI_URL, Chat, Model, Server, TrainingData, Weights
-from evalrepro.errors import InputError, Location, require, suggest
-from evalrepro.files.digests import digest_of_weights
+from evalrepro.config.weights import resolve_weights
+from evalrepro.contract.model import OPENAI_URL, Chat, Model, Server, TrainingData, Weights
+from evalrepro.errors import InputError, Location, suggest
 from evalrepro.files.typed import convert
 
 Name = Annotated[str, Meta(min_length=1)]
 Positive = Annotated[int, Meta(ge=1)]
 
-_COMMIT = re.compile(r"[0-9a-fA-F]{40}")
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*|[a-z_]+")
 _DTYPES = ("float32", "bfloat16", "float16", "float64", "auto")
 _DTYPE_ALIASES = {"fp32": "float32", "float": "float32", "bf16": "bfloat16", "fp16": "float16", "half": "float16"}
-_SERVER = Server("")
+_SERVER_DEFAULTS = Server("")
 
 
-class _File(Struct, kw_only=True, forbid_unknown_fields=True):
+class _ModelConfig(Struct, kw_only=True, forbid_unknown_fields=True):
     name: str | int | float = "custom"
     backend: str = "hf"
     system_instruction: str | None = None
@@ -35,7 +34,7 @@ class _File(Struct, kw_only=True, forbid_unknown_fields=True):
     training_data: TrainingData | None = None
 
 
-class _HfFile(_File, kw_only=True):
+class _HfConfig(_ModelConfig, kw_only=True):
     pretrained: Name
     revision: Name | None = None
     dtype: str = "float32"
@@ -46,14 +45,14 @@ class _HfFile(_File, kw_only=True):
     add_bos_token: bool | None = None
 
 
-class _OpenAiFile(_File, kw_only=True):
+class _OpenAiConfig(_ModelConfig, kw_only=True):
     model: Name
     base_url: Name | None = None
     apply_chat_template: bool = True
-    api_key_env: str = _SERVER.api_key_env
-    concurrency: Positive = _SERVER.concurrency
-    timeout: Annotated[float, Meta(gt=0)] = _SERVER.timeout
-    max_retries: Annotated[int, Meta(ge=0)] = _SERVER.max_retries
+    api_key_env: str = _SERVER_DEFAULTS.api_key_env
+    concurrency: Positive = _SERVER_DEFAULTS.concurrency
+    timeout: Annotated[float, Meta(gt=0)] = _SERVER_DEFAULTS.timeout
+    max_retries: Annotated[int, Meta(ge=0)] = _SERVER_DEFAULTS.max_retries
 
 
 def resolve_model(section: Config, resolving: Resolving) -> Model:
@@ -61,12 +60,11 @@ def resolve_model(section: Config, resolving: Resolving) -> Model:
     what = f"the model `{section.values.get('name', 'custom')}`"
     _refuse_unsafe_keys(section, what)
     backend = section.values.get("backend", "hf")
-    if backend == "hf":
-        return _local_model(convert(section.values, _HfFile, what, section.locate), section, resolving)
-    if backend == "openai":
-        return _served_model(convert(section.values, _OpenAiFile, what, section.locate), section, resolving)
-    fix = suggest(str(backend), ["hf", "openai"])
-    raise InputError(f"{what} has the unknown back end `{backend}`", section.locate(["backend"]), fix)
+    if not isinstance(backend, str) or backend not in _BACKENDS:
+        fix = suggest(str(backend), _BACKENDS)
+        raise InputError(f"{what} has the unknown back end `{backend}`", section.locate(["backend"]), fix)
+    schema, build = _BACKENDS[backend]
+    return build(convert(section.values, schema, what, section.locate), section, resolving)
 
 
 def _refuse_unsafe_keys(section: Config, what: str) -> None:
@@ -78,7 +76,7 @@ def _refuse_unsafe_keys(section: Config, what: str) -> None:
             raise InputError(f"{what} may not set `{key}`", section.locate([key]), fix)
 
 
-def _local_model(file: _HfFile, section: Config, resolving: Resolving) -> Model:
+def _local_model(file: _HfConfig, section: Config, resolving: Resolving) -> Model:
     return Model(
         name=str(file.name),
         dtype=_dtype(file.dtype, section),
@@ -91,7 +89,7 @@ def _local_model(file: _HfFile, section: Config, resolving: Resolving) -> Model:
     )
 
 
-def _served_model(file: _OpenAiFile, section: Config, resolving: Resolving) -> Model:
+def _served_model(file: _OpenAiConfig, section: Config, resolving: Resolving) -> Model:
     if not _VARIABLE.fullmatch(file.api_key_env):
         fix = "give the variable's name, such as OPENAI_API_KEY, and never the key itself"
         raise InputError("`api_key_env` is not the name of a variable", section.locate(["api_key_env"]), fix)
@@ -104,6 +102,13 @@ def _served_model(file: _OpenAiFile, section: Config, resolving: Resolving) -> M
         max_length=file.max_length,
         training_data=_training_data(file, resolving),
     )
+
+
+_BACKENDS: dict[str, tuple[type, Callable[[Any, Config, Resolving], Model]]] = {
+    "hf": (_HfConfig, _local_model),
+    "openai": (_OpenAiConfig, _served_model),
+}
+"""Each back end's keys, and what turns them into a contract. `models.backend` has the table of what runs them."""
 
 
 def _base_url(url: str, place: Location | None) -> str | None:
@@ -131,7 +136,7 @@ def _dtype(written: str, section: Config) -> str:
     return dtype
 
 
-def _chat(file: _HfFile | _OpenAiFile, section: Config) -> Chat | None:
+def _chat(file: _HfConfig | _OpenAiConfig, section: Config) -> Chat | None:
     if file.apply_chat_template:
         return Chat(file.system_instruction or None, multiturn=file.fewshot_as_multiturn is not False)
     for key in ("system_instruction", "fewshot_as_multiturn"):
@@ -141,7 +146,7 @@ def _chat(file: _HfFile | _OpenAiFile, section: Config) -> Chat | None:
     return None
 
 
-def _adapter(file: _HfFile, section: Config, resolving: Resolving) -> Weights | None:
+def _adapter(file: _HfConfig, section: Config, resolving: Resolving) -> Weights | None:
     if file.adapter and file.peft:
         raise InputError("`adapter` and `peft` are two names for one setting", section.locate(["peft"]), "keep one")
     if source := file.adapter or file.peft:
@@ -152,50 +157,8 @@ def _adapter(file: _HfFile, section: Config, resolving: Resolving) -> Weights | 
     return None
 
 
-def _training_data(file: _File, resolving: Resolving) -> TrainingData | None:
+def _training_data(file: _ModelConfig, resolving: Resolving) -> TrainingData | None:
     declared = file.training_data
     if declared is None or not (declared.sources or declared.files):
         return None
     return TrainingData(declared.sources, tuple(map(resolving.relative, declared.files)))
-
-
-def resolve_weights(
-    source: str, revision: str | None, resolving: Resolving, place: Location | None, config_file: str = "config.json"
-) -> Weights:
-    """A folder pinned by its digest, or a hub repository pinned by its commit."""
-    relative = resolving.relative(source)
-    path = resolving.root / relative
-    if path.exists() or relative in resolving.locked_digests or not HUB_NAME.fullmatch(source):
-        if path.exists() and not (path / config_file).is_file():
-            fix = "name the folder that `save_pretrained` wrote"
-            raise InputError(f"`{relative}` is not a folder with a {config_file}", place, fix)
-        # A revision, perhaps inherited from another config, says nothing about a folder.
-        return Weights(folder=resolving.pin(source, digest_of_weights, place))
-    if revision and _COMMIT.fullmatch(revision):
-        return Weights(source, revision.lower())
-    branch = revision or "main"
-    key = f"{source}@{branch}"
-    if key in resolving.locked_revisions:
-        return Weights(source, resolving.locked_revisions[key], branch=branch)
-    if not resolving.may_fetch:
-        raise InputError(f"no lock holds the commit of `{key}`", place, "run `evalrepro lock`")
-    if ("commit", key) not in resolving.cache:
-        resolving.cache["commit", key] = _commit_on_hub(source, branch, config_file, place)
-    return Weights(source, str(resolving.cache["commit", key]), branch=branch)
-
-
-def _commit_on_hub(repo: str, branch: str, config_file: str, place: Location | None) -> str:
-    """Without a network, this is the commit that the branch had when it was last downloaded."""
-    require("huggingface_hub", "hf", f"finding the commit of `{repo}`")
-    from huggingface_hub import errors, hf_hub_download, utils
-
-    utils.disable_progress_bars()
-    utils.logging.set_verbosity_error()
-    try:
-        return Path(hf_hub_download(repo, config_file, revision=branch)).parent.name
-    except errors.RevisionNotFoundError:
-        raise InputError(f"`{repo}` has no revision `{branch}`", place, "give a branch, a tag or a commit") from None
-    except (OSError, ValueError, errors.EntryNotFoundError):
-        message = f"`{repo}` is no folder of the project, and its {config_file} could not be fetched from the hub"
-        fix = "check the name and the network; for a gated or private model, run `hf auth login`"
-        raise InputError(message, place, fix) from None

@@ -1,4 +1,4 @@
-"""What the code that turns a config into a contract may use."""
+"""The context in which a config is resolved: the project's root, its locks, and whether fetching is allowed."""
 
 from __future__ import annotations
 

@@ -81,13 +81,13 @@ class Generator:
     def _call_model(self, work: Work, generation_id: str, folder: Path, earlier: StoredOutputs | None) -> StoredOutputs:
         backend = backends.open_backend(work.generation.model, self.runtime, self.project.root)
         requests = work.build(backend)  # all tasks first, so that a prompt that cannot fit is refused at once
-        ours = {task: _share(asked, work.shard) for task, asked in requests.items()}
+        assigned = {task: _in_shard(asked, work.shard) for task, asked in requests.items()}
         journal_path = folder / "journal.jsonl"
         with open_journal(journal_path) as journal:
             if earlier:
-                _carry_over(earlier, ours, journal)
-            resumed = sum(map(journal.is_finished, _keys(ours)))
-            notes = _answer(backend, requests, ours, journal, work.generation.model.name, resumed)
+                _reuse_answers(earlier, assigned, journal)
+            resumed = sum(map(journal.is_finished, _keys(assigned)))
+            notes = _answer_pending(backend, requests, assigned, journal, work.generation.model.name, resumed)
             # The environment is that of the last process only.
             runtime = self._environment() | backend.environment() | ({"resumed_after": resumed} if resumed else {})
 
@@ -108,7 +108,7 @@ class Generator:
                     shot_rows=shot_rows(work.generation, self.project.root),
                 )
 
-            outputs = write_outputs(folder, map(journal.line, _keys(ours)), record)
+            outputs = write_outputs(folder, map(journal.line, _keys(assigned)), record)
         journal_path.unlink()
         return outputs
 
@@ -129,26 +129,26 @@ def _keys(requests: Requests) -> Iterator[Key]:
     return (_key(request) for asked in requests.values() for request in asked)
 
 
-def _share(requests: list[Request], shard: Shard | None) -> list[Request]:
+def _in_shard(requests: list[Request], shard: Shard | None) -> list[Request]:
     if shard is None:
         return requests
     ids = list(dict.fromkeys(request.item.id for request in requests))
-    ours = {ids[position] for position in shard.of(len(ids))}
-    return [request for request in requests if request.item.id in ours]
+    kept = {ids[position] for position in shard.of(len(ids))}
+    return [request for request in requests if request.item.id in kept]
 
 
-def _carry_over(earlier: StoredOutputs, requests: Requests, journal: Journal) -> None:
+def _reuse_answers(earlier: StoredOutputs, requests: Requests, journal: Journal) -> None:
     prompts = {_key(request): request.item.prompt for asked in requests.values() for request in asked}
     for _, line in earlier.lines():
         if line.error is None and prompts.get(line.key) == line.prompt and not journal.is_finished(line.key):
             journal.append(line)
 
 
-def _answer(
-    backend: Backend, requests: Requests, ours: Requests, journal: Journal, label: str, done: int
+def _answer_pending(
+    backend: Backend, requests: Requests, assigned: Requests, journal: Journal, label: str, done: int
 ) -> dict[str, Any]:
-    """Journal a response to each of `ours` that has none yet. Returns the back end's notes on each task."""
-    total = sum(map(len, ours.values()))
+    """Journal a response to each of `assigned` that has none yet. Returns the back end's notes on each task."""
+    total = sum(map(len, assigned.values()))
     if done:
         _LOG.info("resuming: %d of %d requests are already answered", done, total)
     notes = {}
@@ -156,7 +156,9 @@ def _answer(
         for task, asked in requests.items():
             if noted := backend.begin_task(task, asked):
                 notes[task] = noted
-            pending: Sequence[Request] = [request for request in ours[task] if not journal.is_finished(_key(request))]
+            pending: Sequence[Request] = [
+                request for request in assigned[task] if not journal.is_finished(_key(request))
+            ]
             for response in backend.respond(pending) if pending else ():
                 journal.append(OutputLine.of(response))
                 progress.update()

@@ -12,15 +12,16 @@ from evalrepro.contract.task import Decoding
 from evalrepro.engine.generate import Generator, Requests, Work
 from evalrepro.errors import InputError, at
 from evalrepro.guards.templates import render
+from evalrepro.runs.store.judged import judge_repeat
 from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.outputs import StoredOutputs
-from evalrepro.runs.store.read import judge_repeat, not_pulled
+from evalrepro.runs.store.read import not_pulled
 from evalrepro.runs.store.records import BASELINE, JUDGE, Judging
 from evalrepro.scoring.items import Item, cut_at_stops
 from evalrepro.scoring.parsers.judge import defuse
 
 
-def _answers(folder: Path, generation: Generation) -> StoredOutputs:
+def _open_answers(folder: Path, generation: Generation) -> StoredOutputs:
     stored = StoredOutputs.open(folder)
     if not stored.path.is_file():
         raise InputError("there is nothing to judge", at(stored.path), not_pulled([stored.path]))
@@ -60,17 +61,17 @@ def judge_folder(folder: Path, contract: Contract, generator: Generator) -> Stor
     judge, tasks = contract.scoring.judge, contract.generation.tasks
     if judge is None or contract.baseline is None:
         raise InputError("the experiment has no judge", fix="add one to its overrides, such as judge=local")
-    answers, baseline = _answers(folder, contract.generation), _answers(folder / BASELINE, contract.baseline)
+    answers, baseline = _open_answers(folder, contract.generation), _open_answers(folder / BASELINE, contract.baseline)
 
     def comparisons(tokenizing: Tokenizing) -> Iterator[Request]:
-        theirs = {line.key: line.output for _, line in baseline.lines()}
+        baseline_outputs = {line.key: line.output for _, line in baseline.lines()}
         for _, line in answers.lines():
-            if line.output is None or theirs[line.key] is None:
+            if line.output is None or baseline_outputs[line.key] is None:
                 continue  # a failed request leaves nothing to compare, and the item counts as errored
             stops = tasks[line.task].decoding.stops
-            ours, other = (cut_at_stops(text or "", stops) for text in (line.output, theirs[line.key]))
-            yield _request(judge, line, (ours, other), judge_repeat(line.repeat, True), tokenizing)
-            yield _request(judge, line, (other, ours), judge_repeat(line.repeat, False), tokenizing)
+            answer, other = (cut_at_stops(text or "", stops) for text in (line.output, baseline_outputs[line.key]))
+            yield _request(judge, line, (answer, other), judge_repeat(line.repeat, True), tokenizing)
+            yield _request(judge, line, (other, answer), judge_repeat(line.repeat, False), tokenizing)
 
     def build(tokenizing: Tokenizing) -> Requests:
         requests: Requests = {name: [] for name in tasks}

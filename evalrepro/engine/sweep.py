@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from evalrepro.config.compose import compose
-from evalrepro.config.tree import expand_sweep, is_for_hydra, normalize
+from evalrepro.config.overrides import expand_sweep, is_for_hydra, normalize
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.model import locked_revisions
 from evalrepro.engine.cache import find_outputs

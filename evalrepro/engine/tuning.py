@@ -33,7 +33,7 @@ def tune_library(
         from evalrepro.engine.tuning_loop import write_library
 
         try:
-            record = write_library(project, library.recipe, folder, device, afresh=force)
+            record = write_library(project, library.recipe, folder, device, restart=force)
         except InputError as error:
             raise error.placed(at(declared[name])) from None
         write_stored(folder / RECORD, record)

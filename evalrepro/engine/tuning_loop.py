@@ -17,8 +17,9 @@ from evalrepro.contract.spec import identity
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import FORMAT
+from evalrepro.models.softprompts.answers import answer_format, gold_answer
 from evalrepro.models.softprompts.prompted import PromptedModel, write_tensors
-from evalrepro.models.softprompts.retrieval import Embedder, answer_format, draw, right_answer
+from evalrepro.models.softprompts.retrieval import Embedder, sample_items
 from evalrepro.models.softprompts.tuning import PromptTuner, batches_for
 from evalrepro.project.layout import Project
 from evalrepro.tasks.requests import build_requests
@@ -27,7 +28,7 @@ _LOG = logging.getLogger(__name__)
 _SECONDS_BETWEEN_SAVES = 10.0
 
 
-def write_library(project: Project, recipe: Recipe, folder: Path, device: str, *, afresh: bool) -> LibraryRecord:
+def write_library(project: Project, recipe: Recipe, folder: Path, device: str, *, restart: bool) -> LibraryRecord:
     """Write the tensors, and return the record for them. Checkpoints stay, so an edit tunes only what it changes."""
     runtime, tuning = Runtime(device=device), recipe.tuning
     model = PromptedModel(recipe.model, runtime, project.root, tuning)
@@ -38,13 +39,16 @@ def write_library(project: Project, recipe: Recipe, folder: Path, device: str, *
         name: project.scratch("tuning") / f"{identity([recipe.model, tuning, task])}.safetensors"
         for name, task in recipe.sources.items()
     }
-    for path in checkpoints.values() if afresh else ():
+    for path in checkpoints.values() if restart else ():
         path.unlink(missing_ok=True)
     prompts, keys, tuned = {}, {}, {}
     for number, (name, (answers, instances)) in enumerate(sources.items(), 1):
         tuner = PromptTuner(model, tuning, checkpoints[name])
-        _finish(tuner, batches_for(instances, tuning), f"{name} ({number} of {len(sources)})")
-        prompts[name], keys[name] = tuner.prompt, embedder.embed(draw(instances, recipe.keys, f"{tuning.seed}/keys"))
+        _run_steps(tuner, batches_for(instances, tuning), f"{name} ({number} of {len(sources)})")
+        prompts[name], keys[name] = (
+            tuner.prompt,
+            embedder.embed(sample_items(instances, recipe.keys, f"{tuning.seed}/keys")),
+        )
         tenth = max(1, len(tuner.losses) // 10)
         tuned[name] = TunedSource(
             answer_format=answers,
@@ -67,14 +71,14 @@ def write_library(project: Project, recipe: Recipe, folder: Path, device: str, *
 def _read_source(name: str, recipe: Recipe, root: Path, model: PromptedModel) -> tuple[str, list[Request]]:
     """Its answer format, and the instances to tune on."""
     task = recipe.sources[name]
-    requests = [each for each in build_requests(name, task, recipe.model.chat, root, model) if right_answer(each)]
+    requests = [each for each in build_requests(name, task, recipe.model.chat, root, model) if gold_answer(each)]
     if not requests:
         fix = "add `doc_to_target`, or give it rows with answers"
         raise InputError(f"the source `{name}` has no answers to tune on", at(root / task.data.file.path), fix)
-    return answer_format(requests), draw(requests, recipe.tuning.instances, f"{recipe.tuning.seed}/instances")
+    return answer_format(requests), sample_items(requests, recipe.tuning.instances, f"{recipe.tuning.seed}/instances")
 
 
-def _finish(tuner: PromptTuner, batches: list[list[Request]], label: str) -> None:
+def _run_steps(tuner: PromptTuner, batches: list[list[Request]], label: str) -> None:
     done, saved_at = len(tuner.losses), time.monotonic()
     if done:
         _LOG.info("%s: %d of %d steps are already done", label, done, len(batches))

@@ -1,18 +1,19 @@
-"""What a back end is, and how a contract's model finds its own."""
+"""The interface of a back end, and the table of those that exist."""
 
 from __future__ import annotations
 
 import gc
+import importlib
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request, Response, Tokenizing
-from evalrepro.errors import require
+from evalrepro.errors import InputError, require
 
 
 class Backend(Tokenizing, Protocol):
@@ -34,28 +35,43 @@ class Backend(Tokenizing, Protocol):
         """What ran, as JSON: library versions, device, the path taken, the server's model name, token usage."""
 
 
+class _Implementation(NamedTuple):
+    module: str
+    class_name: str
+    extra: str
+    libraries: tuple[str, ...]
+    """What the extra provides."""
+
+
+_HF = ("hf", ("torch", "transformers"))
+_BACKENDS = {
+    "hf": _Implementation("hf.backend", "TransformersBackend", *_HF),
+    "soft_prompts": _Implementation("softprompts.backend", "RetrievingBackend", *_HF),
+    "openai": _Implementation("api.backend", "ApiBackend", "openai", ("openai",)),
+}
+
+
 def open_backend(model: Model, runtime: Runtime, root: Path) -> Backend:
     """`root` is the folder that the model's local paths are relative to."""
-    if model.server:
-        require("openai", "openai", f"calling the model `{model.name}`")
-        from evalrepro.models.api.backend import ApiBackend
-
-        return ApiBackend(model)
-    with _importing_torch(model):
-        from evalrepro.models.hf.backend import TransformersBackend
-        from evalrepro.models.softprompts.backend import RetrievingBackend
-    return (RetrievingBackend if model.soft_prompts else TransformersBackend)(model, runtime, root)
+    name = "soft_prompts" if model.soft_prompts else model.backend
+    if name not in _BACKENDS:
+        raise InputError(f"the model `{model.name}` has the unknown back end `{name}`", fix="upgrade evalrepro")
+    found = _BACKENDS[name]
+    with _gc_paused(found.libraries[-1] not in sys.modules):
+        for library in found.libraries:
+            require(library, found.extra, f"running the model `{model.name}`")
+        module = importlib.import_module(f"evalrepro.models.{found.module}")
+    backend: Backend = getattr(module, found.class_name)(model, runtime, root)
+    return backend
 
 
 @contextmanager
-def _importing_torch(model: Model) -> Iterator[None]:
-    """The first import makes a great many lasting objects. Keeping the garbage collector off them saves seconds."""
-    pause = gc.isenabled() and "transformers" not in sys.modules
+def _gc_paused(first_import: bool) -> Iterator[None]:
+    """A first import makes a great many lasting objects. Keeping the garbage collector off them saves seconds."""
+    pause = first_import and gc.isenabled()
     if pause:
         gc.disable()
     try:
-        for module in ("torch", "transformers"):
-            require(module, "hf", f"running the model `{model.name}`")
         yield
     finally:
         if pause:

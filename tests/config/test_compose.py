@@ -5,7 +5,8 @@ import pytest
 from omegaconf import OmegaConf
 
 from evalrepro.config.compose import compose
-from evalrepro.config.tree import ConfigTree, expand_sweep, normalize
+from evalrepro.config.overrides import expand_sweep, normalize
+from evalrepro.config.tree import ConfigTree
 from evalrepro.engine.hydra_app import write_snapshot
 from evalrepro.errors import InputError
 

@@ -122,7 +122,7 @@ def test_a_judge_that_only_quotes_an_answers_markup_gives_no_verdict(project, se
     server.script = lambda body: (
         completion(prompt_of(body).partition("Give your")[0]) if body["model"] == "judge" else script(body)
     )
-    cli("run", *JUDGED, "name=y")
+    assert cli("run", *JUDGED, "name=y").code == 0
     assert project.json("results/y/scores.json")["open"]["judge"]["unreadable_rate"]["value"] == 1
 
 

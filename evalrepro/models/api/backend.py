@@ -5,10 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import Any
 
 import openai
 
+from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Message, Request, Response
 from evalrepro.contract.task import Decoding
@@ -23,7 +25,7 @@ _ENDED_WITHOUT_TEXT = ("length", "content_filter")
 
 
 class ApiBackend:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, runtime: Runtime, root: Path) -> None:
         assert model.server is not None
         self._model, self._concurrency = model, model.server.concurrency
         self._client = Client(model.server)

@@ -15,8 +15,10 @@ import transformers
 from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
 from evalrepro.contract.requests import Request, Response
-from evalrepro.models.hf.jobs import Decoder, Generation, Scoring
-from evalrepro.models.hf.loading import Checkpoint, choose_device, load_config, load_model, load_tokenizer
+from evalrepro.models.hf.checkpoint import Checkpoint
+from evalrepro.models.hf.decoding import Decoder
+from evalrepro.models.hf.jobs import GenerationJob, LikelihoodJob
+from evalrepro.models.hf.loading import choose_device, load_config, load_model, load_tokenizer
 from evalrepro.models.hf.runner import Runner
 from evalrepro.models.hf.tokens import RequestTokenizer
 from evalrepro.scoring.items import Reply
@@ -54,24 +56,24 @@ class TransformersBackend(RequestTokenizer):
     def _likelihoods(self, requests: Sequence[Request], runner: Runner) -> Iterator[Response]:
         # Equal pairs are one job, so equal choices tie exactly, as scoring expects.
         pairs = [self.pairs(request) for request in requests]
-        jobs = {pair: Scoring(*pair) for own in pairs for pair in own}
+        jobs = {pair: LikelihoodJob(*pair) for own in pairs for pair in own}
         choices = [[jobs[pair] for pair in own] for own in pairs]
-        awaited = [{job for job in own if job.continuation} for own in choices]
-        askers = defaultdict(list)
-        for index, own in enumerate(awaited):
+        pending = [{job for job in own if job.continuation} for own in choices]
+        requests_of = defaultdict(list)
+        for index, own in enumerate(pending):
             for job in own:
-                askers[job].append(index)
+                requests_of[job].append(index)
             if not own:
                 yield _likelihood_response(requests[index], choices[index])
-        for job in runner.score(list(askers)):
-            for index in askers[job]:
-                awaited[index].remove(job)
-                if not awaited[index]:
+        for job in runner.score(list(requests_of)):
+            for index in requests_of[job]:
+                pending[index].remove(job)
+                if not pending[index]:
                     yield _likelihood_response(requests[index], choices[index])
 
     def _generations(self, requests: Sequence[Request], runner: Runner, decoder: Decoder) -> Iterator[Response]:
         asked = {
-            Generation(self.prompt(request, decoding.max_tokens), decoding, request.seed): request
+            GenerationJob(self.prompt(request, decoding.max_tokens), decoding, request.seed): request
             for request in requests
             if (decoding := request.decoding)
         }
@@ -90,7 +92,7 @@ class TransformersBackend(RequestTokenizer):
         return described
 
 
-def _likelihood_response(request: Request, choices: Sequence[Scoring]) -> Response:
+def _likelihood_response(request: Request, choices: Sequence[LikelihoodJob]) -> Response:
     if not all(job.continuation for job in choices):
         reply = Reply(error="a continuation has no tokens, so it would count as certain")
     elif not all(math.isfinite(job.logprob) for job in choices):

@@ -1,13 +1,11 @@
-"""The two kinds of work that a path does. A path writes its results into the jobs."""
+"""Likelihood and generation jobs, and their batching. A path writes its results into the jobs."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 import torch
 
 from evalrepro.contract.task import Decoding
@@ -15,7 +13,7 @@ from evalrepro.models.hf.tokens import Tokens
 
 
 @dataclass(eq=False)
-class Scoring:
+class LikelihoodJob:
     """The likelihood of a given continuation."""
 
     context: Tokens
@@ -41,7 +39,7 @@ class Scoring:
 
 
 @dataclass(eq=False)
-class Generation:
+class GenerationJob:
     """A continuation that the model writes."""
 
     context: Tokens
@@ -61,78 +59,21 @@ class Generation:
         self.continuation, self.logprob, self.finish_reason = (), 0.0, None
 
 
-Job = TypeVar("Job", Scoring, Generation)
+Job = TypeVar("Job", LikelihoodJob, GenerationJob)
 
 
 class ModelPath(Protocol):
     """A way to run a model. Both methods yield jobs as they are finished, and need less memory with a smaller size."""
 
-    def score(self, jobs: Sequence[Scoring], batch_size: int) -> Iterator[Sequence[Scoring]]: ...
+    def score(self, jobs: Sequence[LikelihoodJob], batch_size: int) -> Iterator[Sequence[LikelihoodJob]]: ...
 
-    def generate(self, jobs: Sequence[Generation], batch_size: int) -> Iterator[Sequence[Generation]]: ...
+    def generate(self, jobs: Sequence[GenerationJob], batch_size: int) -> Iterator[Sequence[GenerationJob]]: ...
 
 
 def batches_by_length(jobs: Sequence[Job], size: int) -> Iterator[list[Job]]:
     """The longest first, so that memory runs out early if at all. Jobs with one context stay together."""
     ordered = sorted(jobs, key=lambda job: (-len(job.context), job.context))
     return (ordered[start : start + size] for start in range(0, len(ordered), size))
-
-
-class Decoder:
-    def __init__(self, tokenizer: Any, model: Any) -> None:
-        self._tokenizer = tokenizer
-        declared = model.generation_config.eos_token_id
-        self._end_tokens = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])}
-
-    def advance(self, jobs: Sequence[Generation], logits: torch.Tensor) -> None:
-        """Give each unfinished job its next token, from its row of `logits`."""
-        logits = logits.float()
-        tokens = [
-            _sample(row, job) if job.decoding.temperature and not job.finish_reason else likeliest
-            for job, row, likeliest in zip(jobs, logits, logits.max(dim=-1).indices.tolist(), strict=True)
-        ]
-        logprobs = logits.log_softmax(dim=-1)[range(len(jobs)), tokens].tolist()
-        for job, token, logprob in zip(jobs, tokens, logprobs, strict=True):
-            if not job.finish_reason:
-                job.continuation += (token,)
-                job.logprob += logprob
-                job.finish_reason = self._finish_reason(job)
-
-    def text(self, job: Generation) -> str:
-        """All that was written, without special tokens."""
-        ended = job.continuation[-1] in self._end_tokens
-        tokens = job.continuation[:-1] if ended else job.continuation
-        return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True))
-
-    def _finish_reason(self, job: Generation) -> str | None:
-        if not math.isfinite(job.logprob):
-            return "error"
-        if job.continuation[-1] in self._end_tokens:
-            return "stop"
-        if stops := [stop for stop in job.decoding.stops if stop]:
-            # A stop spans at most a token for each byte. One more keeps its leading space from being dropped.
-            span = max(len(stop.encode()) for stop in stops) + 1
-            tail = self._tokenizer.decode(list(job.continuation[-span:]))
-            if any(stop in tail for stop in stops):
-                return "stop"
-        return "length" if len(job.continuation) >= job.decoding.max_tokens else None
-
-
-def _sample(logits: torch.Tensor, job: Generation) -> int:
-    """Gumbel-max sampling, with noise that follows from the seed and the step alone.
-
-    Unlike a walk along the cumulative distribution, it is swayed by rounding only when two tokens all but tie.
-    """
-    decoding = job.decoding
-    scores = logits / decoding.temperature
-    if 0 < decoding.top_k < len(scores):
-        scores = scores.masked_fill(scores < scores.topk(decoding.top_k).values[-1], -torch.inf)
-    if decoding.top_p < 1:
-        ranked = scores.sort(descending=True).values
-        last_kept = min(int((ranked.softmax(dim=0).cumsum(dim=0) < decoding.top_p).sum()), len(ranked) - 1)
-        scores = scores.masked_fill(scores < ranked[last_kept], -torch.inf)
-    draws = np.random.default_rng([job.seed % 2**64, len(job.continuation)]).standard_exponential(len(scores))
-    return int(np.argmax(scores.cpu().numpy() - np.log(draws)))
 
 
 def padded(rows: Sequence[Tokens], device: Any, *, left: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
@@ -146,13 +87,13 @@ def padded(rows: Sequence[Tokens], device: Any, *, left: bool = False) -> tuple[
     return torch.tensor([pad(row) for row in rows], device=device), torch.tensor(masks, device=device)
 
 
-def decoder_inputs(model: Any, jobs: Sequence[Scoring]) -> torch.Tensor:
+def decoder_inputs(model: Any, jobs: Sequence[LikelihoodJob]) -> torch.Tensor:
     """For an encoder-decoder model: each continuation, one step late."""
     start = model.generation_config.decoder_start_token_id
     return padded([(start, *job.continuation[:-1]) for job in jobs], model.device)[0]
 
 
-def add_likelihood(job: Scoring, logits: torch.Tensor) -> None:
+def add_likelihood(job: LikelihoodJob, logits: torch.Tensor) -> None:
     """`logits` begins with a row for each token of the continuation."""
     logits = logits[: len(job.continuation)].float()
     targets = torch.tensor(job.continuation, device=logits.device)

@@ -10,11 +10,11 @@ from typing import Any
 import torch
 
 from evalrepro.models.hf.architectures import fixed_positions_limit, ignores_padding
+from evalrepro.models.hf.decoding import Decoder
 from evalrepro.models.hf.jobs import (
-    Decoder,
-    Generation,
+    GenerationJob,
     Job,
-    Scoring,
+    LikelihoodJob,
     add_likelihood,
     batches_by_length,
     decoder_inputs,
@@ -29,14 +29,14 @@ class PlainPath:
         self._causal = not model.config.is_encoder_decoder
 
     @torch.inference_mode()
-    def score(self, jobs: Sequence[Scoring], batch_size: int) -> Iterator[Sequence[Scoring]]:
+    def score(self, jobs: Sequence[LikelihoodJob], batch_size: int) -> Iterator[Sequence[LikelihoodJob]]:
         for batch in self._batches(jobs, batch_size, lambda job: None):
             rows = self._causal_logits(batch) if self._causal else self._decoder_logits(batch)
             for job, logits in zip(batch, rows, strict=True):
                 add_likelihood(job, logits)
             yield batch
 
-    def _causal_logits(self, batch: Sequence[Scoring]) -> list[torch.Tensor]:
+    def _causal_logits(self, batch: Sequence[LikelihoodJob]) -> list[torch.Tensor]:
         # Padding comes last, where a causal model cannot see it, so there is no mask.
         tokens, _ = padded([job.inputs for job in batch], self._model.device)
         width, options = tokens.shape[1], {}
@@ -46,24 +46,24 @@ class PlainPath:
         skipped = width - logits.shape[1]
         return [row[len(job.context) - 1 - skipped :] for job, row in zip(batch, logits, strict=True)]
 
-    def _decoder_logits(self, batch: Sequence[Scoring]) -> list[torch.Tensor]:
+    def _decoder_logits(self, batch: Sequence[LikelihoodJob]) -> list[torch.Tensor]:
         tokens, mask = padded([job.context for job in batch], self._model.device)
         inputs = decoder_inputs(self._model, batch)
         output = self._model(input_ids=tokens, attention_mask=mask, decoder_input_ids=inputs, use_cache=False)
         return list(output.logits)
 
     @torch.inference_mode()
-    def generate(self, jobs: Sequence[Generation], batch_size: int) -> Iterator[Sequence[Generation]]:
+    def generate(self, jobs: Sequence[GenerationJob], batch_size: int) -> Iterator[Sequence[GenerationJob]]:
         may_pad = ignores_padding(self._model)
         for batch in self._batches(jobs, batch_size, lambda job: job.decoding.max_tokens if may_pad else _shape(job)):
             tokens, mask = padded([job.context for job in batch], self._model.device, left=self._causal)
-            steering = _Steering(batch, self._decoder)
+            forcer = _TokenForcer(batch, self._decoder)
             self._model.generate(
                 input_ids=tokens,
                 attention_mask=mask,
                 max_new_tokens=batch[0].decoding.max_tokens,
-                logits_processor=[steering.choose],
-                stopping_criteria=[steering.finished],
+                logits_processor=[forcer.choose],
+                stopping_criteria=[forcer.finished],
                 pad_token_id=0,
             )
             yield batch
@@ -77,14 +77,14 @@ class PlainPath:
         return (batch for alike in kinds.values() for batch in batches_by_length(alike, size))
 
 
-def _shape(job: Generation) -> tuple[int, int]:
+def _shape(job: GenerationJob) -> tuple[int, int]:
     return len(job.context), job.decoding.max_tokens
 
 
-class _Steering:
+class _TokenForcer:
     """Makes `generate`, which runs greedily, take the tokens that our decoder chooses."""
 
-    def __init__(self, batch: Sequence[Generation], decoder: Decoder) -> None:
+    def __init__(self, batch: Sequence[GenerationJob], decoder: Decoder) -> None:
         self._batch = batch
         self._decoder = decoder
 

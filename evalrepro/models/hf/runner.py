@@ -12,15 +12,16 @@ import torch
 from evalrepro.contract.contract import Runtime
 from evalrepro.errors import InputError
 from evalrepro.models.hf.architectures import PACKABLE, SHAREABLE_ENCODERS, packing_limit
+from evalrepro.models.hf.decoding import Decoder
 from evalrepro.models.hf.fast.causal import FastCausalPath
 from evalrepro.models.hf.fast.encoder_decoder import FastEncoderDecoderPath
-from evalrepro.models.hf.jobs import Decoder, Generation, Job, ModelPath, Scoring
+from evalrepro.models.hf.jobs import GenerationJob, Job, LikelihoodJob, ModelPath
 from evalrepro.models.hf.plain import PlainPath
 
 Work = Callable[[Sequence[Job], int], Iterator[Sequence[Job]]]
 
-_CHECKED_JOBS: dict[type, int] = {Scoring: 3, Generation: 2}
-_CHOSEN_FROM = 12
+_CHECKED_JOBS: dict[type, int] = {LikelihoodJob: 3, GenerationJob: 2}
+_FIRST_GROUP_SIZE = 12
 # How far the paths' log-likelihoods may lie apart for one token. Rounding errors add up as the root of their number.
 _HALF_PRECISION_TOLERANCES = {torch.float16: 0.03, torch.bfloat16: 0.25}
 _FULL_PRECISION_TOLERANCE = 5e-4
@@ -36,7 +37,7 @@ class Runner:
         self._batch_size = runtime.batch_size
         self._tolerance = _HALF_PRECISION_TOLERANCES.get(model.dtype, _FULL_PRECISION_TOLERANCE)
         self._fast_limit = packing_limit(model.config)
-        self._checked_lengths: dict[type, list[int]] = {Scoring: [], Generation: []}
+        self._checked_lengths: dict[type, list[int]] = {LikelihoodJob: [], GenerationJob: []}
         self._finished: Counter[str] = Counter()
         self._fast: ModelPath | None = None
         self._why_plain: str | None = None
@@ -52,10 +53,10 @@ class Runner:
         else:
             self._why_plain = f"the fast path is not known to hold for `{model_type}`"
 
-    def score(self, jobs: Sequence[Scoring]) -> Iterator[Scoring]:
+    def score(self, jobs: Sequence[LikelihoodJob]) -> Iterator[LikelihoodJob]:
         return self._run(jobs, self._fast.score if self._fast else None, self._plain.score)
 
-    def generate(self, jobs: Sequence[Generation]) -> Iterator[Generation]:
+    def generate(self, jobs: Sequence[GenerationJob]) -> Iterator[GenerationJob]:
         return self._run(jobs, self._fast.generate if self._fast else None, self._plain.generate)
 
     def record(self) -> dict[str, Any]:
@@ -69,17 +70,17 @@ class Runner:
             del pending[job]
             self._finished["fast"] += 1
             yield job
-        for finished in self._within_memory(plain, list(pending)):
+        for finished in self._with_oom_retry(plain, list(pending)):
             self._finished["plain"] += len(finished)
             yield from finished
 
     def _run_fast(self, jobs: Sequence[Job], work: Work[Job]) -> Iterator[Job]:
         """Yields the jobs whose results can be trusted, and leaves the others to the plain path."""
-        suited = [job for job in jobs if job.length <= self._fast_limit]
-        if len(suited) < len(jobs):
+        eligible = [job for job in jobs if job.length <= self._fast_limit]
+        if len(eligible) < len(jobs):
             self._why_plain = f"the fast path holds for this model up to {self._fast_limit:.0f} tokens"
         try:
-            for finished in _gathered(self._within_memory(work, suited), _CHOSEN_FROM):
+            for finished in _with_large_first_group(self._with_oom_retry(work, eligible), _FIRST_GROUP_SIZE):
                 # One sequence that overflows can spoil others that are packed with it.
                 if len(finite := [job for job in finished if math.isfinite(job.logprob)]) < len(finished):
                     self._why_plain = "the fast path gave values that are not finite"
@@ -99,18 +100,18 @@ class Runner:
             return
         kind: type = type(finished[0])
         lengths = self._checked_lengths[kind]
-        owed = _CHECKED_JOBS[kind] - len(lengths)
-        chosen = _spread(finished, max(1, owed))
-        if owed <= 0 and chosen[0].length <= 2 * max(lengths):
+        still_to_check = _CHECKED_JOBS[kind] - len(lengths)
+        chosen = _sample_by_length(finished, max(1, still_to_check))
+        if still_to_check <= 0 and chosen[0].length <= 2 * max(lengths):
             return
-        references = {Scoring(job.context, job.continuation): job for job in chosen}
+        references = {LikelihoodJob(job.context, job.continuation): job for job in chosen}
         for (reference,) in self._plain.score(list(references), 1):
             difference = abs(reference.logprob - references[reference].logprob)
             if not difference <= self._tolerance * math.sqrt(len(reference.continuation)):
                 raise _DisagreementError(f"a log-likelihood on the fast path was off by {difference:.2g}")
         lengths += [job.length for job in chosen]
 
-    def _within_memory(self, work: Work[Job], jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
+    def _with_oom_retry(self, work: Work[Job], jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
         pending = dict.fromkeys(jobs)
         while pending:
             for job in pending:
@@ -132,13 +133,13 @@ class Runner:
             torch.cuda.empty_cache()
 
 
-def _spread(jobs: Sequence[Job], count: int) -> list[Job]:
+def _sample_by_length(jobs: Sequence[Job], count: int) -> list[Job]:
     """The longest job, then others from across the range of lengths."""
     ordered = sorted(jobs, key=lambda job: -job.length)
     return ordered[:: max(1, len(ordered) // count)][:count]
 
 
-def _gathered(groups: Iterator[Sequence[Job]], least: int) -> Iterator[Sequence[Job]]:
+def _with_large_first_group(groups: Iterator[Sequence[Job]], least: int) -> Iterator[Sequence[Job]]:
     """The first groups are joined, so that the check has jobs to choose from before any result is given out."""
     first: list[Job] = []
     for group in groups:

@@ -36,7 +36,7 @@ class RequestTokenizer:
         self._model = model
         self._causal = not config.is_encoder_decoder
         self._window = _context_window(model, tokenizer, config.get_text_config(decoder=True))
-        self._encode = lru_cache(maxsize=4096)(self._encode_afresh)
+        self._encode = lru_cache(maxsize=4096)(self._encode_uncached)
         if model.chat and not tokenizer.chat_template:
             fix = "remove `apply_chat_template`, or choose a model that was tuned for chat"
             raise InputError(f"the model `{model.name}` has no chat template", fix=fix)
@@ -47,15 +47,15 @@ class RequestTokenizer:
 
     def format_chat(self, messages: Sequence[Message]) -> str:
         """A last message of the assistant's is continued."""
-        begun = bool(messages) and messages[-1].role == "assistant"
+        prefilled = bool(messages) and messages[-1].role == "assistant"
         turns = [{"role": message.role, "content": message.content} for message in messages]
         try:
             return str(
                 self.tokenizer.apply_chat_template(
                     turns,
                     tokenize=False,
-                    add_generation_prompt=not begun,
-                    continue_final_message=begun,
+                    add_generation_prompt=not prefilled,
+                    continue_final_message=prefilled,
                     chat_template=_with_fixed_date(self.tokenizer.get_chat_template()),
                 )
             )
@@ -68,19 +68,19 @@ class RequestTokenizer:
 
     def excess_tokens(self, request: Request) -> int:
         if request.decoding:
-            return self._excess(self._whole_prompt(request), request.decoding.max_tokens)
-        return max((self._pair_excess(pair) for pair in self._whole_pairs(request)), default=0)
+            return self._excess(self._untruncated_prompt(request), request.decoding.max_tokens)
+        return max((self._pair_excess(pair) for pair in self._untruncated_pairs(request)), default=0)
 
     def prompt(self, request: Request, max_tokens: int) -> Tokens:
         """The context of a generation, cut to leave room for `max_tokens`."""
-        tokens = self._whole_prompt(request)
-        return self._cut(tokens, self._excess(tokens, max_tokens), request)
+        tokens = self._untruncated_prompt(request)
+        return self._truncate(tokens, self._excess(tokens, max_tokens), request)
 
     def pairs(self, request: Request) -> list[Pair]:
         """One for each continuation, each cut to fit."""
         return [
-            Pair(self._cut(pair.context, self._pair_excess(pair), request), pair.continuation)
-            for pair in self._whole_pairs(request)
+            Pair(self._truncate(pair.context, self._pair_excess(pair), request), pair.continuation)
+            for pair in self._untruncated_pairs(request)
         ]
 
     def _excess(self, context: Tokens, following: int) -> int:
@@ -91,7 +91,7 @@ class RequestTokenizer:
     def _pair_excess(self, pair: Pair) -> int:
         return self._excess(pair.context, max(0, len(pair.continuation) - 1))  # the last token is never an input
 
-    def _cut(self, context: Tokens, excess: int, request: Request) -> Tokens:
+    def _truncate(self, context: Tokens, excess: int, request: Request) -> Tokens:
         if not excess:
             return context
         if request.truncate is None or excess >= len(context):
@@ -99,10 +99,10 @@ class RequestTokenizer:
             raise InputError(message, fix=f"shorten the prompt or the output to fit {self._window} tokens")
         return context[excess:] if request.truncate == "left" else context[:-excess]
 
-    def _whole_prompt(self, request: Request) -> Tokens:
+    def _untruncated_prompt(self, request: Request) -> Tokens:
         return self._context(request.item.prompt or "", request) or self._start
 
-    def _whole_pairs(self, request: Request) -> list[Pair]:
+    def _untruncated_pairs(self, request: Request) -> list[Pair]:
         item = request.item
         contexts = item.contexts or [item.prompt or ""] * len(item.continuations)
         return [self._pair(*texts, request) for texts in zip(contexts, item.continuations, strict=True)]
@@ -145,7 +145,7 @@ class RequestTokenizer:
             return self._start + tokens
         return tokens
 
-    def _encode_afresh(self, text: str, specials: bool) -> Tokens:
+    def _encode_uncached(self, text: str, specials: bool) -> Tokens:
         return tuple(self.tokenizer.encode(text, add_special_tokens=specials))
 
     @cached_property

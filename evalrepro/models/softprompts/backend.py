@@ -18,15 +18,14 @@ from evalrepro.contract.spec import PinnedFile, identity
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import read_stored
+from evalrepro.models.softprompts.answers import answer_format, fixed_choices
 from evalrepro.models.softprompts.prompted import PromptedModel, Tensors, read_tensors
 from evalrepro.models.softprompts.retrieval import (
     Embedder,
-    answer_format,
     choice_variance,
     count_hits,
-    draw,
-    fixed_choices,
     ranking_scores,
+    sample_items,
     top_weights,
 )
 from evalrepro.scoring.items import Item
@@ -46,7 +45,7 @@ class RetrievingBackend(PromptedModel):
 
     def begin_task(self, task: str, requests: Sequence[Request]) -> dict[str, Any]:
         settings = self._settings
-        queries = draw(requests, settings.queries, f"{settings.seed}/{task}")
+        queries = sample_items(requests, settings.queries, f"{settings.seed}/{task}")
         hits = count_hits(self._embedder.embed(queries), self._keys, settings.neighbours)
         by_variance = settings.selection in ("variance", "both")
         bare = _without_instance(requests) if by_variance else None

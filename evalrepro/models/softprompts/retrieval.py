@@ -1,4 +1,4 @@
-"""Embeds instances, and finds a query's neighbours among a library's keys."""
+"""Retrieves a soft prompt: samples and embeds queries, counts their neighbours, and ranks the sources."""
 
 from __future__ import annotations
 
@@ -13,43 +13,16 @@ from typing import Any
 import torch
 
 from evalrepro.contract.requests import Request
-from evalrepro.models.hf.fast.twin import twin_of
+from evalrepro.models.hf.fast.optimized import optimized_copy
 from evalrepro.models.hf.jobs import padded
 from evalrepro.models.hf.tokens import Tokens
 from evalrepro.models.softprompts.prompted import EncoderDecoder
 
-# Written answers are labels if there are this few of them, each given this often on average.
-_MOST_LABELS = 8
-_ITEMS_FOR_EACH_LABEL = 4
 
-
-def draw(requests: Sequence[Request], count: int, seed: str) -> list[Request]:
+def sample_items(requests: Sequence[Request], count: int, seed: str) -> list[Request]:
     """Up to `count` distinct items, in the task's order."""
     items = [request for request in requests if not request.repeat]
     return [items[index] for index in sorted(Random(seed).sample(range(len(items)), min(count, len(items))))]
-
-
-def fixed_choices(requests: Sequence[Request]) -> tuple[str, ...]:
-    """The choices, sorted, if every item has the same."""
-    distinct = {() if request.item.contexts else tuple(sorted(request.item.choices)) for request in requests}
-    return distinct.pop() if len(distinct) == 1 else ()
-
-
-def answer_format(requests: Sequence[Request]) -> str:
-    labels = fixed_choices(requests)
-    if not labels and any(request.item.choices for request in requests):
-        return "choices that vary by item"
-    written = [request.item.targets[0] for request in requests if request.item.targets and not request.repeat]
-    if not labels and len(set(written)) <= min(_MOST_LABELS, len(written) / _ITEMS_FOR_EACH_LABEL):
-        labels = tuple(set(written))
-    return " / ".join(sorted(label.strip() for label in labels)) or "free text"
-
-
-def right_answer(request: Request) -> str:
-    """Empty for an item that has none."""
-    item = request.item
-    answers = [item.continuations[index] for index in item.gold] if item.continuations else []
-    return next(iter([*answers, *item.targets]), "").strip()
 
 
 # Not the run's batch size, which belongs to no id and so must not tip a near tie between two keys.
@@ -59,7 +32,7 @@ _BATCH_SIZE = 8
 class Embedder(EncoderDecoder):
     @cached_property
     def _encoder(self) -> Any:
-        return twin_of(self.network.get_encoder())
+        return optimized_copy(self.network.get_encoder())
 
     @torch.inference_mode()
     def embed(self, requests: Sequence[Request]) -> torch.Tensor:

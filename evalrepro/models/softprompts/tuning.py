@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from evalrepro.contract.library import Tuning
 from evalrepro.contract.requests import Request
 from evalrepro.errors import InputError
-from evalrepro.models.hf.jobs import Scoring, decoder_inputs, padded
+from evalrepro.models.hf.jobs import LikelihoodJob, decoder_inputs, padded
+from evalrepro.models.softprompts.answers import gold_answer
 from evalrepro.models.softprompts.prompted import PromptedModel, read_tensors, write_tensors
-from evalrepro.models.softprompts.retrieval import right_answer
 
 # A prompt starts as the embeddings of tokens drawn from the first of the vocabulary, which are its commonest.
 _STARTING_TOKENS = 5000
@@ -63,14 +63,14 @@ class PromptTuner:
             raise InputError(message, fix="lower the library's `learning_rate`, or use bfloat16 or float32")
         self.losses.append(loss.item())
 
-    def _job(self, request: Request) -> Scoring:
+    def _job(self, request: Request) -> LikelihoodJob:
         """The input as evaluation gives it, and the right answer with the tokenizer's end token."""
         item = request.item
         if item.contexts:
             request = replace(request, item=replace(item, prompt=item.contexts[item.gold[0]]))
-        return Scoring(self._model.prompt(request, 0), tuple(self._model.tokenizer.encode(right_answer(request))))
+        return LikelihoodJob(self._model.prompt(request, 0), tuple(self._model.tokenizer.encode(gold_answer(request))))
 
-    def _loss(self, jobs: Sequence[Scoring]) -> torch.Tensor:
+    def _loss(self, jobs: Sequence[LikelihoodJob]) -> torch.Tensor:
         network = self._model.network
         tokens, mask = padded([job.context for job in jobs], network.device)
         answers, scored = padded([job.continuation for job in jobs], network.device)

@@ -150,6 +150,7 @@ def test_likelihoods_come_from_echoed_tokens(project, server, cli):
 def test_a_continuation_without_tokens_is_no_perfect_score(project, server, cli):
     server.script = lambda body: echo_words(body) | {"usage": {"prompt_tokens": 2}}
     assert cli(*RUN, "task=choosing", "model.apply_chat_template=false").code == 1
+    assert all("adds no token" in line["error"] for line in project.rows("results/first/outputs.jsonl"))
 
 
 @pytest.mark.parametrize("chat", ["true", "false"])

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalrepro.contract.requests import Request
+from evalrepro.models.softprompts.answers import answer_format
 from evalrepro.models.softprompts.retrieval import (
-    answer_format,
     choice_variance,
     count_hits,
-    draw,
     ranking_scores,
+    sample_items,
     top_weights,
 )
 from evalrepro.scoring.items import Item
@@ -63,7 +63,7 @@ def requests(*items, repeats=1):
 
 
 def test_an_item_is_drawn_once_whatever_its_repeats():
-    assert [request.item.id for request in draw(requests({}, {}, repeats=3), 5, "0")] == ["0", "1"]
+    assert [request.item.id for request in sample_items(requests({}, {}, repeats=3), 5, "0")] == ["0", "1"]
 
 
 @pytest.mark.parametrize(

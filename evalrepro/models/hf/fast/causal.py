@@ -8,9 +8,10 @@ from typing import Any
 
 import torch
 
+from evalrepro.models.hf.decoding import Decoder
 from evalrepro.models.hf.fast.attention import Memory, StepAttention, TokenTree, TreeAttention, shared_length
-from evalrepro.models.hf.fast.twin import twin_of, with_our_attention
-from evalrepro.models.hf.jobs import Decoder, Generation, Scoring, batches_by_length
+from evalrepro.models.hf.fast.optimized import optimized_copy, with_custom_attention
+from evalrepro.models.hf.jobs import GenerationJob, LikelihoodJob, batches_by_length
 from evalrepro.models.hf.tokens import Tokens
 
 Pass = tuple[list[int], torch.Tensor]
@@ -19,7 +20,7 @@ Pass = tuple[list[int], torch.Tensor]
 
 class FastCausalPath:
     def __init__(self, model: Any, decoder: Decoder) -> None:
-        self._model = with_our_attention(twin_of(model))
+        self._model = with_custom_attention(optimized_copy(model))
         self._decoder = decoder
         self._device = model.device
         # A processor is fastest on what fits its cache, and a GPU on large pieces.
@@ -28,10 +29,12 @@ class FastCausalPath:
         self._prefix_memory: Memory = {}
 
     @torch.inference_mode()
-    def score(self, jobs: Sequence[Scoring], batch_size: int) -> Iterator[Sequence[Scoring]]:
+    def score(self, jobs: Sequence[LikelihoodJob], batch_size: int) -> Iterator[Sequence[LikelihoodJob]]:
         tree = TokenTree()
-        asked: dict[int, list[tuple[Scoring, int]]] = defaultdict(list)  # the tokens that each node should predict
-        ending: dict[int, list[Scoring]] = defaultdict(list)
+        asked: dict[int, list[tuple[LikelihoodJob, int]]] = defaultdict(
+            list
+        )  # the tokens that each node should predict
+        ending: dict[int, list[LikelihoodJob]] = defaultdict(list)
         for job in sorted(jobs, key=lambda job: job.inputs):
             nodes = tree.add(job.inputs)[len(job.context) - 1 :]
             for node, token in zip(nodes, job.continuation, strict=True):
@@ -63,13 +66,13 @@ class FastCausalPath:
         ).logits
 
     @torch.inference_mode()
-    def generate(self, jobs: Sequence[Generation], batch_size: int) -> Iterator[Sequence[Generation]]:
+    def generate(self, jobs: Sequence[GenerationJob], batch_size: int) -> Iterator[Sequence[GenerationJob]]:
         for batch in batches_by_length(jobs, batch_size):
             batch.sort(key=lambda job: job.context)
-            self._write_on(batch, self._read_prompts(batch, batch_size))
+            self._decode(batch, self._prefill(batch, batch_size))
             yield batch
 
-    def _read_prompts(self, batch: Sequence[Generation], batch_size: int) -> StepAttention:
+    def _prefill(self, batch: Sequence[GenerationJob], batch_size: int) -> StepAttention:
         """Gives each job of a sorted batch its first token. What all prompts begin with is kept for the next batch."""
         first, last = batch[0].context, batch[-1].context
         prefix = first[: shared_length(first[:-1], last)]
@@ -85,7 +88,7 @@ class FastCausalPath:
         self._prefix, self._prefix_memory = prefix, attention.memory_of(range(len(prefix)))
         return StepAttention(self._prefix_memory, [own_memory[job] for job in batch])
 
-    def _write_on(self, batch: Sequence[Generation], attention: StepAttention) -> None:
+    def _decode(self, batch: Sequence[GenerationJob], attention: StepAttention) -> None:
         while unfinished := [row for row, job in enumerate(batch) if not job.finish_reason]:
             if len(unfinished) < len(batch):
                 batch = [batch[row] for row in unfinished]
@@ -96,7 +99,7 @@ class FastCausalPath:
             self._decoder.advance(batch, self._run(tokens, positions, attention)[:, 0])
 
 
-def _add_likelihoods(asked: Sequence[Sequence[tuple[Scoring, int]]], logits: torch.Tensor) -> None:
+def _add_likelihoods(asked: Sequence[Sequence[tuple[LikelihoodJob, int]]], logits: torch.Tensor) -> None:
     """For each row of `logits`, the jobs that want the likelihood of a token there."""
     rows, jobs, tokens = zip(*((row, *ask) for row, asks in enumerate(asked) for ask in asks), strict=True)
     likeliest = logits.max(dim=-1).indices.tolist()

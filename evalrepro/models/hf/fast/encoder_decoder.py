@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 
-from evalrepro.models.hf.fast.twin import twin_of
+from evalrepro.models.hf.decoding import Decoder
+from evalrepro.models.hf.fast.optimized import optimized_copy
 from evalrepro.models.hf.jobs import (
-    Decoder,
-    Generation,
+    GenerationJob,
     Job,
-    Scoring,
+    LikelihoodJob,
     add_likelihood,
     batches_by_length,
     decoder_inputs,
@@ -24,7 +24,7 @@ from evalrepro.models.hf.tokens import Tokens
 
 class FastEncoderDecoderPath:
     def __init__(self, model: Any, decoder: Decoder) -> None:
-        self._model = twin_of(model)
+        self._model = optimized_copy(model)
         self._decoder = decoder
         # transformers renamed it within version 5.
         self._cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
@@ -44,7 +44,7 @@ class FastEncoderDecoderPath:
         return states, padded(contexts, self._model.device)[1]
 
     @torch.inference_mode()
-    def score(self, jobs: Sequence[Scoring], batch_size: int) -> Iterator[Sequence[Scoring]]:
+    def score(self, jobs: Sequence[LikelihoodJob], batch_size: int) -> Iterator[Sequence[LikelihoodJob]]:
         for batch in batches_by_length(jobs, batch_size):
             states, mask = self._encode(batch)
             inputs = decoder_inputs(self._model, batch)
@@ -56,12 +56,12 @@ class FastEncoderDecoderPath:
             yield batch
 
     @torch.inference_mode()
-    def generate(self, jobs: Sequence[Generation], batch_size: int) -> Iterator[Sequence[Generation]]:
+    def generate(self, jobs: Sequence[GenerationJob], batch_size: int) -> Iterator[Sequence[GenerationJob]]:
         for batch in batches_by_length(jobs, batch_size):
-            self._write(batch)
+            self._decode(batch)
             yield batch
 
-    def _write(self, batch: Sequence[Generation]) -> None:
+    def _decode(self, batch: Sequence[GenerationJob]) -> None:
         states, mask = self._encode(batch)
         start, cache = (self._model.generation_config.decoder_start_token_id,), None
         while batch:

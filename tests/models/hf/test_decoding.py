@@ -8,7 +8,8 @@ import torch
 import transformers
 
 from evalrepro.contract.task import Decoding
-from evalrepro.models.hf.jobs import Decoder, Generation
+from evalrepro.models.hf.decoding import Decoder
+from evalrepro.models.hf.jobs import GenerationJob
 from tests.support.models import (
     EOS,
     backend_for,
@@ -76,7 +77,7 @@ def test_samples_follow_from_their_seed_alone(model):
     ],
 )
 def test_sampling_follows_the_distribution(decoder, settings, weights):
-    jobs = [Generation((0,), Decoding(**settings), seed) for seed in range(2000)]
+    jobs = [GenerationJob((0,), Decoding(**settings), seed) for seed in range(2000)]
     decoder.advance(jobs, torch.tensor([5, 3, 1.5, 0.5]).log().expand(len(jobs), -1))
     counts = Counter(job.continuation[0] for job in jobs)
     for token, weight in enumerate(weights):
@@ -97,7 +98,7 @@ def test_sampling_follows_the_distribution(decoder, settings, weights):
     ],
 )
 def test_output_runs_to_the_token_that_completed_a_stop(decoder, written, stops, expected):
-    job = Generation((EOS,), Decoding(max_tokens=6, stops=stops), seed=0)
+    job = GenerationJob((EOS,), Decoding(max_tokens=6, stops=stops), seed=0)
     for token in TOKENIZER.encode(written):
         decoder.advance([job], torch.eye(len(TOKENIZER))[[token]])
     assert (decoder.text(job), job.finish_reason, len(job.continuation)) == expected

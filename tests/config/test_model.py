@@ -94,7 +94,7 @@ def test_a_branch_is_resolved_on_the_hub_without_torch():
     # In a new process, as the hub client's submodules appear only once something has imported them.
     script = """
 import pathlib, sys
-from evalrepro.config.model import Resolving, resolve_weights
+from evalrepro.config.weights import Resolving, resolve_weights
 weights = resolve_weights("distilbert/distilgpt2", None, Resolving(pathlib.Path.cwd(), may_fetch=True), None)
 print(len(weights.revision), weights.branch, "torch" in sys.modules)
 """

@@ -1,4 +1,4 @@
-"""A second view of a model, on the same weights, that the fast path may alter while the plain path stays as it is."""
+"""A copy of a model that shares its weights, so that the fast path can swap kernels and leave the plain path alone."""
 
 from __future__ import annotations
 
@@ -14,27 +14,27 @@ from transformers.pytorch_utils import Conv1D
 _ATTENTION = "evalrepro"
 
 
-def twin_of(model: Any) -> Any:
+def optimized_copy(model: Any) -> Any:
     """With faster kernels for the same arithmetic."""
     shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
-    twin = copy.deepcopy(model, shared)
+    copied = copy.deepcopy(model, shared)
     # torch multiplies float32 matrices with MKL, which runs at half of oneDNN's speed on AMD processors.
     has_both = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
     use_onednn = has_both and model.device.type == "cpu" and model.dtype == torch.float32
-    for module in twin.modules():
+    for module in copied.modules():
         if type(module) is NewGELUActivation:
             module.forward = partial(torch.nn.functional.gelu, approximate="tanh")
         elif use_onednn and type(module) in (torch.nn.Linear, Conv1D):
             weight = module.weight.T if type(module) is Conv1D else module.weight
             module.forward = partial(_onednn_linear, weight=weight, bias=module.bias)
-    return twin
+    return copied
 
 
-def with_our_attention(twin: Any) -> Any:
-    """The twin then builds no mask, and its `forward` takes the attention to use as `attend`."""
+def with_custom_attention(copied: Any) -> Any:
+    """The copy then builds no mask, and its `forward` takes the attention to use as `attend`."""
     AttentionInterface.register(_ATTENTION, _attend)
-    twin.config._attn_implementation = _ATTENTION
-    return twin
+    copied.config._attn_implementation = _ATTENTION
+    return copied
 
 
 def _onednn_linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:

@@ -79,7 +79,7 @@ def test_greedy_generations_agree_with_lm_eval(shared, path, rows, most_tokens):
     requests = [generation_request(prompt, max_tokens=most_tokens, stops=stops) for prompt in prompts]
     for reply, row in zip(replies(backend, requests), rows, strict=True):
         text, expected = cut_at_stops(reply.text, stops), row["resps"][0][0]
-        assert text == (expected if most_tokens == 96 else expected[: len(text)])
+        assert text == (expected if most_tokens == 96 else expected[: len(text)]) != ""
         assert reply.finish_reason == "stop" or reply.output_tokens == most_tokens
     assert backend.environment()["path"] == path
 
