@@ -16,12 +16,12 @@ from evalrepro.findings.rule import Seen, Skipped, all_rules, record
 from evalrepro.findings.wording import listed
 from evalrepro.project.layout import Project
 from evalrepro.project.locking import lock_differences
-from evalrepro.project.registry import Entry, Lock, entry_paths, read_lock
+from evalrepro.project.registry import Entry, Lock, entry_paths, locked_names, read_lock, split_name
 from evalrepro.project.resolve import Resolver
 from evalrepro.project.softprompts import declared_libraries
 from evalrepro.rules.project import STALE_LOCK
 from evalrepro.runs.run import Run
-from evalrepro.runs.store.records import GENERATION, SCORES, SCORING
+from evalrepro.runs.store.records import GENERATION, SCORING
 
 _RELOCK = "undo the edit; or raise the experiment's version, say `why`, and run `dvc repro`"
 _MAX_DIFFERENCES = 6
@@ -78,14 +78,12 @@ class RegistryCheck:
 
     def check_orphans(self) -> None:
         declared = entry_paths(self.project)
-        stored = sorted(path.parent.name for path in self.project.results.glob(f"*/{SCORES}"))
-        if loose := [name for name in stored if name not in declared]:
+        if loose := [name for name in self.project.stored_runs() if split_name(name)[0] not in declared]:
             self.report.notes.append(f"in results/ but not registered, and so not checked here: {listed(loose)}")
-        for path in sorted(self.project.locks.glob("*.json")):
-            if path.stem not in declared:
-                self._stale(
-                    path.stem, Seen("no experiment is declared for this lock", "run `evalrepro lock`", at(path))
-                )
+        for name in locked_names(self.project):
+            if split_name(name)[0] not in declared:
+                place = at(self.project.lock_path(name))
+                self._stale(name, Seen("no experiment is declared for this lock", "run `evalrepro lock`", place))
 
     def _stale(self, name: str, *seen: Seen) -> None:
         record(self.report, STALE_LOCK, seen, name)

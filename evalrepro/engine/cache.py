@@ -49,14 +49,14 @@ def exclusively(project: Project, folder: Path) -> Iterator[None]:
 
 def _candidates(project: Project, generation_id: str) -> Iterator[Path]:
     wanted = generation_id.encode()
-    for pattern in (f"*/{GENERATION}", f"*/{BASELINE}/{GENERATION}", f"*/{JUDGE}/{GENERATION}"):
-        for record in sorted(project.results.glob(pattern)):
+    for name in project.stored_runs():
+        for folder in (project.results / name / part for part in ("", BASELINE, JUDGE)):
             try:
-                with record.open("rb") as file:
+                with (folder / GENERATION).open("rb") as file:
                     if wanted in file.read(256):
-                        yield record.parent
+                        yield folder
             except OSError:
-                continue  # another process is replacing it
+                continue  # it has no such part, or another process is replacing it
 
 
 def find_outputs(project: Project, generation_id: str, shard: Shard | None = None) -> StoredOutputs | None:

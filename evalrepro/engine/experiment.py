@@ -1,4 +1,4 @@
-"""Carries one experiment out from end to end, into a run folder."""
+"""Runs one experiment from end to end, into a run folder."""
 
 from __future__ import annotations
 
@@ -71,9 +71,6 @@ def score_folder(folder: Path, scoring: Scoring) -> ScoredRun:
     write_plot(folder, claims)
     write_stored(folder / SCORING, record)
     return scored
-
-
-"""In a folder made by `evalrepro run`: the registry entry that would declare it."""
 
 
 def declare(path: Path, experiment: Experiment) -> None:

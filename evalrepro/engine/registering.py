@@ -16,9 +16,9 @@ from evalrepro.engine.cache import cache_folder, exclusively, place
 from evalrepro.engine.experiment import carry_out, declare, join_shards, score_folder
 from evalrepro.engine.generate import Generator
 from evalrepro.errors import InputError, at
+from evalrepro.project.dvc import track
 from evalrepro.project.layout import Project, check_name
 from evalrepro.project.locking import Locked, lock_registry
-from evalrepro.project.pipeline import track
 from evalrepro.project.registry import Experiment, entry_paths, read_entry
 from evalrepro.project.resolve import Resolver
 from evalrepro.runs.reader import ReadOptions, read_one_run

@@ -17,7 +17,7 @@ from typing import Any
 from evalrepro.errors import InputError, at
 from evalrepro.files.text import open_binary, read_text
 from evalrepro.files.yamlfile import read_yaml
-from evalrepro.project.pipeline import dvc_root
+from evalrepro.project.dvc import dvc_root
 
 _MD5 = re.compile(r"[0-9a-f]{32}(?:\.dir)?")
 _CHUNK_BYTES = 2**20
@@ -140,7 +140,7 @@ class Objects:
             raise InputError("this is not DVC's listing of a folder", at(listing), "run `dvc commit` again") from None
 
     def departures(self, pin: Pin) -> list[str]:
-        """The pinned files that are in the project with other bytes. One that is not pulled is no departure."""
+        """The pinned files that are in the project with other bytes. One that is not pulled does not count."""
         if (files := self.files_of(pin)) is None:
             folder = self.project_root / pin.path
             return [pin.path] if folder.is_dir() and not _folder_matches(folder, pin.md5) else []

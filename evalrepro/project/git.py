@@ -1,4 +1,4 @@
-"""Reads commits from git. Only plumbing is used, which writes nothing and runs no hook or filter."""
+"""Every call to git. Commits are read with plumbing alone, which writes nothing and runs no hook or filter."""
 
 from __future__ import annotations
 
@@ -45,19 +45,22 @@ class Git:
         with process:
             yield process
 
-    def _ask(self, *arguments: str) -> str | None:
-        """None if git has no answer."""
+    def _try(self, *arguments: str) -> str | None:
+        """The output, or None if git fails."""
         with self._start(*arguments) as process:
             answer = process.communicate()[0]
         return None if process.returncode else answer.decode().strip()
 
     def _require(self, *arguments: str) -> bytes:
         with self._start(*arguments) as process:
-            answer, complaint = process.communicate()
+            answer, errors = process.communicate()
         if process.returncode:
-            said = " ".join(complaint.decode(errors="replace").split())
-            raise InputError(f"git says: {said}", at(self.folder), "run this in a git repository that you can read")
+            message = " ".join(errors.decode(errors="replace").split())
+            raise InputError(f"git says: {message}", at(self.folder), "run this in a git repository that you can read")
         return answer
+
+    def init(self) -> None:
+        self._require("init", "--quiet")
 
     def _is_shallow(self) -> bool:
         return self._require("rev-parse", "--is-shallow-repository").strip() == b"true"
@@ -65,7 +68,7 @@ class Git:
     def _resolve(self, ref: str) -> str | None:
         if not ref or ref.startswith(("-", "^")) or "\0" in ref:
             return None
-        return self._ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return self._try("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
     def commit(self, ref: str) -> str:
         if commit := self._resolve(ref):
@@ -79,7 +82,7 @@ class Git:
     def merge_base(self, ref: str) -> str:
         if ref == "HEAD" and self._resolve(ref) is None:  # a hook, before the first commit
             return self._require("hash-object", "-t", "tree", "--stdin").decode().strip()
-        if base := self._ask("merge-base", self.commit(ref), self.commit("HEAD")):
+        if base := self._try("merge-base", self.commit(ref), self.commit("HEAD")):
             return base
         fix = _DEEPEN if self._is_shallow() else "name the branch that this one will be merged into"
         raise InputError(f"`{ref}` and HEAD have no commit in common", fix=fix)

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from evalrepro.errors import InputError, Location, shown_path, suggest
 from evalrepro.files.text import inside
 from evalrepro.project.dvc_pins import Objects, Pin, file_matches, read_pins
 from evalrepro.project.git import Git, repository_root
-from evalrepro.project.layout import Project
+from evalrepro.project.layout import Project, run_names
 from evalrepro.runs.reader import read_one_run
 from evalrepro.runs.run import Run
 
@@ -28,7 +28,7 @@ class Snapshot:
 
     def __init__(self, project: Project, commit: str, label: str) -> None:
         self.label, self._commit = label, commit
-        self._live, self._git, self._objects = project, Git(project.root), Objects(project.root)
+        self._live, self._git, self._cache = project, Git(project.root), Objects(project.root)
         self.files = self._git.files(commit, "registry", "results", *_PIPELINE)
         self.project = Project(Path(tempfile.mkdtemp(prefix="evalrepro-")))
         self._unpacked: set[str] = set()
@@ -52,10 +52,11 @@ class Snapshot:
     @cached_property
     def results(self) -> dict[str, list[str]]:
         """The files that git holds of each run, by its name."""
-        runs: dict[str, list[str]] = {}
-        for name in self.files:
-            if name.startswith("results/") and name.count("/") > 1:
-                runs.setdefault(name.split("/")[1], []).append(name)
+        files = [name.removeprefix("results/") for name in self.files if name.startswith("results/")]
+        runs: dict[str, list[str]] = {name: [] for name in run_names(files)}
+        for file in files:
+            if run := next((name for name in map(str, PurePosixPath(file).parents) if name in runs), None):
+                runs[run].append(f"results/{file}")
         return runs
 
     @cached_property
@@ -78,13 +79,13 @@ class Snapshot:
 
     def _restore(self, pin: Pin) -> str | None:
         """Copy in bytes that give the pin, from the working tree or DVC. Returns why that could not be done."""
-        files, live = self._objects.files_of(pin), self._live.root / pin.path
-        if files is None and live.is_dir() and not self._objects.departures(pin):
+        files, live = self._cache.files_of(pin), self._live.root / pin.path
+        if files is None and live.is_dir() and not self._cache.departures(pin):
             shutil.copytree(live, inside(self.project.root, pin.path), dirs_exist_ok=True)
             return None
         sources = {name: self._source(name, md5) for name, md5 in (files or {}).items()}
         if files is None or not all(sources.values()):
-            is_damaged = any(map(self._objects.is_damaged, (files or {}).values()))
+            is_damaged = any(map(self._cache.is_damaged, (files or {}).values()))
             state = "are damaged in DVC's cache; delete that object and" if is_damaged else "are not in DVC's cache;"
             return f"the raw outputs at {self.label} {state} {_FETCH}"
         for name, source in sources.items():
@@ -94,7 +95,7 @@ class Snapshot:
         return None
 
     def _source(self, name: str, md5: str) -> Path | None:
-        return self._live.root / name if file_matches(self._live.root / name, md5) else self._objects.find(md5)
+        return self._live.root / name if file_matches(self._live.root / name, md5) else self._cache.find(md5)
 
     def _shown(self, text: str) -> str:
         return text.replace(f"{shown_path(self.project.root)}/", f"{self.label}:")

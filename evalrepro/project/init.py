@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shutil
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,8 +11,8 @@ from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import copy_atomic, write_atomic
 from evalrepro.files.text import read_text
 from evalrepro.packaged import PACKAGED_ROOT
-from evalrepro.project import pipeline
-from evalrepro.project.git import repository_root
+from evalrepro.project import dvc
+from evalrepro.project.git import Git, repository_root
 from evalrepro.project.layout import Project
 from evalrepro.project.locking import lock_registry
 
@@ -117,15 +115,17 @@ def _ignore_sweeps(path: Path) -> None:
 def _start_git_and_dvc(root: Path, notes: list[str]) -> None:
     git_root = repository_root(root)
     if git_root is None:
-        if not shutil.which("git") or subprocess.run(["git", "init", "-q"], cwd=root).returncode:
+        try:
+            Git(root).init()
+        except InputError:
             notes.append("git could not be started here: run `git init` and `dvc init` before `dvc repro`")
             return
         git_root = root
         notes.append("started a git repository")
-    if pipeline.dvc_root(root):
+    if dvc.dvc_root(root):
         return
-    if pipeline.is_installed():
-        pipeline.call_dvc(root, "init", "-q", *([] if git_root == root else ["--subdir"]))
+    if dvc.is_installed():
+        dvc.call_dvc(root, "init", "-q", *([] if git_root == root else ["--subdir"]))
         notes.append("started DVC")
     else:
         notes.append("DVC is not installed: install the `dvc` extra, and run `evalrepro init` again")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from evalrepro.errors import InputError, Location, at
 from evalrepro.files.atomic import write_atomic
+from evalrepro.runs.store import records
 
 if TYPE_CHECKING:
     from evalrepro.config.tree import ConfigTree
@@ -26,6 +28,21 @@ def check_name(name: str, place: Location | None = None) -> str:
             "use up to 100 letters, digits, `.`, `_` and `-`, starting and ending with a letter or digit",
         )
     return name
+
+
+_RECORDS = (records.GENERATION, records.SCORES, records.SOURCE_RECORD)
+_RUN_PARTS = (records.BASELINE, records.JUDGE, records.SOURCE)
+
+
+def run_names(files: Iterable[str]) -> list[str]:
+    """The runs that these files belong to. Files and runs are named by their path under `results/`, at any depth."""
+    names: set[PurePosixPath] = set()
+    for folder in sorted({path.parent for path in map(PurePosixPath, files) if path.name in _RECORDS}):
+        if folder.name and not any(
+            part.name in _RUN_PARTS and part.parent in names for part in (folder, *folder.parents)
+        ):
+            names.add(folder)
+    return sorted(map(str, names))
 
 
 def _is_root(folder: Path) -> bool:
@@ -82,6 +99,16 @@ class Project:
     @property
     def results(self) -> Path:
         return self.root / "results"
+
+    def name_of(self, path: Path) -> str | None:
+        """The name of a folder under `results/`, such as `sums` or `grid/shots=5`. None for any other path."""
+        folder = Path(os.path.abspath(path))  # noqa: PTH100 - a linked results/ still belongs to its project
+        return folder.relative_to(self.results).as_posix() if self.results in folder.parents else None
+
+    def stored_runs(self) -> list[str]:
+        """The names of the runs under `results/`, registered or not."""
+        found = (path for start in self.results.glob("*/") for path in start.rglob("*.json"))
+        return run_names(path.relative_to(self.results).as_posix() for path in found)
 
     def lock_path(self, name: str) -> Path:
         return self.locks / f"{name}.json"

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import importlib.util
-import subprocess
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
-
-from msgspec import Struct
+from typing import Any
 
 from evalrepro.contract.library import KEYS, PROMPTS, RECORD
 from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import InputError, at
-from evalrepro.files.typed import convert
 from evalrepro.files.yamlfile import edit_yaml, locate_key, read_yaml
+from evalrepro.project.dvc import keeps_outputs_in_dvc
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Lock
 from evalrepro.project.softprompts import Library
@@ -26,19 +21,6 @@ Stage = dict[str, Any]
 _OURS = "Written by `evalrepro lock`"
 """The description that marks a stage as ours to rewrite."""
 LOCK_STAGE = "lock-registry"
-
-
-class Storage(Struct, frozen=True, forbid_unknown_fields=True):
-    """`registry/storage.yaml`, which is optional."""
-
-    outputs: Literal["dvc", "git"] = "dvc"
-    """Where raw outputs and item scores are kept."""
-
-
-def keeps_outputs_in_dvc(project: Project) -> bool:
-    path = project.root / "registry" / "storage.yaml"
-    data = (read_yaml(path) if path.is_file() else None) or {}
-    return convert(data, Storage, "the file", lambda keys: locate_key(path, keys)).outputs == "dvc"
 
 
 def _out(path: str, cached: bool = False) -> dict[str, Any]:
@@ -149,33 +131,3 @@ def _rewrite(path: Path, wanted: dict[str, Stage]) -> None:
         for name in [name for name, stage in stages.items() if _is_ours(stage)]:
             del stages[name]
         stages.update(wanted)
-
-
-_HUB = "data/hub/"
-
-
-def is_installed() -> bool:
-    return importlib.util.find_spec("dvc") is not None
-
-
-def dvc_root(folder: Path) -> Path | None:
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".dvc").is_dir()), None)
-
-
-def call_dvc(folder: Path, *arguments: str) -> None:
-    done = subprocess.run([sys.executable, "-P", "-m", "dvc", *arguments], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        said = " ".join((done.stderr or done.stdout).split())
-        raise InputError(f"`dvc {' '.join(arguments)}` failed: {said}", fix="run it by hand once that is mended")
-
-
-def track(project: Project, paths: Sequence[Path]) -> None:
-    """Put files that no stage makes into DVC's cache, where the project keeps its outputs there."""
-    if paths and is_installed() and dvc_root(project.root) and keeps_outputs_in_dvc(project):
-        call_dvc(project.root, "add", "--", *(path.relative_to(project.root).as_posix() for path in paths))
-
-
-def track_downloads(project: Project, locks: Iterable[Lock]) -> None:
-    """Data sets saved from the hub are too large for git."""
-    paths = {project.root / path for lock in locks for path in pinned_files(lock.contract) if path.startswith(_HUB)}
-    track(project, sorted(path for path in paths if path.exists() and not Path(f"{path}.dvc").exists()))

@@ -61,6 +61,8 @@ class Lock(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Entry:
+    """An experiment, with the file that declares it."""
+
     name: str
     path: Path
     experiment: Experiment
@@ -78,6 +80,17 @@ def entry_paths(project: Project) -> dict[str, Path]:
                 raise InputError("the experiment is in a subfolder, or declared twice", at(path), fix)
             paths[path.stem] = path
     return paths
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """A run's name as its experiment and its member, which is empty for a single run."""
+    experiment, _, member = name.partition("/")
+    return experiment, member
+
+
+def is_registered(project: Project, name: str) -> bool:
+    """Whether the run of this name belongs to a declared experiment."""
+    return any((project.experiments / f"{split_name(name)[0]}{suffix}").is_file() for suffix in (".yaml", ".yml"))
 
 
 def read_entry(path: Path) -> Entry:
@@ -109,5 +122,11 @@ def read_lock(project: Project, name: str) -> Lock | None:
         raise InputError(error.message, error.location, "delete the file and run `evalrepro lock`") from None
 
 
+def locked_names(project: Project) -> list[str]:
+    return sorted(
+        path.relative_to(project.locks).as_posix().removesuffix(".json") for path in project.locks.rglob("*.json")
+    )
+
+
 def read_locks(project: Project) -> dict[str, Lock]:
-    return {path.stem: lock for path in sorted(project.locks.glob("*.json")) if (lock := read_lock(project, path.stem))}
+    return {name: lock for name in locked_names(project) if (lock := read_lock(project, name))}

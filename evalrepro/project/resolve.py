@@ -22,6 +22,7 @@ from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.files.typed import convert
 from evalrepro.project.layout import Project, check_name
 from evalrepro.project.registry import Entry, Lock
+from evalrepro.project.softprompts import resolve_prompted_model
 from evalrepro.runs.store.imported import SourceRecord
 from evalrepro.runs.store.records import SOURCE_RECORD
 from evalrepro.tasks.resolve import ResolvedTasks, resolve_tasks
@@ -62,8 +63,6 @@ def run_config(config: Config) -> RunConfig:
 def _model(section: Config, tasks: ResolvedTasks, seed: int, resolving: Resolving) -> Model:
     if "soft_prompts" not in section.values:
         return resolve_model(section, resolving)
-    from evalrepro.project.softprompts import resolve_prompted_model
-
     return resolve_prompted_model(section, tasks, seed, resolving)
 
 

@@ -1,4 +1,4 @@
-"""A report as SARIF 2.1.0, for code scanning."""
+"""A report for CI: as GitHub's annotations, and as SARIF 2.1.0 for code scanning."""
 
 from __future__ import annotations
 
@@ -29,14 +29,14 @@ def repository_path(location: Location) -> Path:
     return path.relative_to(top) if path.is_relative_to(top) else path
 
 
-def described(problem: Finding | Unreadable) -> str:
+def _describe(problem: Finding | Unreadable) -> str:
     lines = [problem.message]
     if isinstance(problem, Finding):
         lines += [*problem.evidence, *([f"items: {listed(problem.items)}"] if problem.items else [])]
     return "\n".join(map(visible, [*lines, *([f"fix: {problem.fix}"] if problem.fix else [])]))
 
 
-def open_claims(report: Report) -> list[str]:
+def unconfirmed_scores(report: Report) -> list[str]:
     """Why the exit status is 3, which no finding says."""
     due = (Status.UNCHECKED, Status.CONSISTENT) if report.exit_code == 3 else ()
     counts = Counter((score.run, score.status, score.reason) for score in report.scores if score.status in due)
@@ -51,9 +51,9 @@ _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
 
 def render_github(report: Report) -> str:
     """Text from a file only ever stands escaped inside a command, so it cannot start one of its own."""
-    lines = [_command(each.severity, each.rule, described(each), each.location) for each in report.findings]
-    lines += [_command("error", "unreadable input", described(each), each.location) for each in report.unreadable]
-    lines += [_command("warning", "not fully checked", text) for text in open_claims(report)]
+    lines = [_command(each.severity, each.rule, _describe(each), each.location) for each in report.findings]
+    lines += [_command("error", "unreadable input", _describe(each), each.location) for each in report.unreadable]
+    lines += [_command("warning", "not fully checked", text) for text in unconfirmed_scores(report)]
     for waived in report.waived:
         finding = waived.finding
         text = f"{visible(finding.message)}\nwaived: {visible(waived.reason)}"
@@ -129,7 +129,7 @@ def _result(finding: Finding, names: list[str]) -> Json:
         "ruleId": finding.rule,
         "ruleIndex": names.index(finding.rule),
         "level": finding.severity,
-        "message": _message(described(finding)),
+        "message": _message(_describe(finding)),
         # GitHub shows no result without a location.
         **_locations(finding.location or Location(finding.run or "registry")),
     }
@@ -138,7 +138,7 @@ def _result(finding: Finding, names: list[str]) -> Json:
 def _notifications(report: Report) -> list[Json]:
     skipped = [f"not checked: {each.rule}: {each.run or 'the project'}: {each.reason}" for each in report.not_checked]
     return [
-        *({"level": "error", "message": _message(described(p)), **_locations(p.location)} for p in report.unreadable),
-        *({"level": "warning", "message": _message(text)} for text in open_claims(report)),
+        *({"level": "error", "message": _message(_describe(p)), **_locations(p.location)} for p in report.unreadable),
+        *({"level": "warning", "message": _message(text)} for text in unconfirmed_scores(report)),
         *({"level": "note", "message": _message(visible(text))} for text in [*report.notes, *skipped]),
     ]

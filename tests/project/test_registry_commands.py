@@ -10,7 +10,7 @@ from tests.support.project import REPOSITORY, build
 
 
 def test_init_overwrites_nothing(tmp_path, cli, monkeypatch):
-    monkeypatch.setattr("evalrepro.project.pipeline.is_installed", lambda: False)
+    monkeypatch.setattr("evalrepro.project.dvc.is_installed", lambda: False)
     (tmp_path / "conf/shots").mkdir(parents=True)
     (tmp_path / "conf/shots/5.yaml").write_text("count: 5  # mine\n")
     (tmp_path / ".gitignore").write_text("*.log")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from evalrepro.checks.audit.report import AuditReport, Change, ThresholdChange
+from evalrepro.checks.audit.report import AuditReport, ChangeKind, ThresholdChange
 from evalrepro.errors import InputError, shown_path
 from evalrepro.files.text import read_bytes
 from evalrepro.findings.rule import all_rules, record
@@ -15,7 +15,7 @@ from evalrepro.findings.wording import listed
 from evalrepro.project.git import Git
 from evalrepro.project.git_snapshot import Snapshot
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import Lock, entry_paths, read_entry, read_lock
+from evalrepro.project.registry import Lock, is_registered, read_entry, read_lock
 from evalrepro.rules.project import TABLE_MISMATCH
 from evalrepro.runs.reader import walk_files
 from evalrepro.runs.store.records import GENERATION, SCORES, SCORING, SOURCE_RECORD
@@ -65,7 +65,7 @@ class Base:
         records = (f"results/{name}/{record}" for record in _RECORDS)
         return name in self.snapshot.results and not all(map(self.has_same, records))
 
-    def table_changes(self) -> dict[str, Change]:
+    def table_changes(self) -> dict[str, ChangeKind]:
         old = {name for name in self.snapshot.files if name.startswith("registry/tables/") and "/." not in name}
         new = {path.relative_to(self._live.root).as_posix() for path in walk_files(self._live.tables)}
         return {
@@ -75,7 +75,7 @@ class Base:
         }
 
     def settings(self) -> Settings:
-        """None where they cannot be read, so that all of the branch's are shown."""
+        """Empty where they cannot be read, so that all of the branch's are shown."""
         with suppress(InputError):
             return load_settings(self.snapshot.project.settings_path)
         return Settings()
@@ -94,7 +94,8 @@ def changed_thresholds(old: Settings, new: Settings) -> Iterator[ThresholdChange
 
 
 def check_coverage(project: Project, base: Base, report: AuditReport) -> None:
-    for name in entry_paths(project):
+    """Report the checks that the base had and the branch no longer has."""
+    for name in (name for name in base.snapshot.results if is_registered(project, name)):
         scores = f"results/{name}/{SCORES}"
         if scores in base.snapshot.files and not (project.root / scores).is_file():
             report.checks_ended.append(f"the scores of `{name}` are removed")

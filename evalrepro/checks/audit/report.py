@@ -11,7 +11,7 @@ from evalrepro.contract.spec import Difference
 from evalrepro.findings.report import Finding, Report
 from evalrepro.findings.settings import Waiver
 
-Change = Literal["added", "removed", "changed"]
+ChangeKind = Literal["added", "removed", "changed"]
 
 
 class Move(Struct, kw_only=True):
@@ -25,7 +25,7 @@ class Move(Struct, kw_only=True):
 
 class ExperimentChange(Struct, kw_only=True):
     name: str
-    change: Change
+    change: ChangeKind
     version_a: int | None = None
     version_b: int | None = None
     why: str = ""
@@ -50,7 +50,7 @@ class AuditReport(Report, kw_only=True):
     merge_base: str | None = None
     """The commit that the working tree was compared with. Null if it could not be found."""
     experiments: list[ExperimentChange] = field(default_factory=list)
-    tables: dict[str, Change] = field(default_factory=dict)
+    tables: dict[str, ChangeKind] = field(default_factory=dict)
     """The files under `registry/tables/` that differ."""
     checks_ended: list[str] = field(default_factory=list)
     """What was checked at the base and no longer is, as sentences."""

@@ -17,9 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from evalrepro.cli.progress import print_locked
+    from evalrepro.project.dvc import track_downloads
     from evalrepro.project.layout import Project
     from evalrepro.project.locking import lock_registry
-    from evalrepro.project.pipeline import track_downloads
 
     project = Project.require()
     locked = lock_registry(project, update=args.update)
