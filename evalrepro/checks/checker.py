@@ -1,121 +1,296 @@
-"""Opens a run by its path, its registered name, or `REF:NAME` for a git revision."""
+"""`Checker`, the path that every checking command takes: options, settings, runs, tables and the verdict."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from evalrepro.checks.locate import (
+    Reference,
+    in_its_project,
+    names_a_revision,
+    open_run,
+    registered_name,
+    resolve,
+    run_of_cell,
+)
+from evalrepro.checks.one_run import Observer, check_found, check_run
 from evalrepro.errors import InputError, at, suggest
-from evalrepro.findings.report import Report, Status
-from evalrepro.findings.rule import Seen, all_rules, record
-from evalrepro.findings.settings import Settings, load_settings
+from evalrepro.findings.report import Report, Status, note_unreadable, noting_unreadable
+from evalrepro.findings.rule import fold
+from evalrepro.findings.settings import Settings, Waiver, load_settings
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import entry_paths
-from evalrepro.runs.reader import NO_OPTIONS, ReadOptions, read_one_run
-from evalrepro.runs.run import Run
-from evalrepro.runs.scored import ScoredRun, recompute
-from evalrepro.tables.reading import registered_tables
+from evalrepro.project.registry import entry_paths, find_entry, read_entry
+from evalrepro.rules.softprompts import QueryDraws
+from evalrepro.runs.reader import NO_OPTIONS, FoundRun, ReadOptions, find_one, find_runs, unknown_format
+from evalrepro.runs.run import Run, RunRef
+from evalrepro.runs.scored import ScoredRun
+from evalrepro.runs.summary import RunSummary, summarize
+from evalrepro.tables.check import PendingTables
+from evalrepro.tables.matching import RunScore, run_scores, same_metric
+from evalrepro.tables.table import Table
 
-_AT_REVISION = re.compile(r"(.+):([\w.-]+)")
-
-
-def registered_name(path: Path) -> tuple[Project, str] | None:
-    """The project and the name under which the run folder at `path` is registered."""
-    folder = Path(os.path.abspath(path))  # noqa: PTH100 - a linked results/ still belongs to its project
-    project = Project.around(folder) if folder.parent.name == "results" else None
-    if project and folder.parent == project.results:
-        is_declared = any((project.experiments / f"{folder.name}{end}").is_file() for end in (".yaml", ".yml"))
-        return (project, folder.name) if is_declared else None
-    return None
+if TYPE_CHECKING:
+    from evalrepro.checks.registry import RegistryCheck
 
 
-def in_its_project(run: Run) -> Run:
-    """`run`, knowing the project that it lies in, and under its registered name if it has one."""
-    if project := Project.around(run.path):
-        run.root = project.root
-    if registered := registered_name(run.path):
-        run.name = registered[1]
-    return run
+def as_list(values: Collection[str]) -> list[str]:
+    """One text stands for itself, not for its characters."""
+    return [values] if isinstance(values, str) else list(values)
 
 
-def resolve_path(reference: str | Path) -> Path:
-    """A path as it is, or the results of the experiment with that name, or else the table with that name."""
-    path = Path(reference)
-    if not path.exists() and len(path.parts) == 1 and (project := Project.around(Path.cwd())):
-        names = entry_paths(project)
-        if path.name in names or (project.results / path).is_dir():
-            return project.results / path
-        if table := registered_tables(project).get(path.name):
-            return table
-        raise InputError("there is no such file, folder or experiment", at(path), suggest(path.name, names))
-    return path
+class Checker:
+    """Adds what it checks to `report`. Whatever cannot be read is noted there, and hides nothing else.
 
-
-def run_of_cell(table: Path, reference: str) -> Path:
-    """Where a cell's `run` lies: under a registered name, or at a path from the table's file."""
-    project, path = Project.around(table) or Project.around(Path.cwd()), table.parent / reference.replace("\\", "/")
-    project = project if "/" not in reference else None
-    if project and registered_name(project.results / reference):
-        return project.results / reference
-    if path.exists():
-        return path
-    if project and (project.results / reference).is_dir():
-        return project.results / reference
-    names = entry_paths(project) if project else {}
-    fix = suggest(reference, names) if names else "give a registered name, or a path from the table's file"
-    raise InputError(f"there is no run `{reference}`", fix=fix)
-
-
-def names_a_revision(reference: str | Path) -> bool:
-    """Whether it is `REF:NAME`. A file of that name wins."""
-    return isinstance(reference, str) and bool(_AT_REVISION.fullmatch(reference)) and not Path(reference).exists()
-
-
-def open_run(reference: str | Path, options: ReadOptions = NO_OPTIONS) -> Run:
-    if names_a_revision(reference):
-        from evalrepro.project.git_snapshot import run_at
-
-        ref, _, name = str(reference).rpartition(":")
-        return run_at(Project.find(), ref, name)
-    return in_its_project(read_one_run(resolve_path(reference), options))
-
-
-def check_run(
-    run: Run, report: Report, settings: Settings, metrics: Collection[str] = (), *, is_current: bool = True
-) -> ScoredRun:
-    """Add the run's scores and findings to `report`.
-
-    A run that is not `is_current` is of another contract than the one now declared under its name.
+    Call `check`, or `open` and `check_run`; add any findings of the command's own with `add`; then `conclude`.
+    With a bad option nothing is checked. Each run is judged under its own project's settings, unless `settings`
+    names a file.
     """
-    try:
-        scored = recompute(run, metrics)
-        if not is_current or any(defect.rule == "stale-lock" for defect in run.defects):
-            _withhold(scored)
-        report.scores += [scored.score(result) for result in scored.results]
-        if not run.claims:
-            report.notes.append(f"{run.name} was never scored; `evalrepro rescore` can score its outputs")
-        record_defects(run, report)
-        settings.apply_rules(report, "run", scored, run.name)
-    except InputError as error:
-        raise error.placed(at(run.path)) from None
-    return scored
 
+    def __init__(
+        self,
+        report: Report,
+        *,
+        strict: bool = False,
+        allow: Collection[str] = (),
+        metrics: Collection[str] = (),
+        settings: str | Path | None = None,
+        options: ReadOptions = NO_OPTIONS,
+        observer: Observer | None = None,
+    ) -> None:
+        self.report, self.strict, self.observer = report, strict, observer
+        self.allow, self.metrics = as_list(allow), as_list(metrics)
+        self.options = replace(options, claims=Path(options.claims)) if options.claims else options
+        self.summaries: list[RunSummary] = []
+        """Of the runs that were asked for, in the report's order."""
+        self.tables = PendingTables(report)
+        self._settings_file = Path(settings) if settings else None
+        self._settings: dict[Path | None, Settings] = {}
+        self._used_waivers: set[Waiver] = set()
+        self._whole_registry: Project | None = None
+        self._metrics_seen: set[str] = set()
+        self._checked: dict[RunRef, list[RunSummary]] = {}
+        self._behind_tables: Checker | None = None
+        self._registries: dict[Project, RegistryCheck] = {}
+        with self.noting_unreadable():
+            self.validate()
 
-def record_defects(run: Run, report: Report) -> None:
-    for defect in run.defects:
-        seen = Seen(defect.message, defect.fix, defect.location, defect.task, defect.items)
-        record(report, all_rules()[defect.rule], [seen], run.name)
+    def noting_unreadable(self) -> AbstractContextManager[None]:
+        return noting_unreadable(self.report)
 
+    def validate(self) -> None:
+        """Raises `InputError` for an option that is wrong whatever the runs hold."""
+        if unknown := set(self.allow) - {Status.CONSISTENT, Status.UNCHECKED}:
+            raise InputError(f"`{min(unknown)}` cannot be allowed", fix="allow `consistent` or `unchecked`")
+        if (claims := self.options.claims) and not claims.is_file():
+            raise InputError("there is no such file of claims", at(claims), "check the path given as --claims")
+        if self._settings_file:
+            self.settings_for()
 
-def _withhold(scored: ScoredRun) -> None:
-    for result in scored.results:
-        if result.status in (Status.REPRODUCED, Status.CONSISTENT):
-            result.status, result.reason = Status.UNCHECKED, "the results are not of the experiment as now declared"
+    def settings_for(self, *places: Path | None) -> Settings:
+        """Those of the named file; or else of the first place that lies in a project, or of the working directory."""
+        file = self._settings_file
+        if file is None:
+            projects = (Project.around(place) for place in (*places, Path.cwd()) if place)
+            project = next(filter(None, projects), None)
+            file = project.settings_path if project and project.settings_path.is_file() else None
+        if file not in self._settings:
+            self._settings[file] = load_settings(file)
+        return self._settings[file]
 
+    def add(self, part: Report, settings: Settings) -> None:
+        """Add scores and findings, setting apart those that `settings` waive."""
+        waived = Report()
+        waived.extend(part)
+        self._used_waivers |= settings.waive(waived)
+        self.report.extend(waived)
 
-def find_settings(explicit: Path | None, project: Project | None = None) -> Settings:
-    """The named file's settings, or else those of the project, which is found from the working directory."""
-    standard = (project or Project.find()).settings_path
-    return load_settings(explicit or (standard if standard.is_file() else None))
+    def open(self, reference: Reference) -> Run:
+        """The one run that `reference` names, unchecked."""
+        self.validate()
+        run = open_run(reference, self.options)
+        if names_a_revision(reference):
+            run.root = Project.find().root
+        self.note_metrics(run)
+        return run
+
+    def note_metrics(self, run: Run) -> None:
+        """A name in `metrics` that no run has is refused at the end."""
+        self._metrics_seen.update(claim.key.metric for claim in run.claims)
+
+    def check_run(self, run: Run, *, is_current: bool = True) -> ScoredRun:
+        """Check a run that is open, as it stands: its lock and its project's data play no part."""
+        part, settings = Report(), self.settings_for(run.root)
+        scored = check_run(run, part, settings, self.metrics, is_current=is_current)
+        if self.observer:
+            self.observer(scored)
+        self._add_summary(summarize(scored, part), settings)
+        return scored
+
+    def check(self, references: Sequence[Reference]) -> None:
+        """Check the runs and tables that the references name; with none, the registry of the working directory."""
+        with self.noting_unreadable():
+            self.validate()
+            if not references:
+                self.check_registry(Project.require())
+            for reference in references:
+                with self.noting_unreadable():
+                    if names_a_revision(reference):
+                        self.check_run(self.open(reference))
+                    else:
+                        self._check_ref(resolve(reference))
+
+    def check_registry(self, project: Project) -> None:
+        """Check a whole project, so that a waiver that matches nothing is reported too."""
+        self.validate()
+        self._check_project(project)
+        self._whole_registry = project
+
+    def registry(self, project: Project) -> RegistryCheck:
+        from evalrepro.checks.registry import RegistryCheck  # it brings Hydra in
+
+        return self._registries.setdefault(project, RegistryCheck(project, Report()))
+
+    def conclude(self) -> None:
+        """Check the tables that were met, fold the findings, and set the exit status."""
+        report = self.report
+        with self.noting_unreadable():
+            self.validate()
+            self._check_tables()
+        self._refuse_unknown_metrics()
+        behind = self._behind_tables.summaries if self._behind_tables else []
+        QueryDraws.of([*self.summaries, *behind]).settle(report)
+        if self._whole_registry:
+            settings = self.settings_for(self._whole_registry.root)
+            self._used_waivers |= settings.waive(report)
+            if not self.metrics:
+                settings.report_unused(self._used_waivers, report)
+        report.findings = fold(report.findings)
+        report.conclude(strict=self.strict, allow=self.allow)
+
+    def _check_project(self, project: Project) -> None:
+        settings = self.settings_for(project.root)
+        with self.noting_unreadable():
+            for name, path in entry_paths(project).items():
+                with self.noting_unreadable():
+                    self._check_registered(project, name, path)
+            registry = self.registry(project)
+            registry.report = Report()
+            registry.check_orphans()
+            self.add(registry.report, settings)
+        self.tables.add_project(project)
+
+    def _check_ref(self, ref: RunRef) -> None:
+        path = ref.path
+        if registered := registered_name(path):
+            self._check_registered(*registered)
+            return
+        if ref.selector is not None:
+            self._check_found(replace(find_one(path, self.options), selector=ref.selector))
+            return
+        is_project = (project := Project.around(path)) is not None and project.root == path.resolve()
+        if project and is_project:
+            self._check_project(project)
+        has_tables = self.tables.add_at(path)
+        found = [] if has_tables and path.is_file() else find_runs(path, self.options)
+        if not (found or has_tables or is_project):
+            raise unknown_format(path)
+        for each in found:
+            with self.noting_unreadable():
+                if isinstance(each, InputError):
+                    raise each
+                if registered := registered_name(each.path):
+                    self._check_registered(*registered)
+                else:
+                    self._check_found(each)
+
+    def _is_new(self, ref: RunRef) -> bool:
+        key = ref.resolved()
+        is_new = key not in self._checked and RunRef(key.path) not in self._checked
+        if is_new:
+            self._checked[key] = []
+        return is_new
+
+    def _check_found(self, found: FoundRun) -> None:
+        if self._is_new(RunRef(found.path, found.selector)):
+            settings = self.settings_for(found.path)
+            summaries, unreadable = check_found(found, settings, self.metrics, self.observer)
+            for summary in summaries:
+                if not (summary.ref.selector and self._checked.get(summary.ref.resolved())):
+                    self._add_summary(summary, settings)
+            self.add(Report(unreadable=unreadable), settings)
+
+    def _check_registered(self, project: Project, name: str, declaration: Path | None = None) -> None:
+        folder, settings = project.results / name, self.settings_for(project.root)
+        if not self._is_new(RunRef(folder)):
+            return
+        runs: list[Run] = []
+        is_current = False
+        has_results = folder.is_dir() and any(path.name[0] != "." for path in folder.iterdir())
+        with self.noting_unreadable():
+            runs = list(map(in_its_project, find_one(folder).read_all())) if has_results else []
+        registry = self.registry(project)
+        registry.report = Report()
+        with noting_unreadable(registry.report):
+            entry = read_entry(declaration) if declaration else find_entry(project, name)
+            is_current = registry.check(entry, runs[0] if runs else None)
+        self.add(registry.report, settings)
+        for run in runs:
+            self.check_run(run, is_current=is_current)
+
+    def _add_summary(self, summary: RunSummary, settings: Settings) -> None:
+        key = summary.ref.resolved()
+        for each in {key, RunRef(key.path)} if RunRef(key.path) in self._checked else {key}:
+            self._checked.setdefault(each, []).append(summary)
+        self.summaries.append(summary)
+        self._metrics_seen.update(summary.metrics)
+        self.add(summary.report, settings)
+
+    def _check_tables(self) -> None:
+        for path, copies in self.tables.copies.items():
+            with self.noting_unreadable():
+                part, settings = Report(), self.settings_for(path)
+                PendingTables(part, {path: copies}).check(self._scores_of, self.metrics)
+                self.add(part, settings)
+        if behind := self._behind_tables:
+            ours, theirs = self.report, behind.report
+            ours.findings += [each for each in theirs.findings if each not in ours.findings]
+            ours.not_checked += [each for each in theirs.not_checked if each not in ours.not_checked]
+            ours.waived += [each for each in theirs.waived if each not in ours.waived]
+            ours.unreadable += [each for each in theirs.unreadable if each not in ours.unreadable]
+            self._used_waivers |= behind._used_waivers
+
+    def _scores_of(self, table: Table, reference: str) -> list[RunScore]:
+        """A run that only a table names is checked apart: its findings count, but not the scores that no cell shows."""
+        ref = run_of_cell(table.path, reference)
+        summaries = None if self.metrics else self._checked.get(ref.resolved())
+        if not summaries:
+            self._behind_tables = self._behind_tables or Checker(
+                Report(), settings=self._settings_file, options=self.options, observer=self.observer
+            )
+            summaries = self._behind_tables._summaries_at(ref)
+        return [score for summary in summaries for score in run_scores(summary)]
+
+    def _summaries_at(self, ref: RunRef) -> list[RunSummary]:
+        if registered := registered_name(ref.path):
+            self._check_registered(*registered)
+        elif not self._checked.get(ref.resolved()):
+            found = replace(find_one(ref.path, self.options), selector=ref.selector)
+            settings = self.settings_for(found.path)
+            summaries, unreadable = check_found(found, settings, (), self.observer)
+            if unreadable:
+                raise InputError(unreadable[0].message, unreadable[0].location, unreadable[0].fix)
+            for summary in summaries:
+                self._add_summary(summary, settings)
+            self._checked[ref.resolved()] = summaries
+        return self._checked.get(ref.resolved(), [])
+
+    def _refuse_unknown_metrics(self) -> None:
+        for metric in self.metrics:
+            in_table = any(same_metric(metric, score.metric) for score in self.report.scores if self.tables.copies)
+            if self._metrics_seen and metric not in self._metrics_seen and not in_table:
+                error = InputError(f"no score has the metric `{metric}`", fix=suggest(metric, self._metrics_seen))
+                note_unreadable(self.report, error)

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from evalrepro.checks.checker import find_settings, open_run, registered_name
+from evalrepro.checks.checker import Checker, as_list
+from evalrepro.checks.locate import registered_name
 from evalrepro.comparison.comparison import Comparison
 from evalrepro.comparison.fields import Unknown, read_varied
 from evalrepro.comparison.report import DiffReport, Gap, Parts, Sweep
@@ -108,23 +109,24 @@ def diff(
 
     A run is a path, a registered name, or `REF:NAME` for a registered run at a git revision.
     """
-    from evalrepro.checks.verify import Verifier  # it imports the rules, and some of them import this package
-
-    verifier, report, runs = Verifier(Settings(), metrics, options), DiffReport(), []
-    with noting_unreadable(verifier.report):
-        verifier.settings = find_settings(Path(settings) if settings else None)
-        for reference in (a, b):
-            with noting_unreadable(verifier.report):
-                runs.append(verifier.check_run(open_run(reference, options)))
-                record(verifier.report, STALE_LOCK, _staleness(runs[-1].run), runs[-1].run.name)
+    report, runs = DiffReport(), []
+    checker = Checker(Report(), strict=strict, allow=allow, metrics=metrics, settings=settings, options=options)
+    for reference in (a, b):
+        with checker.noting_unreadable():
+            run, stale = checker.open(reference), Report()
+            runs.append(checker.check_run(run))
+            record(stale, STALE_LOCK, _staleness(run), run.name)
+            checker.add(stale, checker.settings_for(run.root))
     if len(runs) == 2:
+        of_pair = checker.settings_for(runs[1].run.root, runs[0].run.root)
         try:
-            report = compare(runs[0], runs[1], verifier.settings, vary)
+            report = compare(runs[0], runs[1], of_pair, as_list(vary))
         except InputError as error:
             return DiffReport(unreadable=[Unreadable.of(error)], exit_code=2)
-    report.extend(verifier.report)
-    verifier.report = report
-    verifier.finish(strict=strict, allow=allow)
+        of_pair.waive(report)
+    report.extend(checker.report)
+    checker.report = report
+    checker.conclude()
     return report
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from evalrepro.checks.verify import verify
+from evalrepro.checks.checker import Checker
 from evalrepro.findings.report import Report, Score, Status
 from evalrepro.runs.reader import NO_OPTIONS, ReadOptions
 from evalrepro.runs.scored import Result, ScoredRun
@@ -151,11 +151,12 @@ def paradigms(
 ) -> ParadigmReport:
     """Verify runs, and rank their models by benchmark accuracy and by a judge's preference."""
     found, report = Paradigms(), ParadigmReport()
-    report.extend(
-        verify(*paths, allow=allow, metrics=metrics, settings=settings, options=options, observer=found.observe)
+    checker = Checker(
+        report, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options, observer=found.observe
     )
+    checker.check(paths)
     report.rankings = found.rankings()
     if not report.rankings:
         report.notes.append("no two models have both an accuracy and a judge's preference under the same set-up")
-    report.conclude(strict=strict, allow=allow)
+    checker.conclude()
     return report

@@ -33,15 +33,19 @@ def add_format_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="list every score and unchecked rule")
 
 
-def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+def add_settings_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="treat warnings as errors")
+    parser.add_argument(
+        "--settings", type=Path, metavar="FILE", help="waivers and thresholds (default: registry/checks.yaml)"
+    )
+
+
+def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+    add_settings_options(parser)
     parser.add_argument(
         "--allow", action="append", default=[], choices=("consistent", "unchecked"), help="accept this status"
     )
     parser.add_argument("--metric", action="append", default=[], help="check only this metric's claims")
-    parser.add_argument(
-        "--settings", type=Path, metavar="FILE", help="waivers and thresholds (default: registry/checks.yaml)"
-    )
 
 
 def verdict_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from msgspec import structs
 
-from evalrepro.checks.checker import check_run, find_settings, open_run
+from evalrepro.checks.checker import Checker
 from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import HUB_NAME, Model, Weights
 from evalrepro.contract.requests import Request, Tokenizing
 from evalrepro.contract.spec import pinned_files
 from evalrepro.contract.task import Decoding
 from evalrepro.errors import InputError, at
-from evalrepro.findings.report import Report, Status, Unreadable
+from evalrepro.findings.report import Report, Status
 from evalrepro.findings.rule import Seen, Skipped, record
 from evalrepro.findings.wording import counted, quoted
 from evalrepro.models import backend as backends
@@ -194,11 +194,13 @@ def replay(
 ) -> ReplayReport:
     """Verify a run, then regenerate a seeded sample of its items with the recorded model and compare them."""
     report = ReplayReport()
-    try:
+    checker = Checker(report, strict=strict, allow=allow, metrics=metrics, settings=settings)
+    with checker.noting_unreadable():
         if items < 1:
             raise InputError("there must be at least one item to replay", fix="raise --items")
-        loaded, opened = find_settings(Path(settings) if settings else None), open_run(run)
-        check_run(opened, report, loaded, metrics)
+        opened = checker.open(run)
+        loaded = checker.settings_for(opened.root)
+        checker.check_run(opened)
         model = recorded_model(opened)
         if isinstance(model, Skipped):
             record(report, REPLAY_MISMATCH, [model], opened.name)
@@ -209,10 +211,8 @@ def replay(
             _replay(report, opened, model, Runtime(device=device, fast=False), items, seed)
             report.notes.append(_summary(report, model))
         _withdraw_disproved(report)
-        loaded.settle(report)
-    except InputError as error:
-        report.unreadable.append(Unreadable.of(error))
-    report.conclude(strict=strict, allow=allow)
+        loaded.waive(report)
+    checker.conclude()
     return report
 
 

@@ -103,7 +103,7 @@ class Report(Struct, kw_only=True):
         self.findings += other.findings
         self.not_checked += other.not_checked
         self.waived += other.waived
-        self.unreadable += other.unreadable
+        self.unreadable += [problem for problem in other.unreadable if problem not in self.unreadable]
         self.notes += other.notes
 
     def all_checked(self, allow: Collection[str]) -> bool:
@@ -128,17 +128,19 @@ class Report(Struct, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON document. NaN and infinities become null."""
-        document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(_whole(msgspec.to_builtins(self))))
+        document: dict[str, Any] = msgspec.json.decode(
+            msgspec.json.encode(_without_surrogates(msgspec.to_builtins(self)))
+        )
         return document
 
 
-def _whole(value: Any) -> Any:
+def _without_surrogates(value: Any) -> Any:
     """With lone surrogates replaced, which a model's text can hold and UTF-8 cannot."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="replace").decode()
     if isinstance(value, dict):
-        return {_whole(key): _whole(item) for key, item in value.items()}
-    return [_whole(item) for item in value] if isinstance(value, list | tuple) else value
+        return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
+    return [_without_surrogates(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def note_unreadable(report: Report, error: InputError) -> None:

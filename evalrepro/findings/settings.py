@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,18 +12,8 @@ import msgspec
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.typed import convert
 from evalrepro.files.yamlfile import locate_key, read_yaml
-from evalrepro.findings.report import Finding, Report, Severity, Waived
-from evalrepro.findings.rule import Rule, Seen, Thresholds, all_rules, checks_for, declare, fold, record
-
-UNUSED_WAIVER = declare(
-    Rule(
-        "unused-waiver",
-        Severity.WARNING,
-        "A waiver matches nothing.\n\nLeft in place, it would hide the next real finding. "
-        "It is reported when the whole registry is checked.",
-        scope="project",
-    )
-)
+from evalrepro.findings.report import Finding, Report, Waived
+from evalrepro.findings.rule import Rule, Seen, Thresholds, all_rules, checks_for, fold, record
 
 
 class Waiver(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -59,8 +50,8 @@ class Settings:
         for definition, check in checks_for(scope):
             record(report, definition, check(subject, self.thresholds(definition)), run)
 
-    def settle(self, report: Report, *, report_unused: bool = False) -> None:
-        """Set waived findings apart, then fold similar ones. Do it once, when every finding is in."""
+    def waive(self, report: Report) -> set[Waiver]:
+        """Set the waived findings apart. Returns the waivers that matched."""
         kept, used = [], set()
         for finding in report.findings:
             covering = [waiver for waiver in self.declared.waivers if waiver.covers(finding)]
@@ -69,14 +60,22 @@ class Settings:
                 report.waived.append(Waived(finding=finding, reason=covering[0].reason))
             else:
                 kept.append(finding)
-        report.findings = fold(kept)
+        report.findings = kept
+        return used
+
+    def settle(self, report: Report) -> None:
+        """Set waived findings apart, then fold similar ones."""
+        self.waive(report)
+        report.findings = fold(report.findings)
+
+    def report_unused(self, used: Collection[Waiver], report: Report) -> None:
         of_pairs = {definition.name for definition, _ in checks_for("pair")}
         for index, waiver in enumerate(self.declared.waivers):
             # A waiver of a comparison's rule is used by `diff`, which a check of the registry does not run.
-            if report_unused and waiver not in used and waiver.rule not in of_pairs:
+            if waiver not in used and waiver.rule not in of_pairs:
                 message = f"the waiver of {waiver.rule} for `{waiver.scope}` matches nothing"
                 place = locate_key(self.path, ["waivers", index]) if self.path else None
-                record(report, UNUSED_WAIVER, [Seen(message, "remove the waiver", place)], None)
+                record(report, all_rules()["unused-waiver"], [Seen(message, "remove the waiver", place)], None)
 
 
 def load_settings(path: Path | None) -> Settings:

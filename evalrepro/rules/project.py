@@ -1,4 +1,4 @@
-"""Rules that are raised by checks of a whole project."""
+"""Rules that are raised by one command or by the check of a whole project, and not applied to each run."""
 
 from __future__ import annotations
 
@@ -51,5 +51,16 @@ UNVERSIONED_CHANGE = declare(
         "hides nothing. It also fires when the version was lowered, when it was raised with no `why`, and when other "
         "outputs under the same contract and version moved a score. A `why` that is still the base's is a warning.",
         scope="branch",
+    )
+)
+
+
+UNUSED_WAIVER = declare(
+    Rule(
+        "unused-waiver",
+        Severity.WARNING,
+        "A waiver matches nothing.\n\nLeft in place, it would hide the next real finding. "
+        "It is reported when the whole registry is checked.",
+        scope="project",
     )
 )

@@ -1,8 +1,8 @@
-"""The check that no target task is a source of the soft prompts."""
+"""Checks of runs with soft prompts: no target task is among their sources, and scores vary by query seed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
@@ -16,6 +16,7 @@ from evalrepro.findings.wording import counted, listed, number
 from evalrepro.rules.provenance import ONE_DRAW_OF_QUERIES
 from evalrepro.rules.splits import split_leak
 from evalrepro.runs.scored import ScoredRun
+from evalrepro.runs.summary import RunSummary
 from evalrepro.scoring.averages import ScoreKey
 
 _MAX_LINES = 8
@@ -37,19 +38,26 @@ class QueryDraws:
     _retrievals: dict[tuple[str, str], list[Retrieval]] = field(default_factory=dict)
     """By task and its answer format."""
 
-    def add(self, scored: ScoredRun) -> None:
-        contract = scored.run.contract
+    @classmethod
+    def of(cls, runs: Iterable[RunSummary]) -> QueryDraws:
+        draws = cls()
+        for run in runs:
+            draws._add(run)
+        return draws
+
+    def _add(self, run: RunSummary) -> None:
+        contract = run.contract
         if contract is None or (settings := contract.generation.model.soft_prompts) is None:
             return
-        for task, retrieval in retrievals(scored.run.notes).items():
+        for task, retrieval in retrievals(run.notes).items():
             self._retrievals.setdefault((task, retrieval.answer_format), []).append(retrieval)
         # A run that is stale, incomplete or wrong is no evidence of the spread.
-        if all(result.status is Status.REPRODUCED for result in scored.results if not result.is_void):
+        if all(result.score.status is Status.REPRODUCED for result in run.results):
             model = replace(contract.generation.model, soft_prompts=replace(settings, seed=0))
             label = f"{model.name} with `{settings.library}`, selection={settings.selection}"
             sweep = identity([model, contract.generation.tasks, contract.scoring])
-            scores = {result.claim.key: scored.score(result) for result in scored.results if not result.is_void}
-            self._sweeps.setdefault((label, sweep), []).append(_Draw(scored.run.name, settings.seed, scores))
+            scores = {result.claim.key: result.score for result in run.results}
+            self._sweeps.setdefault((label, sweep), []).append(_Draw(run.name, settings.seed, scores))
 
     def _several_seeds(self) -> dict[tuple[str, str], list[_Draw]]:
         return {key: draws for key, draws in self._sweeps.items() if len({draw.seed for draw in draws}) > 1}

@@ -6,14 +6,14 @@ import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
 import msgspec
 
-from evalrepro.errors import InputError, at, shown_path
+from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.files.text import open_binary
 from evalrepro.files.typed import convert
 from evalrepro.plugins import load_builtin, load_entry_points
@@ -69,8 +69,11 @@ class Reader(ABC):
         """
 
     @abstractmethod
-    def read(self, path: Path, options: ReadOptions) -> Run:
-        """Raises `InputError` if the run cannot be read."""
+    def read(self, path: Path, options: ReadOptions) -> Run | Sequence[Run]:
+        """The run; or, where the files hold several models, a run for each with its own `selector`.
+
+        Raises `InputError` if they cannot be read.
+        """
 
 
 def checked_setup(setup: Setup) -> Setup:
@@ -102,11 +105,37 @@ NO_OPTIONS = ReadOptions()
 
 @dataclass(frozen=True)
 class FoundRun:
+    """A path that a reader recognised, not yet read."""
+
     reader: Reader
     path: Path
     options: ReadOptions
+    selector: str | None = None
+
+    def read_all(self) -> list[Run]:
+        """The runs at the path, or the one that `selector` names."""
+        read = self._read()
+        runs = [read] if isinstance(read, Run) else list(read)
+        for run in runs:
+            if run.selector is not None and run.name == shown_path(run.path):
+                run.name = str(run.ref)
+        if self.selector is None:
+            return runs
+        names = [run.selector or (run.tasks[0].setup.model.name if run.tasks else None) for run in runs]
+        if self.selector not in names:
+            fix = suggest(self.selector, filter(None, names))
+            raise InputError(f"it holds no run of `{self.selector}`", at(self.path), fix)
+        return [runs[names.index(self.selector)]]
 
     def read(self) -> Run:
+        """The only run at the path, or the one that `selector` names."""
+        runs = self.read_all()
+        if len(runs) != 1:
+            examples = ", ".join(str(run.ref) for run in runs[:3])
+            raise InputError(f"it holds {len(runs)} runs", at(self.path), f"name one of them, such as {examples}")
+        return runs[0]
+
+    def _read(self) -> Run | Sequence[Run]:
         try:
             return self.reader.read(self.path, self.options)
         except InputError as error:
@@ -166,7 +195,7 @@ def unknown_format(path: Path) -> InputError:
     return InputError(problem, at(path), f"name a run in one of these formats: {tools}")
 
 
-def read_one_run(path: Path, options: ReadOptions = NO_OPTIONS) -> Run:
+def find_one(path: Path, options: ReadOptions = NO_OPTIONS) -> FoundRun:
     found = find_runs(path, options)
     if not found:
         raise unknown_format(path)
@@ -176,4 +205,8 @@ def read_one_run(path: Path, options: ReadOptions = NO_OPTIONS) -> Run:
     if len(runs) > 1:
         examples = ", ".join(shown_path(run.path) for run in runs[:3])
         raise InputError(f"the folder holds {len(runs)} runs", at(path), f"name one of them, such as {examples}")
-    return runs[0].read()
+    return runs[0]
+
+
+def read_one_run(path: Path, options: ReadOptions = NO_OPTIONS, selector: str | None = None) -> Run:
+    return replace(find_one(path, options), selector=selector).read()

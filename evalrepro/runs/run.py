@@ -12,7 +12,7 @@ from typing import IO, Any
 import msgspec
 
 from evalrepro.contract.contract import Contract
-from evalrepro.errors import Location
+from evalrepro.errors import Location, shown_path
 from evalrepro.files.atomic import write_failure
 from evalrepro.runs.setup import Setup
 from evalrepro.scoring.averages import Average, ScoreKey
@@ -180,12 +180,31 @@ class Defect:
     items: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class RunRef:
+    """Names a run: a path and, where that holds several models' runs, one of them. Users write `PATH#SELECTOR`."""
+
+    path: Path
+    selector: str | None = None
+
+    def __str__(self) -> str:
+        return shown_path(self.path) + ("" if self.selector is None else f"#{self.selector}")
+
+    def resolved(self) -> RunRef:
+        """Equal for all the ways to name one run."""
+        return RunRef(self.path.resolve(), self.selector)
+
+
 @dataclass(kw_only=True)
 class Run:
+    """One model's run."""
+
     name: str
     """A registered name, or the path as the user would type it."""
     path: Path
     """The file or folder that its reader reads it from."""
+    selector: str | None = None
+    """What tells it from the other runs at `path`, such as the model's name. None if it is the only one."""
     tool: str
     tool_version: str | None = None
     tasks: list[TaskRun]
@@ -203,3 +222,7 @@ class Run:
     """The files record digests, and the reader checked them."""
     notes: dict[str, Any] = field(default_factory=dict)
     """What the back end recorded for each task, such as the soft prompts that it chose."""
+
+    @property
+    def ref(self) -> RunRef:
+        return RunRef(self.path, self.selector)

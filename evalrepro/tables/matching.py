@@ -13,8 +13,8 @@ from evalrepro.files.delimited import column_key
 from evalrepro.findings.report import Score, Status
 from evalrepro.findings.wording import listed
 from evalrepro.rules.figures import figure_of
-from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.runs.setup import Setup
+from evalrepro.runs.summary import RunSummary, ScoreSummary
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.parser import PARSERS
@@ -105,22 +105,22 @@ def _meaning(parser: str) -> ComponentSpec | None:
         return None
 
 
-def run_scores(scored: ScoredRun) -> list[RunScore]:
-    return [RunScore(_standing(scored, result), list(map(_basis, result.leaves()))) for result in scored.results]
+def run_scores(run: RunSummary) -> list[RunScore]:
+    return [RunScore(_standing(run, result), list(map(_basis, result.leaves()))) for result in run.results]
 
 
-def _basis(result: Result) -> Basis:
+def _basis(result: ScoreSummary) -> Basis:
     figure, setup = figure_of(result), result.task.setup if result.task else Setup()
     return Basis(result.claim.key, figure.value, figure.traits, setup, result.claim.method)
 
 
-def _standing(scored: ScoredRun, result: Result) -> Score:
+def _standing(run: RunSummary, result: ScoreSummary) -> Score:
     """Where a run claims no score, as plain predictions do not, the cell is the claim."""
-    score, leaves = scored.score(result), list(result.leaves())
+    score, leaves = result.score, list(result.leaves())
     is_unclaimed = all(each.claim.value is None for each in (result, *leaves)) and score.recomputed is not None
-    is_sound = not scored.run.defects and all(each.status is not Status.DIFFERS for each in leaves)
+    is_sound = not run.has_defects and all(each.score.status is not Status.DIFFERS for each in leaves)
     if is_unclaimed and is_sound and not any(each.incomplete for each in leaves):
-        if all(each.tally for each in leaves):
+        if all(each.from_outputs for each in leaves):
             return structs.replace(score, status=Status.REPRODUCED, reason=None)
         return structs.replace(score, status=Status.CONSISTENT, reason="recomputed from stored item scores only")
     return score

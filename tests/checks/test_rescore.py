@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-import evalrepro.checks.rescore as module
 from evalrepro.checks.rescore import rescore
 from evalrepro.checks.verify import verify
 from evalrepro.scoring.averages import ScoreKey
@@ -40,7 +39,7 @@ def rescore_run(monkeypatch):
     """For a run built in memory."""
 
     def call(run, *args, **options):
-        monkeypatch.setattr(module, "open_run", lambda *_: run)
+        monkeypatch.setattr("evalrepro.checks.checker.open_run", lambda *_: run)
         return rescore("run", *args, **options)
 
     return call

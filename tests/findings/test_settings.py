@@ -1,6 +1,6 @@
 import pytest
 
-from evalrepro.checks.checker import check_run
+from evalrepro.checks.one_run import check_run
 from evalrepro.errors import InputError
 from evalrepro.findings.report import Report
 from evalrepro.findings.settings import load_settings
@@ -40,7 +40,7 @@ def test_only_an_unused_waiver_is_reported_with_its_line(written):
     )
     report = Report()
     check_run(duplicated("a"), report, settings)
-    settings.settle(report, report_unused=True)
+    settings.report_unused(settings.waive(report), report)
     [finding] = report.findings
     assert (finding.rule, finding.location.line) == ("unused-waiver", 3)
 

@@ -1,6 +1,6 @@
 """Renders pages from runs in memory."""
 
-from evalrepro.checks.checker import check_run
+from evalrepro.checks.one_run import check_run
 from evalrepro.findings.report import Report
 from evalrepro.findings.settings import Settings
 from evalrepro.reports.html.page import Page

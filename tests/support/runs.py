@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from evalrepro.checks.checker import check_run
+from evalrepro.checks.one_run import check_run
 from evalrepro.errors import Location
 from evalrepro.findings.report import Report
 from evalrepro.findings.settings import Settings, SettingsFile

@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from evalrepro.checks.audit.base import Base, added_waivers, changed_thresholds, check_coverage
 from evalrepro.checks.audit.moves import Movement, figures, figures_of, has_moved, movement, plain_moves
 from evalrepro.checks.audit.report import AuditReport, ExperimentChange
-from evalrepro.checks.checker import find_settings, registered_name
-from evalrepro.checks.verify import Verifier
+from evalrepro.checks.checker import Checker
+from evalrepro.checks.locate import registered_name
 from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import InputError, at
 from evalrepro.findings.report import Report, Score, Severity, noting_unreadable
@@ -116,24 +116,23 @@ def audit(
     `project` is a folder of the project, by default the working directory. The other options are those of `verify`.
     """
     report = AuditReport(base=base)
-    verifier = Verifier(Settings(), metrics, report=report)
+    checker = Checker(report, strict=strict, allow=allow, metrics=metrics, settings=settings)
     with noting_unreadable(report):
         home = Project.around(Path(project or ""))
         if home is None:
             fix = "go to the folder that holds registry/, or run `evalrepro init`"
             raise InputError("there is no registry here", at(Path(project or "", "registry")), fix)
-        verifier.settings = find_settings(Path(settings) if settings else None, home)
-        branch = None
+        branch, loaded = None, checker.settings_for(home.root)
         with noting_unreadable(report):
-            branch = _Branch(home, Base(home, base), verifier, report)
-            verifier.observer = branch.observe
-        verifier.check_project(home)
+            branch = _Branch(home, Base(home, base), checker, loaded, report)
+            checker.observer = branch.observe
+        checker.check_registry(home)
         with noting_unreadable(report):
-            check_pins(home, verifier.registry(home).fresh, report)
+            check_pins(home, checker.registry(home).fresh, report)
         if branch:
             branch.compare()
             check_coverage(home, branch.base, report)
-    verifier.finish(strict=strict, allow=allow, whole_registry=True)
+    checker.conclude()
     return report
 
 
@@ -141,7 +140,8 @@ def audit(
 class _Branch:
     project: Project
     base: Base
-    verifier: Verifier
+    checker: Checker
+    settings: Settings
     report: AuditReport
     _movements: dict[str, Movement] = field(default_factory=dict)
 
@@ -156,7 +156,7 @@ class _Branch:
             self.report.notes.append(f"`{name}` could not be compared with the base: {place}{error.message}.")
 
     def _base_run(self, name: str) -> ScoredRun:
-        return recompute(self.base.snapshot.run(name), self.verifier.metrics)
+        return recompute(self.base.snapshot.run(name), self.checker.metrics)
 
     def observe(self, scored: ScoredRun) -> None:
         """Each run is compared while it is open, so that none has to be kept or read twice."""
@@ -169,10 +169,10 @@ class _Branch:
             record(self.report, UNVERSIONED_CHANGE, [replaced_results(folder)], name)
         else:
             with self._reading_base(name):
-                self._movements[name] = movement(self._base_run(name), scored, self.verifier.settings)
+                self._movements[name] = movement(self._base_run(name), scored, self.settings)
 
     def compare(self) -> None:
-        base, report, settings = self.base, self.report, self.verifier.settings
+        base, report, settings = self.base, self.report, self.settings
         report.merge_base, report.tables = base.commit, base.table_changes()
         old_settings = base.settings()
         report.waivers_added = added_waivers(old_settings, settings)
@@ -180,7 +180,7 @@ class _Branch:
         scores: dict[str, list[Score]] = {}
         for score in report.scores:
             scores.setdefault(score.run, []).append(score)
-        declared, locks = entry_paths(self.project), self.verifier.registry(self.project).fresh
+        declared, locks = entry_paths(self.project), self.checker.registry(self.project).fresh
         for name in sorted({*declared, *base.names}):
             if name not in declared:
                 self._removed(name)

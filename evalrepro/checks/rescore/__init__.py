@@ -1,4 +1,4 @@
-"""The parts of `rescore`: what was asked for, the new claims, what changed, and the per-item file."""
+"""`rescore`: scores stored outputs with another parser, metric or reducer."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from evalrepro.checks.checker import find_settings, in_its_project, open_run, record_defects
+from evalrepro.checks.checker import Checker
+from evalrepro.checks.locate import in_its_project
+from evalrepro.checks.one_run import record_defects
 from evalrepro.checks.rescore.changes import RescoreReport, change, check_format, pairs, write_items
 from evalrepro.checks.rescore.plan import Names, Request, plan, requests, with_baselines
 from evalrepro.errors import InputError, at, shown_path, suggest
-from evalrepro.findings.report import Severity, Unreadable
+from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import all_rules, record
-from evalrepro.findings.settings import Settings
 from evalrepro.runs.reader import NO_OPTIONS, ReadOptions, find_runs
 from evalrepro.runs.run import Run
 from evalrepro.runs.scored import Result, ScoredRun, recompute
@@ -40,7 +41,7 @@ def rescore(
     strict: bool = False,
     allow: Collection[str] = (),
     metrics: Collection[str] = (),
-    settings: Path | None = None,
+    settings: str | Path | None = None,
     options: ReadOptions = NO_OPTIONS,
 ) -> RescoreReport:
     """Score a run, or each run in a folder, with the named parsers, metrics and reducers.
@@ -49,47 +50,47 @@ def rescore(
     `items_file` gets each item's old and new score, and the folder `new_run` a run that `verify` reproduces.
     """
     report = RescoreReport()
-    try:
+    checker = Checker(report, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options)
+    with checker.noting_unreadable():
+        checker.validate()
         wanted = requests(parser, metric, reducer, overrides or {})
         file, folder = (None if target is None else Path(target) for target in (items_file, new_run))
-        _Job(report, wanted, metrics, find_settings(settings), options, file, folder).rescore_all(path)
-    except InputError as error:
-        report.unreadable.append(Unreadable.of(error))
-    report.conclude(strict=strict, allow=allow)
+        _Job(report, checker, wanted, file, folder).rescore_all(path)
+    checker.conclude()
     return report
 
 
 @dataclass
 class _Job:
     report: RescoreReport
+    checker: Checker
     requests: Sequence[Request]
-    metrics: Collection[str]
-    settings: Settings
-    options: ReadOptions
     items_file: Path | None
     new_run: Path | None
 
     def rescore_all(self, path: str | Path) -> None:
         if self.items_file:
             check_format(self.items_file)
-        found = find_runs(Path(path), self.options) if Path(path).is_dir() else []
-        if len(found) < 2 or self.items_file or self.new_run:
-            self._rescore(open_run(path, self.options))
+        found = find_runs(Path(path), self.checker.options) if Path(path).exists() else []
+        if not found or self.items_file or self.new_run:
+            self._rescore(self.checker.open(path))
             return
         for each in found:
-            try:
+            with self.checker.noting_unreadable():
                 if isinstance(each, InputError):
                     raise each
-                self._rescore(in_its_project(each.read()))
-            except InputError as error:
-                self.report.unreadable.append(Unreadable.of(error))
+                for run in each.read_all():
+                    with self.checker.noting_unreadable():
+                        self._rescore(in_its_project(run))
 
     def _rescore(self, run: Run) -> None:
         try:
-            old = recompute(with_baselines(run), self.metrics)
+            with_claims = with_baselines(run)
+            self.checker.note_metrics(with_claims)
+            old = recompute(with_claims, self.checker.metrics)
             if not old.results:
                 names = {claim.key.metric for claim in run.claims}
-                raise InputError("the run has no such score", fix=suggest(",".join(self.metrics), names))
+                raise InputError("the run has no such score", fix=suggest(",".join(self.checker.metrics), names))
             planned = plan([result.claim for result in old.results], self.requests)
             new = recompute(replace(run, claims=list(planned.claims.values()), contract=None))
             _check_applicable(new, self.requests)
@@ -108,18 +109,19 @@ class _Job:
             if not sound or any(result.estimate is None or result.incomplete for result in new.results):
                 message = "no run is written, as the evidence is damaged or does not give every score"
                 raise InputError(message, at(self.new_run), "repair the run, or select its scores with --metric")
-            write_rescored(run, new.as_claims(), self.new_run, self.options)
+            write_rescored(run, new.as_claims(), self.new_run, self.checker.options)
             self.report.written.append(shown_path(self.new_run))
 
     def _check_evidence(self, old: ScoredRun, new: ScoredRun) -> bool:
         """Says whether no error was found. An old total that is wrong leaves the evidence whole."""
         run, rules, found = old.run, all_rules(), RescoreReport()
+        settings = self.checker.settings_for(run.root)
         record_defects(run, found)
         edited = ScoredRun(run, [result for result in old.results if result.changed_answers or result.changed_values])
         for name, subject in [("score-mismatch", edited), *((name, new) for name in _RULES)]:
             if check := rules[name].check:
-                record(found, rules[name], check(subject, self.settings.thresholds(rules[name])), run.name)
-        self.settings.settle(found)
+                record(found, rules[name], check(subject, settings.thresholds(rules[name])), run.name)
+        settings.waive(found)
         self.report.extend(found)
         return all(finding.severity is not Severity.ERROR for finding in found.findings)
 

@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalrepro.checks.checker import open_run
+    from evalrepro.checks.locate import open_run
     from evalrepro.reports import show
     from evalrepro.reports.style import Style
 

@@ -14,7 +14,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from evalrepro.cli.output import say, uses_color, write
+from evalrepro.cli.output import add_settings_options, say, uses_color, write
 from evalrepro.errors import InputError, shown_path
 
 
@@ -22,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="a table in registry/tables/, or a path")
     parser.add_argument("--format", choices=("markdown", "latex", "csv"), default="markdown", help="default: markdown")
     parser.add_argument("--sync", action="store_true", help="rewrite the marked copies of NAME, or of every table")
+    add_settings_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -30,11 +31,11 @@ def run(args: argparse.Namespace) -> int:
 
     named = locate_table(args.name, Path.cwd()) if args.name else None
     if args.sync:
-        return _verify(_sync(named))
+        return _verify(_sync(named), args)
     if named is None:
         raise InputError("no table is named", fix="give its name, or pass --sync")
     write(render_table(open_table(named), args.format))
-    return _verify([named])
+    return _verify([named], args)
 
 
 def _sync(named: Path | None) -> list[Path]:
@@ -51,16 +52,17 @@ def _sync(named: Path | None) -> list[Path]:
     return [copy.table for copies in chosen.values() for copy in copies]
 
 
-def _verify(tables: list[Path]) -> int:
+def _verify(tables: list[Path], args: argparse.Namespace) -> int:
     """A figure that could not be checked is no reason to fail here; `verify` is the gate."""
-    from evalrepro.checks.checker import find_settings
-    from evalrepro.checks.verify import Verifier
+    from evalrepro.checks.checker import Checker
+    from evalrepro.findings.report import Report
     from evalrepro.reports.style import Style
     from evalrepro.reports.terminal import render_terminal
 
-    verifier = Verifier(find_settings(None))
-    verifier.tables.add(tables)
-    report = verifier.finish(strict=False, allow=())
+    report = Report()
+    checker = Checker(report, strict=args.strict, settings=args.settings)
+    checker.tables.add(tables)
+    checker.conclude()
     if report.exit_code:
         write(render_terminal(report, Style(uses_color(sys.stderr))), sys.stderr)
     return 0 if report.exit_code == 3 else report.exit_code

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
-from evalrepro.checks.checker import find_settings
-from evalrepro.checks.verify import verify
+from evalrepro.checks.checker import Checker, as_list
+from evalrepro.comparison.fields import read_varied
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import write_atomic
 from evalrepro.findings.report import Report, note_unreadable
@@ -47,16 +47,20 @@ def report(
         if not as_csv:
             page.observe(scored)
 
-    result.extend(
-        verify(
-            *paths, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options, observer=observe
-        )
+    checker = Checker(
+        result, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options, observer=observe
     )
+    checker.check(paths)
+    checker.conclude()
     try:
         if target.is_file() and target.resolve() in map(Path.resolve, inputs):
             raise InputError("the report would overwrite a file that it checks", at(target), "name another file")
         if result.scores or result.findings or not result.unreadable:
-            page.compare(find_settings(Path(settings) if settings else None), vary)
+            roots = [summary.root for summary in reversed(checker.summaries[:2])]
+            page.compare(checker.settings_for(*roots), as_list(vary))
+            if vary and page.comparison is None:
+                read_varied(as_list(vary), [])
+                result.notes.append("`vary` has no effect, as the page compares no two runs")
             compared = page.comparison if len(paths) == 2 else None
             if compared:
                 result.extend(compared)

@@ -70,6 +70,8 @@ class SourceRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     tool: str
     entry: str
     """What the tool's reader is given."""
+    selector: str | None = None
+    """Which of the runs there it is."""
     options: dict[str, str] = {}
     files: dict[str, str]
     """The digest of each file."""
@@ -100,6 +102,7 @@ def _copy_source(run: Run, folder: Path, options: ReadOptions) -> SourceRecord:
         format=FORMAT,
         tool=TOOL if (entry / SOURCE_RECORD).is_file() else run.tool,
         entry=entry.relative_to(base).as_posix(),
+        selector=run.selector,
         options=given,
         files={name: _digest(folder / SOURCE / name) for name in sorted(names.values())},
     )
@@ -132,7 +135,9 @@ def read_derived(folder: Path) -> Run:
         ]
         return Run(name=shown_path(folder), path=folder, tool=record.tool, tasks=[], claims=claims, files=own_files)
     source = _read_source(folder, record)
-    run = replace(source, name=shown_path(folder), path=folder, files=[*own_files, *files], has_digests=True)
+    run = replace(
+        source, name=shown_path(folder), path=folder, selector=None, files=[*own_files, *files], has_digests=True
+    )
     run.defects += _file_defects(files, source.files)
     if record.rescored is None:
         run.defects += _copy_defects(folder, source.claims)
@@ -152,7 +157,7 @@ def _read_source(folder: Path, record: SourceRecord) -> Run:
         )
     claims = inside(folder / SOURCE, record.options["claims"]) if "claims" in record.options else None
     columns = {name: value for name, value in record.options.items() if name != "claims"}
-    return FoundRun(reader, entry, ReadOptions(claims, **columns)).read()
+    return FoundRun(reader, entry, ReadOptions(claims, **columns), record.selector).read()
 
 
 def _file_defects(pinned: dict[Path, str], read: list[Path]) -> Iterator[Defect]:

@@ -1,0 +1,72 @@
+"""Checks one run. The result depends on the run and the settings alone, so any process can do it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+from evalrepro.checks.data import unregistered_data_changes
+from evalrepro.checks.locate import in_its_project
+from evalrepro.errors import InputError, at
+from evalrepro.findings.report import Report, Status, Unreadable, noting_unreadable
+from evalrepro.findings.rule import Seen, all_rules, record
+from evalrepro.findings.settings import Settings
+from evalrepro.rules.integrity import checksum_mismatch
+from evalrepro.runs.reader import FoundRun
+from evalrepro.runs.run import Run
+from evalrepro.runs.scored import ScoredRun, recompute
+from evalrepro.runs.summary import RunSummary, summarize
+
+Observer = Callable[[ScoredRun], None]
+"""Sees each run with its items, while it is open."""
+
+
+def check_found(
+    found: FoundRun, settings: Settings, metrics: Collection[str] = (), observer: Observer | None = None
+) -> tuple[list[RunSummary], list[Unreadable]]:
+    """Read and check the unregistered runs at one path. One that cannot be checked hides no other."""
+    summaries, failures = [], Report()
+    with noting_unreadable(failures):
+        for run in map(in_its_project, found.read_all()):
+            with noting_unreadable(failures):
+                report = Report()
+                changes = list(unregistered_data_changes(run))
+                record(report, checksum_mismatch, changes, run.name)
+                is_current = all(seen.severity for seen in changes)  # only a warning has one
+                scored = check_run(run, report, settings, metrics, is_current=is_current)
+                if observer:
+                    observer(scored)
+                summaries.append(summarize(scored, report))
+    return summaries, failures.unreadable
+
+
+def check_run(
+    run: Run, report: Report, settings: Settings, metrics: Collection[str] = (), *, is_current: bool = True
+) -> ScoredRun:
+    """Add the run's scores and findings to `report`.
+
+    A run that is not `is_current` is of another contract than the one now declared under its name.
+    """
+    try:
+        scored = recompute(run, metrics)
+        if not is_current or any(defect.rule == "stale-lock" for defect in run.defects):
+            _withhold(scored)
+        report.scores += [scored.score(result) for result in scored.results]
+        if not run.claims:
+            report.notes.append(f"{run.name} was never scored; `evalrepro rescore` can score its outputs")
+        record_defects(run, report)
+        settings.apply_rules(report, "run", scored, run.name)
+    except InputError as error:
+        raise error.placed(at(run.path)) from None
+    return scored
+
+
+def record_defects(run: Run, report: Report) -> None:
+    for defect in run.defects:
+        seen = Seen(defect.message, defect.fix, defect.location, defect.task, defect.items)
+        record(report, all_rules()[defect.rule], [seen], run.name)
+
+
+def _withhold(scored: ScoredRun) -> None:
+    for result in scored.results:
+        if result.status in (Status.REPRODUCED, Status.CONSISTENT):
+            result.status, result.reason = Status.UNCHECKED, "the results are not of the experiment as now declared"

@@ -1,0 +1,132 @@
+"""`RunSummary`: what is kept of a checked run once its items are let go. It can be pickled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from evalrepro.contract.contract import Contract
+from evalrepro.errors import Location
+from evalrepro.findings.report import Report, Score
+from evalrepro.runs.run import Claim, RunRef, TaskRun
+from evalrepro.runs.scored import Result, ScoredRun
+from evalrepro.runs.setup import Setup
+from evalrepro.scoring.estimates import Estimate
+from evalrepro.scoring.metric import Metric, Value
+
+
+@dataclass(kw_only=True)
+class TaskSummary:
+    """A task and split without its items' text."""
+
+    name: str
+    split: str | None
+    setup: Setup
+    ids: list[str]
+    clusters: list[str | None]
+    """Each item's cluster, in the order of `ids`."""
+    declared: int | None
+    is_slice: bool
+    config: Location | None
+
+
+@dataclass(kw_only=True)
+class ScoreSummary:
+    """One checked claim."""
+
+    score: Score
+    claim: Claim
+    """Without its stored item scores and answers."""
+    task: TaskSummary | None
+    """None for an average."""
+    values: Sequence[Value | None] | None
+    """The item scores in the order of `task.ids`, on the metric's scale: recomputed if possible, or else as stored."""
+    estimate: Estimate | None
+    from_outputs: bool
+    """`values` were recomputed from raw outputs."""
+    incomplete: bool
+    members: list[ScoreSummary | None] = field(default_factory=list)
+    """For an average; None for a member that the run lacks."""
+
+    @property
+    def metric(self) -> Metric | None:
+        return self.claim.method.metric if self.claim.method else self.claim.combiner
+
+    def leaves(self) -> Iterator[ScoreSummary]:
+        """The scores that this one rests on, through any averages in between."""
+        if self.claim.average is None:
+            yield self
+        for member in filter(None, self.members):
+            yield from member.leaves()
+
+
+@dataclass(kw_only=True)
+class RunSummary:
+    """All that boards, tables and the matching of claims need of a run."""
+
+    ref: RunRef
+    name: str
+    tool: str
+    root: Path | None
+    """The project that the run lies in."""
+    files: list[Path]
+    contract: Contract | None
+    notes: dict[str, Any]
+    has_defects: bool
+    metrics: set[str]
+    """Those of all its claims, selected or not."""
+    tasks: list[TaskSummary]
+    results: list[ScoreSummary]
+    """One for each selected claim, in the run's order."""
+    report: Report
+    """The run's own scores and findings, before waivers."""
+
+
+def summarize(scored: ScoredRun, report: Report | None = None) -> RunSummary:
+    run = scored.run
+    tasks = {id(task): _task_summary(task) for task in run.tasks}
+    done: dict[int, ScoreSummary] = {}
+
+    def score_summary(result: Result) -> ScoreSummary:
+        if id(result) not in done:
+            done[id(result)] = ScoreSummary(
+                score=scored.score(result),
+                claim=replace(result.claim, stored=None, stored_answers=None),
+                task=tasks.get(id(result.task)),
+                values=result.values,
+                estimate=result.estimate,
+                from_outputs=result.tally is not None,
+                incomplete=result.incomplete,
+                members=[member and score_summary(member) for member in result.members],
+            )
+        return done[id(result)]
+
+    return RunSummary(
+        ref=run.ref,
+        name=run.name,
+        tool=run.tool,
+        root=run.root,
+        files=run.files,
+        contract=run.contract,
+        notes=run.notes,
+        has_defects=bool(run.defects),
+        metrics={claim.key.metric for claim in run.claims},
+        tasks=list(tasks.values()),
+        results=[score_summary(result) for result in scored.results],
+        report=report or Report(),
+    )
+
+
+def _task_summary(task: TaskRun) -> TaskSummary:
+    return TaskSummary(
+        name=task.name,
+        split=task.split,
+        setup=task.setup,
+        ids=task.items.ids,
+        clusters=[item.cluster for item in task.items],
+        declared=task.declared,
+        is_slice=task.is_slice,
+        config=task.config,
+    )
