@@ -14,7 +14,7 @@ from typing import Any
 from unittest.mock import patch
 
 from evalrepro.cli.main import main
-from evalrepro.contract.requests import Request, Response
+from evalrepro.models.requests import Request, Response
 from evalrepro.scoring.items import Reply
 
 WORDS = [start + vowel + end for start in "bklmrstv" for vowel in "aeio" for end in ("nd", "cking")]

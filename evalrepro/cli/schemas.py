@@ -8,11 +8,11 @@ import msgspec
 
 from evalrepro import AuditReport, DiffReport, ParadigmReport, ReplayReport, Report, RescoreReport
 from evalrepro.contract.contract import Contract
-from evalrepro.contract.library import LibraryRecord
 from evalrepro.files.atomic import write_atomic
 from evalrepro.files.jsonfile import pretty_json
 from evalrepro.files.stored import SCHEMA_FOLDER, schema_name
 from evalrepro.findings.settings import SettingsFile
+from evalrepro.models.library import LibraryRecord
 from evalrepro.project.registry import Experiment, Lock
 from evalrepro.runs.store.imported import SourceRecord
 from evalrepro.runs.store.lines import OutputLine

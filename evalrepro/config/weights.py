@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from evalrepro.config.resolving import Resolving
-from evalrepro.contract.model import HUB_NAME, Weights
+from evalrepro.contract.model import Weights
+from evalrepro.contract.spec import parts_of
 from evalrepro.errors import InputError, Location, require
 from evalrepro.files.digests import digest_of_weights
 
+HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _COMMIT = re.compile(r"[0-9a-fA-F]{40}")
 
 
@@ -53,3 +56,9 @@ def _commit_on_hub(repo: str, branch: str, config_file: str, place: Location | N
         message = f"`{repo}` is no folder of the project, and its {config_file} could not be fetched from the hub"
         fix = "check the name and the network; for a gated or private model, run `hf auth login`"
         raise InputError(message, place, fix) from None
+
+
+def locked_revisions(sources: Iterable[object]) -> dict[str, str]:
+    """The commit that each `repository@branch` was resolved to. Later sources win."""
+    found = (weights for source in sources for weights in parts_of(source, Weights))
+    return {f"{w.repo}@{w.branch}": w.revision for w in found if w.branch and w.revision}

@@ -1,1 +1,1 @@
-"""Contracts: fully resolved experiments as typed values, their ids, and their composition."""
+"""Contracts: fully resolved experiments as frozen specs, and their ids."""

@@ -1,21 +1,15 @@
-"""A library of soft prompts: what it is made from, and the record that lies beside its tensors."""
+"""The recipe from which a library of soft prompts is tuned."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from evalrepro.contract.model import Model
 from evalrepro.contract.softprompts import Position
 from evalrepro.contract.spec import Spec
 from evalrepro.contract.task import TaskGeneration
-
-RECORD = "library.json"
-PROMPTS = "prompts.safetensors"
-"""By source task: its soft prompt, of the shape (length, the model's width)."""
-KEYS = "keys.safetensors"
-"""By source task: its embedded instances, of the shape (keys, the encoder's width)."""
 
 Positive = Annotated[int, Meta(ge=1)]
 
@@ -44,23 +38,3 @@ class Recipe(Spec, frozen=True, kw_only=True):
     sources: dict[str, TaskGeneration]
     datasets: dict[str, str]
     """For each source, the data set behind it."""
-
-
-class TunedSource(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    answer_format: str
-    instances: int
-    steps: int
-    first_loss: float
-    last_loss: float
-    """The means over the first and the last tenth of the steps, in nats for each answer token."""
-
-
-class LibraryRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """`library.json`. It is written after the tensors, so a folder without it is unfinished."""
-
-    format: int
-    digests: dict[str, str]
-    """Of the two files of tensors, by name."""
-    tuned: dict[str, TunedSource]
-    recipe: Recipe
-    runtime: dict[str, Any] = {}

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
-
 from evalrepro.contract.softprompts import SoftPrompts
-from evalrepro.contract.spec import PinnedFile, Spec, parts_of
+from evalrepro.contract.spec import PinnedFile, Spec
 
-HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 OPENAI_URL = "https://api.openai.com/v1"
 
 
@@ -81,9 +77,3 @@ class Model(Spec, frozen=True):
     def source(self) -> str:
         """The hub name, folder or API name."""
         return self.server.model if self.server else str(self.weights)
-
-
-def locked_revisions(sources: Iterable[object]) -> dict[str, str]:
-    """The commit that each `repository@branch` was resolved to. Later sources win."""
-    found = (weights for source in sources for weights in parts_of(source, Weights))
-    return {f"{w.repo}@{w.branch}": w.revision for w in found if w.branch and w.revision}

@@ -1,18 +1,15 @@
-"""The base of every part of a contract, and the recipe for ids."""
+"""The base of every spec, the recipe for ids, and the differences between two specs."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
-from evalrepro.files.atomic import write_atomic
 from evalrepro.files.digests import canonical_json
-from evalrepro.files.jsonfile import pretty_json
 
 T = TypeVar("T")
 
@@ -116,8 +113,3 @@ def differences(a: Any, b: Any, prefix: str = "") -> Iterator[Difference]:
             yield from differences(a.get(key), b.get(key), f"{prefix}{key}.")
     elif (left := plain(a, meaning_only=True)) != (right := plain(b, meaning_only=True)):
         yield Difference(prefix.rstrip("."), left, right)
-
-
-def write_stored(path: Path, record: msgspec.Struct) -> bool:
-    """Write `record` without its defaults. Returns whether the file changed."""
-    return write_atomic(path, pretty_json(plain(record)))

@@ -9,7 +9,6 @@ from pathlib import Path
 import msgspec
 
 from evalrepro.contract.contract import Contract, Scoring
-from evalrepro.contract.spec import write_stored
 from evalrepro.engine.cache import cache_folder, exclusively, find_outputs
 from evalrepro.engine.generate import Generator
 from evalrepro.engine.judge import judge_folder
@@ -33,6 +32,7 @@ from evalrepro.runs.store.records import (
     SOURCE_RECORD,
     ScoringRecord,
     Shard,
+    write_stored,
 )
 from evalrepro.runs.store.scores import write_item_scores, write_plot, write_scores
 

@@ -13,12 +13,12 @@ from tqdm import tqdm
 
 from evalrepro import __version__
 from evalrepro.contract.contract import Generation, Runtime, short_id
-from evalrepro.contract.requests import Request
 from evalrepro.contract.spec import ID_RECIPE, identity
 from evalrepro.engine.cache import Journal, Key, cache_folder, exclusively, find_outputs, open_journal, place
 from evalrepro.files.stored import FORMAT
 from evalrepro.models import backend as backends
 from evalrepro.models.backend import Backend
+from evalrepro.models.requests import Request
 from evalrepro.project.data_rows import shot_rows
 from evalrepro.project.layout import Project
 from evalrepro.runs.store.lines import OutputLine

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalrepro.contract.contract import Contract, Generation, Judge
-from evalrepro.contract.requests import Message, Request, Tokenizing
 from evalrepro.contract.spec import identity
 from evalrepro.contract.task import Decoding
 from evalrepro.engine.generate import Generator, Requests, Work
 from evalrepro.errors import InputError, at
 from evalrepro.guards.templates import render
+from evalrepro.models.requests import Request, Tokenizing
 from evalrepro.runs.store.judged import judge_repeat
 from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.read import not_pulled
 from evalrepro.runs.store.records import BASELINE, JUDGE, Judging
-from evalrepro.scoring.items import Item, cut_at_stops
+from evalrepro.scoring.items import Item, Message, cut_at_stops
 from evalrepro.scoring.parsers.judge import defuse
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec import structs
 
 from evalrepro.config.compose import compose
+from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract
-from evalrepro.contract.model import locked_revisions
 from evalrepro.contract.spec import differences
 from evalrepro.engine.cache import cache_folder, exclusively, place
 from evalrepro.engine.experiment import carry_out, declare, join_shards, score_folder

@@ -11,9 +11,9 @@ from pathlib import Path
 from msgspec import structs
 
 from evalrepro.checks.checker import Checker
+from evalrepro.config.weights import HUB_NAME
 from evalrepro.contract.contract import Runtime
-from evalrepro.contract.model import HUB_NAME, Model, Weights
-from evalrepro.contract.requests import Request, Tokenizing
+from evalrepro.contract.model import Model, Weights
 from evalrepro.contract.spec import pinned_files
 from evalrepro.contract.task import Decoding
 from evalrepro.errors import InputError, at
@@ -21,6 +21,7 @@ from evalrepro.findings.report import Report, Status
 from evalrepro.findings.rule import Seen, Skipped, record
 from evalrepro.findings.wording import counted, quoted
 from evalrepro.models import backend as backends
+from evalrepro.models.requests import Request, Tokenizing
 from evalrepro.project.layout import Project
 from evalrepro.rules.project import REPLAY_MISMATCH
 from evalrepro.runs.run import Run, TaskRun

@@ -14,8 +14,8 @@ import msgspec
 
 from evalrepro.config.compose import compose
 from evalrepro.config.overrides import expand_sweep, is_for_hydra, normalize
+from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract
-from evalrepro.contract.model import locked_revisions
 from evalrepro.engine.cache import find_outputs
 from evalrepro.engine.experiment import cached_shards, carry_out, join_shards
 from evalrepro.engine.generate import Generator

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from evalrepro.config.resolving import Resolving
-from evalrepro.contract.library import KEYS, PROMPTS, RECORD, LibraryRecord
-from evalrepro.contract.model import locked_revisions
-from evalrepro.contract.spec import write_stored
+from evalrepro.config.weights import locked_revisions
 from evalrepro.engine.cache import exclusively
 from evalrepro.errors import InputError, at, require, suggest
 from evalrepro.files.digests import digest_of_bytes
+from evalrepro.models.library import KEYS, PROMPTS, RECORD, LibraryRecord
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import read_locks
 from evalrepro.project.softprompts import Library, declared_libraries, folder_of, open_library
+from evalrepro.runs.store.records import write_stored
 
 
 def tune_library(

@@ -11,12 +11,13 @@ from tqdm import tqdm
 
 from evalrepro import __version__
 from evalrepro.contract.contract import Runtime
-from evalrepro.contract.library import KEYS, PROMPTS, LibraryRecord, Recipe, TunedSource
-from evalrepro.contract.requests import Request
+from evalrepro.contract.library import Recipe
 from evalrepro.contract.spec import identity
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import FORMAT
+from evalrepro.models.library import KEYS, PROMPTS, LibraryRecord, TunedSource
+from evalrepro.models.requests import Request
 from evalrepro.models.softprompts.answers import answer_format, gold_answer
 from evalrepro.models.softprompts.prompted import PromptedModel, write_tensors
 from evalrepro.models.softprompts.retrieval import Embedder, sample_items

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
-from evalrepro.contract.requests import Request, Response, Tokenizing
 from evalrepro.errors import InputError, require
+from evalrepro.models.requests import Request, Response, Tokenizing
 
 
 class Backend(Tokenizing, Protocol):

@@ -8,8 +8,8 @@ from filelock import FileLock
 
 from evalrepro.config.compose import compose
 from evalrepro.config.resolving import Resolving
-from evalrepro.contract.model import locked_revisions
-from evalrepro.contract.spec import Difference, differences, plain, write_stored
+from evalrepro.config.weights import locked_revisions
+from evalrepro.contract.spec import Difference, differences, plain
 from evalrepro.errors import at
 from evalrepro.files.atomic import remove_leftovers
 from evalrepro.project.layout import Project
@@ -17,6 +17,7 @@ from evalrepro.project.pipeline import write_pipeline
 from evalrepro.project.registry import Entry, Lock, entry_paths, read_entry, read_locks
 from evalrepro.project.resolve import Resolver
 from evalrepro.project.softprompts import Library, declared_libraries, open_library
+from evalrepro.runs.store.records import write_stored
 from evalrepro.tasks.requests import validate_task
 
 

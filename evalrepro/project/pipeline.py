@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from evalrepro.contract.library import KEYS, PROMPTS, RECORD
 from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import InputError, at
 from evalrepro.files.yamlfile import edit_yaml, locate_key, read_yaml
+from evalrepro.models.library import KEYS, PROMPTS, RECORD
 from evalrepro.project.dvc import keeps_outputs_in_dvc
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Lock

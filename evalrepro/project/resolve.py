@@ -14,8 +14,9 @@ from evalrepro.config.judge import resolve_judge
 from evalrepro.config.model import resolve_model
 from evalrepro.config.resolving import Resolving
 from evalrepro.config.tree import ConfigTree
+from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract, Generation, Runtime, Scoring
-from evalrepro.contract.model import Model, locked_revisions
+from evalrepro.contract.model import Model
 from evalrepro.contract.spec import identity, pinned_files
 from evalrepro.errors import InputError, at
 from evalrepro.files.stored import FORMAT, read_stored

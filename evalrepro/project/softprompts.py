@@ -12,17 +12,20 @@ from evalrepro.config.compose import Config
 from evalrepro.config.model import resolve_model
 from evalrepro.config.resolving import Resolving
 from evalrepro.config.tree import ConfigTree
-from evalrepro.contract.library import KEYS, PROMPTS, RECORD, LibraryRecord, Positive, Recipe, Tuning
-from evalrepro.contract.model import Model, locked_revisions
-from evalrepro.contract.softprompts import FIX, Selection, SoftPrompts, dataset_of, leaks, source_task
+from evalrepro.config.weights import locked_revisions
+from evalrepro.contract.library import Positive, Recipe, Tuning
+from evalrepro.contract.model import Model
+from evalrepro.contract.softprompts import Selection, SoftPrompts
 from evalrepro.contract.spec import PinnedFile, identity, pinned_files
 from evalrepro.errors import InputError, Location, at, suggest
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import NewerFormatError, read_stored
 from evalrepro.files.typed import Keys, convert
 from evalrepro.files.yamlfile import locate_key, read_yaml
+from evalrepro.models.library import KEYS, PROMPTS, RECORD, LibraryRecord
 from evalrepro.project.layout import check_name
 from evalrepro.tasks.resolve import ResolvedTasks, resolve_tasks
+from evalrepro.tasks.source_leaks import FIX, dataset_of, leaks, source_task
 
 _DECLARED = "registry/libraries"
 _TUNED = "libraries"

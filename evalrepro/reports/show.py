@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 
 from evalrepro.contract.contract import short_id
-from evalrepro.contract.softprompts import retrievals
 from evalrepro.contract.spec import plain
 from evalrepro.errors import InputError, at, suggest
 from evalrepro.findings.report import Score
 from evalrepro.findings.wording import counted, listed, number, quoted
+from evalrepro.models.library import retrievals
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths, read_entry, read_lock
 from evalrepro.reports.style import Style, columns, visible

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from evalrepro.contract.softprompts import Retrieval, retrievals
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.findings.wording import counted
+from evalrepro.models.library import Retrieval, retrievals
 from evalrepro.rules.cases import generates, generating_tasks, title
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import ScoredRun

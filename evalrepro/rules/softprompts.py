@@ -8,16 +8,17 @@ from statistics import fmean, stdev
 
 from msgspec.structs import replace
 
-from evalrepro.contract.softprompts import FIX, Retrieval, leaks, retrievals
 from evalrepro.contract.spec import identity
 from evalrepro.findings.report import Report, Score, Status
 from evalrepro.findings.rule import Outcomes, Seen, Thresholds, extra_check
 from evalrepro.findings.wording import counted, listed, number
+from evalrepro.models.library import Retrieval, retrievals
 from evalrepro.rules.provenance import ONE_DRAW_OF_QUERIES
 from evalrepro.rules.splits import split_leak
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.summary import RunSummary
 from evalrepro.scoring.averages import ScoreKey
+from evalrepro.tasks.source_leaks import FIX, leaks
 
 _MAX_LINES = 8
 

@@ -12,11 +12,11 @@ from random import Random
 from typing import Any, Literal, NamedTuple
 
 from evalrepro.contract.model import Chat
-from evalrepro.contract.requests import Message
 from evalrepro.contract.task import Prompt, Shots, TaskGeneration
 from evalrepro.errors import InputError, at
 from evalrepro.files.tabular import Row
 from evalrepro.guards.templates import render
+from evalrepro.scoring.items import Message
 from evalrepro.tasks.data import column_texts, read_rows, row_ids
 from evalrepro.tasks.templates import Example, apply_template, field_value, fill_example, fill_examples, for_each_row
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from evalrepro.contract.model import Chat
-from evalrepro.contract.requests import Request, Tokenizing
 from evalrepro.contract.task import Decoding, TaskGeneration
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import canonical_json
+from evalrepro.models.requests import Request, Tokenizing
 from evalrepro.scoring.items import Item
 from evalrepro.tasks.prompts import as_chat, as_text, bare_prompt, draw_shots, lay_out, read_examples, read_pool
 from evalrepro.tasks.templates import Example

@@ -9,10 +9,10 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model, Weights
-from evalrepro.contract.requests import Request
 from evalrepro.contract.spec import PinnedFile
 from evalrepro.contract.task import Decoding
 from evalrepro.models.backend import open_backend
+from evalrepro.models.requests import Request
 from evalrepro.scoring.items import Item
 
 PAD, BOS, EOS = 0, 1, 2

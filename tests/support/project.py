@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from evalrepro.contract.requests import Response
+from evalrepro.models.requests import Response
 from evalrepro.scoring.items import Reply
 
 REPOSITORY = Path(__file__).parents[2]

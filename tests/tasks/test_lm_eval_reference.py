@@ -7,7 +7,7 @@ import pytest
 from msgspec import to_builtins
 
 from evalrepro.contract.model import Chat
-from evalrepro.contract.requests import Message
+from evalrepro.scoring.items import Message
 from tests.support.tasks import Words
 
 RUNS = [

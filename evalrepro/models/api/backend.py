@@ -12,12 +12,12 @@ import openai
 
 from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
-from evalrepro.contract.requests import Message, Request, Response
 from evalrepro.contract.task import Decoding
 from evalrepro.errors import InputError
 from evalrepro.models.api.client import Client, RequestError, tokens_used
 from evalrepro.models.api.likelihood import likelihood, no_likelihoods
-from evalrepro.scoring.items import Reply
+from evalrepro.models.requests import Request, Response
+from evalrepro.scoring.items import Message, Reply
 
 _MAX_STOPS = 4  # OpenAI's limit; any others are still cut when scoring
 _GIVE_UP_AFTER = 50

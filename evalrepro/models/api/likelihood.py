@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from evalrepro.contract.requests import Request, Response
 from evalrepro.errors import InputError
 from evalrepro.models.api.client import Client, RequestError, tokens_used
+from evalrepro.models.requests import Request, Response
 from evalrepro.scoring.items import Reply
 
 _UNSUPPORTED = (400, 422, 501)

@@ -14,13 +14,13 @@ import transformers
 
 from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model
-from evalrepro.contract.requests import Request, Response
 from evalrepro.models.hf.checkpoint import Checkpoint
 from evalrepro.models.hf.decoding import Decoder
 from evalrepro.models.hf.jobs import GenerationJob, LikelihoodJob
 from evalrepro.models.hf.loading import choose_device, load_config, load_model, load_tokenizer
 from evalrepro.models.hf.runner import Runner
 from evalrepro.models.hf.tokens import RequestTokenizer
+from evalrepro.models.requests import Request, Response
 from evalrepro.scoring.items import Reply
 
 _REQUESTS_AT_ONCE = 1024

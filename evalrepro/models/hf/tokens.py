@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import jinja2
 
 from evalrepro.contract.model import Model
-from evalrepro.contract.requests import Message, Request
 from evalrepro.errors import InputError
+from evalrepro.models.requests import Request
+from evalrepro.scoring.items import Message
 
 Tokens = tuple[int, ...]
 

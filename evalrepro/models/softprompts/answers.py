@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from evalrepro.contract.requests import Request
+from evalrepro.models.requests import Request
 
 # Written answers are labels if there are this few of them, each given this often on average.
 _MOST_LABELS = 8

@@ -10,14 +10,14 @@ import msgspec
 import torch
 
 from evalrepro.contract.contract import Runtime
-from evalrepro.contract.library import RECORD, LibraryRecord
 from evalrepro.contract.model import Model
-from evalrepro.contract.requests import Request
-from evalrepro.contract.softprompts import Chosen, Retrieval, SoftPrompts
+from evalrepro.contract.softprompts import SoftPrompts
 from evalrepro.contract.spec import PinnedFile, identity
 from evalrepro.errors import InputError, at
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import read_stored
+from evalrepro.models.library import RECORD, Chosen, LibraryRecord, Retrieval
+from evalrepro.models.requests import Request
 from evalrepro.models.softprompts.answers import answer_format, fixed_choices
 from evalrepro.models.softprompts.prompted import PromptedModel, Tensors, read_tensors
 from evalrepro.models.softprompts.retrieval import (

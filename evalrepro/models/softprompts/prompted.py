@@ -17,11 +17,11 @@ import torch
 from evalrepro.contract.contract import Runtime
 from evalrepro.contract.library import Tuning
 from evalrepro.contract.model import Model
-from evalrepro.contract.requests import Request
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import atomic_writer
 from evalrepro.models.hf.backend import TransformersBackend
 from evalrepro.models.hf.tokens import Pair, Tokens
+from evalrepro.models.requests import Request
 
 
 class EncoderDecoder(TransformersBackend):

@@ -12,10 +12,10 @@ from typing import Any
 
 import torch
 
-from evalrepro.contract.requests import Request
 from evalrepro.models.hf.fast.optimized import optimized_copy
 from evalrepro.models.hf.jobs import padded
 from evalrepro.models.hf.tokens import Tokens
+from evalrepro.models.requests import Request
 from evalrepro.models.softprompts.prompted import EncoderDecoder
 
 

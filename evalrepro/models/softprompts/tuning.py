@@ -11,9 +11,9 @@ import torch
 from msgspec.structs import replace
 
 from evalrepro.contract.library import Tuning
-from evalrepro.contract.requests import Request
 from evalrepro.errors import InputError
 from evalrepro.models.hf.jobs import LikelihoodJob, decoder_inputs, padded
+from evalrepro.models.requests import Request
 from evalrepro.models.softprompts.answers import gold_answer
 from evalrepro.models.softprompts.prompted import PromptedModel, read_tensors, write_tensors
 

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from evalrepro.contract.spec import write_stored
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import copy_atomic
 from evalrepro.files.digests import digest_of_bytes, digest_of_text_file
@@ -22,7 +21,7 @@ from evalrepro.runs.reader import FoundRun, ReadOptions, all_readers
 from evalrepro.runs.run import Claim, Defect, Run
 from evalrepro.runs.store.contract_view import method_of
 from evalrepro.runs.store.read import TOOL, not_pulled
-from evalrepro.runs.store.records import SCORES, SOURCE, SOURCE_RECORD
+from evalrepro.runs.store.records import SCORES, SOURCE, SOURCE_RECORD, write_stored
 from evalrepro.runs.store.scores import (
     fill_item_scores,
     fill_scores,

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import msgspec
 
-from evalrepro.contract.requests import Response
 from evalrepro.errors import InputError, at
 from evalrepro.files.jsonfile import parse_json
 from evalrepro.files.typed import convert
+from evalrepro.models.requests import Response
 from evalrepro.scoring.items import Item, Reply, cut_at_stops
 
 _ENCODE = msgspec.json.Encoder().encode

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalrepro.contract.spec import write_stored
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import atomic_writer, copy_atomic
 from evalrepro.files.digests import digest_of_lines, digest_of_text_file
@@ -15,7 +14,7 @@ from evalrepro.files.stored import read_stored
 from evalrepro.files.text import find_line, iter_lines
 from evalrepro.runs.run import Defect
 from evalrepro.runs.store.lines import OutputLine, intact_line, parse_line
-from evalrepro.runs.store.records import GENERATION, OUTPUTS, GenerationRecord
+from evalrepro.runs.store.records import GENERATION, OUTPUTS, GenerationRecord, write_stored
 
 RESTORE = "restore it with `dvc checkout` or git, or run `evalrepro generate NAME --force`"
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from evalrepro.contract.contract import Generation, Judge, Scoring
-from evalrepro.contract.spec import ID_RECIPE, Spec, identity
+from evalrepro.contract.spec import ID_RECIPE, Spec, identity, plain
+from evalrepro.files.atomic import write_atomic
+from evalrepro.files.jsonfile import pretty_json
 
 OUTPUTS = "outputs.jsonl"
 GENERATION = "generation.json"
@@ -75,3 +78,8 @@ class ScoringRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     judgments_digest: str | None = None
     item_scores_digest: str
     scoring: Scoring
+
+
+def write_stored(path: Path, record: Struct) -> bool:
+    """Write `record` without its defaults. Returns whether the file changed."""
+    return write_atomic(path, pretty_json(plain(record)))

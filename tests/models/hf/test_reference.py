@@ -9,8 +9,7 @@ from evalrepro.config.compose import Config
 from evalrepro.config.model import resolve_model
 from evalrepro.config.resolving import Resolving
 from evalrepro.config.tree import ConfigTree
-from evalrepro.contract.requests import Message
-from evalrepro.scoring.items import cut_at_stops
+from evalrepro.scoring.items import Message, cut_at_stops
 from tests.support.models import backend_for, generation_request, likelihood_request, replies
 
 # Runs of one model stand together, so that it is loaded once.

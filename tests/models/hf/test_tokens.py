@@ -5,9 +5,9 @@ import transformers
 from msgspec.structs import replace
 
 from evalrepro.contract.model import Chat, Model
-from evalrepro.contract.requests import Message
 from evalrepro.errors import InputError
 from evalrepro.models.hf.tokens import RequestTokenizer
+from evalrepro.scoring.items import Message
 from tests.support.models import CHAT_TEMPLATE, byte_tokenizer, generation_request, likelihood_request
 
 CAUSAL, ENCODER_DECODER = transformers.GPT2Config(n_positions=12), transformers.T5Config(n_positions=12)

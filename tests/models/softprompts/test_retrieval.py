@@ -7,10 +7,10 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from evalrepro.contract.library import LibraryRecord
 from evalrepro.errors import InputError
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.files.stored import read_stored
+from evalrepro.models.library import LibraryRecord
 from tests.support.models import save_tiny_model
 from tests.support.softprompts import DECLARATION, PROMPTED, opened, run_ok
 

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalrepro.contract.requests import Request
+from evalrepro.models.requests import Request
 from evalrepro.models.softprompts.answers import answer_format
 from evalrepro.models.softprompts.retrieval import (
     choice_variance,

@@ -1,4 +1,4 @@
-"""What passes between tasks and back ends, which know nothing of each other."""
+"""Requests, which tasks build, and the responses that back ends give."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from evalrepro.contract.task import Decoding, Side, Tokenization
-from evalrepro.scoring.items import Item, Reply
-from evalrepro.scoring.items import Message as Message
+from evalrepro.scoring.items import Item, Message, Reply
 
 
 class Request(Struct, kw_only=True):
