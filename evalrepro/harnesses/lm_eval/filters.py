@@ -12,8 +12,8 @@ from evalrepro.runs.kit import mapping
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.parser import Answer
 from evalrepro.scoring.parsers.extract import Normalizing, Regex, WholeReply
-from evalrepro.scoring.parsers.pipeline import REWRITES, SELECTIONS, Pipeline, Step
 from evalrepro.scoring.scorer import Extracted
+from evalrepro.scoring.tools.lm_eval import REWRITES, SELECTIONS, Pipeline, Step
 
 _BEHAVIOURS: dict[str, dict[Release, str]] = {  # each by the first release that has it
     "remove_whitespace": {

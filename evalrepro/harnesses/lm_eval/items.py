@@ -12,7 +12,7 @@ from evalrepro.harnesses.lm_eval.rows import Row
 from evalrepro.runs.kit import as_list, mapping, read_messages
 from evalrepro.scoring.items import Item, Message, Reply
 from evalrepro.scoring.metrics.accuracy import UNCONDITIONAL
-from evalrepro.scoring.metrics.truthfulqa import listed_answers
+from evalrepro.scoring.tools.lm_eval_tasks import listed_answers
 
 _NO_TARGET = "the rows hold no targets"
 

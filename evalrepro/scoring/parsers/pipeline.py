@@ -1,3 +1,0 @@
-from evalrepro.scoring.tools.lm_eval import REWRITES, SELECTIONS, Pipeline, Step
-
-__all__ = ["REWRITES", "SELECTIONS", "Pipeline", "Step"]
