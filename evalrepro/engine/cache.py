@@ -32,7 +32,7 @@ def _lock_for(project: Project, folder: Path) -> FileLock:
 
 
 @contextmanager
-def exclusively(project: Project, folder: Path) -> Iterator[None]:
+def folder_lock(project: Project, folder: Path) -> Iterator[None]:
     """Wait until no other process works on `folder`. The system drops the lock of a process that dies."""
     lock = _lock_for(project, folder)
     try:
@@ -47,7 +47,7 @@ def exclusively(project: Project, folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _candidates(project: Project, generation_id: str) -> Iterator[Path]:
+def _folders_with_id(project: Project, generation_id: str) -> Iterator[Path]:
     wanted = generation_id.encode()
     for name in project.stored_runs():
         for folder in (project.results / name / part for part in ("", BASELINE, JUDGE)):
@@ -62,7 +62,7 @@ def _candidates(project: Project, generation_id: str) -> Iterator[Path]:
 def find_outputs(project: Project, generation_id: str, shard: Shard | None = None) -> StoredOutputs | None:
     """Intact outputs with this id, from `results/` or the cache; those with the fewest failed requests."""
     best = None
-    for folder in [*_candidates(project, generation_id), cache_folder(project, generation_id, shard)]:
+    for folder in [*_folders_with_id(project, generation_id), cache_folder(project, generation_id, shard)]:
         stored = StoredOutputs.peek(folder)
         if stored and (stored.record.generation_id, stored.record.shard) == (generation_id, shard) and stored.is_intact:
             if not stored.record.errored:
@@ -71,7 +71,7 @@ def find_outputs(project: Project, generation_id: str, shard: Shard | None = Non
     return best
 
 
-def place(project: Project, outputs: StoredOutputs, folder: Path) -> StoredOutputs:
+def copy_into_run(project: Project, outputs: StoredOutputs, folder: Path) -> StoredOutputs:
     """Copy outputs into a run folder. Those they replace move to the cache, so going back calls no model."""
     old = StoredOutputs.peek(folder)
     if old and old.is_intact and not old.record.shard:

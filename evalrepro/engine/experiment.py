@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from evalrepro.contract.contract import Contract, Scoring
-from evalrepro.engine.cache import cache_folder, exclusively, find_outputs
+from evalrepro.engine.cache import cache_folder, find_outputs, folder_lock
 from evalrepro.engine.generate import Generator
 from evalrepro.engine.judge import judge_folder
 from evalrepro.engine.shards import merge_shards, missing_shards
@@ -39,7 +39,7 @@ from evalrepro.runs.store.scores import write_item_scores, write_plot, write_sco
 _LOG = logging.getLogger(__name__)
 
 
-def _previous(folder: Path) -> ScoringRecord | None:
+def _previous_scoring(folder: Path) -> ScoringRecord | None:
     try:
         return read_stored(folder / SCORING, ScoringRecord)
     except InputError:
@@ -47,6 +47,7 @@ def _previous(folder: Path) -> ScoringRecord | None:
 
 
 def score_folder(folder: Path, scoring: Scoring) -> ScoredRun:
+    """Score the folder's outputs, and write its score files."""
     outputs = StoredOutputs.open(folder)
     run, judgments_digest = read_evidence(outputs, scoring)
     for defect in run.defects:
@@ -55,7 +56,7 @@ def score_folder(folder: Path, scoring: Scoring) -> ScoredRun:
         if task.absent:
             raise InputError("there is nothing to score", at(outputs.path), task.absent)
     scored = recompute(run)
-    claims, previous = scored.as_claims(), _previous(folder)
+    claims, previous = scored.as_claims(), _previous_scoring(folder)
     (folder / SCORING).unlink(missing_ok=True)
     record = ScoringRecord(
         format=FORMAT,
@@ -73,27 +74,28 @@ def score_folder(folder: Path, scoring: Scoring) -> ScoredRun:
     return scored
 
 
-def declare(path: Path, experiment: Experiment) -> None:
+def write_declaration(path: Path, experiment: Experiment) -> None:
     fields = {"version": experiment.version, **msgspec.to_builtins(experiment)}
     write_atomic(path, dump_yaml(fields).encode())
 
 
-def carry_out(contract: Contract, overrides: Sequence[str], folder: Path, generator: Generator) -> ScoredRun:
+def run_experiment(contract: Contract, overrides: Sequence[str], folder: Path, generator: Generator) -> ScoredRun:
+    """Generate, judge and score into `folder`."""
     if (folder / SOURCE_RECORD).exists():
         raise InputError("the folder holds an imported run", at(folder), "choose another name")
-    with exclusively(generator.project, folder):
-        generator.produce(generator.work_for(contract.generation), folder)
+    with folder_lock(generator.project, folder):
+        generator.produce(generator.workload_for(contract.generation), folder)
         if contract.baseline:
-            generator.produce(generator.work_for(contract.baseline), folder / BASELINE)
+            generator.produce(generator.workload_for(contract.baseline), folder / BASELINE)
             judge_folder(folder, contract, generator)
-        declare(folder / DECLARATION, Experiment(overrides=tuple(overrides)))
+        write_declaration(folder / DECLARATION, Experiment(overrides=tuple(overrides)))
         return score_folder(folder, contract.scoring)
 
 
 def join_shards(project: Project, parts: Sequence[StoredOutputs]) -> None:
-    """Merge shards into the cache, where `carry_out` then finds them."""
+    """Merge shards into the cache, where `run_experiment` then finds them."""
     whole = cache_folder(project, parts[0].record.generation_id)
-    with exclusively(project, whole):
+    with folder_lock(project, whole):
         merge_shards(parts, whole)
 
 
@@ -124,19 +126,19 @@ def generate_stage(project: Project, name: str, *, baseline: bool = False, force
     if generation is None:
         raise InputError(f"`{name}` has no judge, and so no baseline", fix="leave --baseline out")
     generator = Generator(project, contract.runtime, force=force)
-    with exclusively(project, folder):
-        return generator.produce(generator.work_for(generation), folder / BASELINE if baseline else folder)
+    with folder_lock(project, folder):
+        return generator.produce(generator.workload_for(generation), folder / BASELINE if baseline else folder)
 
 
 def judge_stage(project: Project, name: str, *, force: bool = False) -> StoredOutputs:
     contract, folder = locked_contract(project, name), project.results / name
-    with exclusively(project, folder):
+    with folder_lock(project, folder):
         return judge_folder(folder, contract, Generator(project, contract.runtime, force=force))
 
 
 def score_stage(project: Project, name: str) -> ScoredRun:
     contract, folder = locked_contract(project, name), project.results / name
-    with exclusively(project, folder):
+    with folder_lock(project, folder):
         if StoredOutputs.open(folder).record.generation_id != contract.generation.id:
             message = "the stored outputs were made under another contract"
             raise InputError(message, at(folder / GENERATION), f"run `dvc repro`, or `evalrepro generate {name}`")

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from evalrepro import __version__
 from evalrepro.contract.contract import Generation, Runtime, short_id
 from evalrepro.contract.spec import ID_RECIPE, identity
-from evalrepro.engine.cache import Journal, Key, cache_folder, exclusively, find_outputs, open_journal, place
+from evalrepro.engine.cache import Journal, Key, cache_folder, copy_into_run, find_outputs, folder_lock, open_journal
 from evalrepro.files.stored import FORMAT
 from evalrepro.models import backend as backends
 from evalrepro.models.backend import Backend
@@ -33,8 +33,8 @@ Requests = dict[str, list[Request]]
 
 
 @dataclass(frozen=True)
-class Work:
-    """A model and what to ask it: a generation's tasks or, with `judging`, a judge's comparisons."""
+class Workload:
+    """A model and its requests: a generation's tasks or, with `judging`, a judge's comparisons."""
 
     generation: Generation
     build: Callable[[Backend], Requests]
@@ -46,20 +46,22 @@ class Work:
 
 @dataclass(frozen=True)
 class Generator:
+    """Produces raw outputs, and calls the model only for those that are not stored."""
+
     project: Project
     runtime: Runtime
     launcher: str | None = None
     force: bool = False
     """Call the model even where outputs exist."""
 
-    def work_for(self, generation: Generation, shard: Shard | None = None) -> Work:
+    def workload_for(self, generation: Generation, shard: Shard | None = None) -> Workload:
         def build(backend: Backend) -> Requests:
             root, chat = self.project.root, generation.model.chat
             return {name: build_requests(name, task, chat, root, backend) for name, task in generation.tasks.items()}
 
-        return Work(generation, build, shard=shard)
+        return Workload(generation, build, shard=shard)
 
-    def produce(self, work: Work, folder: Path | None) -> StoredOutputs:
+    def produce(self, work: Workload, folder: Path | None) -> StoredOutputs:
         """Put the outputs for `work` into `folder`, or leave them in the cache if that is None."""
         generation_id = identity(work.judging or work.generation)
         here = StoredOutputs.peek(folder) if folder and not self.force else None
@@ -69,16 +71,18 @@ class Generator:
                 _LOG.info("gen:%s is up to date; the model is not called", short_id(generation_id))
                 return here
         cached = cache_folder(self.project, generation_id, work.shard)
-        with exclusively(self.project, cached):
+        with folder_lock(self.project, cached):
             outputs = None if self.force else find_outputs(self.project, generation_id, work.shard)
             if outputs and not outputs.record.errored:
                 _LOG.info("gen:%s is reused from stored outputs; the model is not called", short_id(generation_id))
             else:
                 related = work.related if work.related and not self.force and work.related.is_intact else None
                 outputs = self._call_model(work, generation_id, cached, outputs or related)
-            return place(self.project, outputs, folder) if folder else outputs
+            return copy_into_run(self.project, outputs, folder) if folder else outputs
 
-    def _call_model(self, work: Work, generation_id: str, folder: Path, earlier: StoredOutputs | None) -> StoredOutputs:
+    def _call_model(
+        self, work: Workload, generation_id: str, folder: Path, earlier: StoredOutputs | None
+    ) -> StoredOutputs:
         backend = backends.open_backend(work.generation.model, self.runtime, self.project.root)
         requests = work.build(backend)  # all tasks first, so that a prompt that cannot fit is refused at once
         assigned = {task: _in_shard(asked, work.shard) for task, asked in requests.items()}

@@ -30,7 +30,7 @@ _LAUNCHER = re.compile(r"hydra/launcher=(joblib|submitit|ray)")
 
 
 @contextmanager
-def _borrowed_process(arguments: Sequence[str]) -> Iterator[None]:
+def _isolated_hydra_state(arguments: Sequence[str]) -> Iterator[None]:
     """`hydra.main` takes its arguments from `sys.argv`, exits on errors unless told not to, and takes over logging."""
     root = logging.getLogger()
     handlers, level = root.handlers[:], root.level
@@ -60,7 +60,7 @@ def launch(job: Callable[[DictConfig], object], conf: Path, arguments: Sequence[
     def task(config: DictConfig) -> object:
         return job(config)
 
-    with _borrowed_process(arguments):
+    with _isolated_hydra_state(arguments):
         try:
             hydra.main(config_path=str(conf), config_name="config", version_base="1.3")(task)()
         except (HydraException, OmegaConfBaseException) as error:

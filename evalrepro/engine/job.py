@@ -14,7 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from evalrepro.config.compose import Config
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import find_outputs
-from evalrepro.engine.experiment import carry_out, declare
+from evalrepro.engine.experiment import run_experiment, write_declaration
 from evalrepro.engine.generate import Generator
 from evalrepro.errors import InputError
 from evalrepro.files.atomic import write_atomic
@@ -27,7 +27,7 @@ from evalrepro.runs.store.records import DECLARATION, Shard
 _NOT_THE_EXPERIMENT = ("name", "shard", "shards")
 
 
-class Receipt(msgspec.Struct, kw_only=True):
+class JobResult(msgspec.Struct, kw_only=True):
     """What a job did. It is left in a file, since Hydra gives the results of jobs to no caller."""
 
     overrides: list[str]
@@ -37,7 +37,7 @@ class Receipt(msgspec.Struct, kw_only=True):
     """How many items have a failed request."""
     failure: Unreadable | None = None
 
-    def take_scores(self, scored: ScoredRun) -> None:
+    def add_scores(self, scored: ScoredRun) -> None:
         """As they are stored, which for a run with failed requests is a lower bound."""
         for result in scored.results:
             score = scored.score(result)
@@ -56,40 +56,44 @@ def experiment_overrides(overrides: Sequence[str]) -> list[str]:
 
 @dataclass
 class Job:
+    """The function that Hydra calls for each job."""
+
     resolver: Resolver
-    receipts: Path
+    results_folder: Path
     keeps_shards: bool
     """Each shard is copied into its job's folder, to be merged by hand."""
 
     def __call__(self, config: DictConfig) -> float | None:
         """Returns the last score, which is a suite's top average, for a sweeper that optimises."""
         hydra = HydraConfig.get()
-        receipt = Receipt(overrides=list(hydra.overrides.task), folder=hydra.runtime.output_dir)
+        outcome = JobResult(overrides=list(hydra.overrides.task), folder=hydra.runtime.output_dir)
         try:
             values: Any = OmegaConf.to_container(config, resolve=True)
-            self._run(Config(values, self.resolver.tree), receipt, hydra.runtime.choices.get("hydra/launcher"))
+            self._run(Config(values, self.resolver.tree), outcome, hydra.runtime.choices.get("hydra/launcher"))
         except InputError as error:
-            receipt.failure = Unreadable.of(error)
+            outcome.failure = Unreadable.of(error)
         number = 0 if OmegaConf.is_missing(hydra.job, "num") else hydra.job.num
-        write_atomic(self.receipts / f"{number}.json", msgspec.json.encode(receipt))
-        return receipt.scores[-1].recomputed if receipt.scores else None
+        write_atomic(self.results_folder / f"{number}.json", msgspec.json.encode(outcome))
+        return outcome.scores[-1].recomputed if outcome.scores else None
 
-    def _run(self, config: Config, receipt: Receipt, launcher: str | None) -> None:
+    def _run(self, config: Config, outcome: JobResult, launcher: str | None) -> None:
         top, project = run_config(config), self.resolver.project
         contract = self.resolver.contract(config)
-        generator, overrides = Generator(project, contract.runtime, launcher), experiment_overrides(receipt.overrides)
+        generator, overrides = Generator(project, contract.runtime, launcher), experiment_overrides(outcome.overrides)
         if top.shard is not None:
-            self._run_shard(contract, Shard(top.shard, top.shards), generator, receipt)
+            self._run_shard(contract, Shard(top.shard, top.shards), generator, outcome)
             return
-        folder = project.results / top.name if top.name else Path(receipt.folder)
-        receipt.folder = str(folder)
-        receipt.take_scores(carry_out(contract, overrides, folder, generator))
+        folder = project.results / top.name if top.name else Path(outcome.folder)
+        outcome.folder = str(folder)
+        outcome.add_scores(run_experiment(contract, overrides, folder, generator))
 
-    def _run_shard(self, contract: Contract, shard: Shard, generator: Generator, receipt: Receipt) -> None:
+    def _run_shard(self, contract: Contract, shard: Shard, generator: Generator, outcome: JobResult) -> None:
         whole = find_outputs(generator.project, contract.generation.id)
         if whole and not whole.record.errored and not self.keeps_shards:
             return
-        folder = Path(receipt.folder) if self.keeps_shards else None
-        receipt.errored = generator.produce(generator.work_for(contract.generation, shard), folder).record.errored
+        folder = Path(outcome.folder) if self.keeps_shards else None
+        outcome.errored = generator.produce(generator.workload_for(contract.generation, shard), folder).record.errored
         if folder:
-            declare(folder / DECLARATION, Experiment(overrides=tuple(experiment_overrides(receipt.overrides))))
+            write_declaration(
+                folder / DECLARATION, Experiment(overrides=tuple(experiment_overrides(outcome.overrides)))
+            )

@@ -8,7 +8,7 @@ from pathlib import Path
 from evalrepro.contract.contract import Contract, Generation, Judge
 from evalrepro.contract.spec import identity
 from evalrepro.contract.task import Decoding
-from evalrepro.engine.generate import Generator, Requests, Work
+from evalrepro.engine.generate import Generator, Requests, Workload
 from evalrepro.errors import InputError, at
 from evalrepro.guards.templates import render
 from evalrepro.models.requests import Request, Tokenizing
@@ -82,5 +82,5 @@ def judge_folder(folder: Path, contract: Contract, generator: Generator) -> Stor
     judging = Judging(judge, answers.record.outputs_digest, baseline.record.outputs_digest)
     before = StoredOutputs.peek(folder / JUDGE)
     same_judge = before and before.record.judging and identity(before.record.judging.judge) == identity(judge)
-    work = Work(Generation(judge.model, {}), build, judging, related=before if same_judge else None)
+    work = Workload(Generation(judge.model, {}), build, judging, related=before if same_judge else None)
     return generator.produce(work, folder / JUDGE)

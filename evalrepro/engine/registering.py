@@ -12,8 +12,8 @@ from evalrepro.config.compose import compose
 from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.spec import differences
-from evalrepro.engine.cache import cache_folder, exclusively, place
-from evalrepro.engine.experiment import carry_out, declare, join_shards, score_folder
+from evalrepro.engine.cache import cache_folder, copy_into_run, folder_lock
+from evalrepro.engine.experiment import join_shards, run_experiment, score_folder, write_declaration
 from evalrepro.engine.generate import Generator
 from evalrepro.errors import InputError, at
 from evalrepro.project.dvc import track
@@ -28,7 +28,7 @@ from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.records import BASELINE, DECLARATION, JUDGE, SOURCE
 
 
-def _declared(project: Project, outputs: StoredOutputs) -> tuple[Experiment, Contract]:
+def _recompose(project: Project, outputs: StoredOutputs) -> tuple[Experiment, Contract]:
     """What the folder's overrides compose to now, which must still be what its outputs were made under."""
     path = outputs.folder / DECLARATION
     if not path.is_file():
@@ -53,28 +53,28 @@ def register_run(project: Project, folder: Path, name: str, why: str) -> Locked:
     entry, outputs = _new_entry(project, name), StoredOutputs.open(folder)
     if outputs.record.shard:
         raise InputError("this is only one shard", at(folder), "join the shards with `evalrepro merge` first")
-    experiment, contract = _declared(project, outputs)
+    experiment, contract = _recompose(project, outputs)
     parts = {
         part: StoredOutputs.open(folder / part) for part in ("", *([BASELINE, JUDGE] if contract.baseline else []))
     }
     for stored in parts.values():
         stored.require_intact()
-    with exclusively(project, project.results / name):
+    with folder_lock(project, project.results / name):
         for part, stored in parts.items():
-            place(project, stored, project.results / name / part)
+            copy_into_run(project, stored, project.results / name / part)
         score_folder(project.results / name, contract.scoring)
     (project.results / name / DECLARATION).unlink(missing_ok=True)
-    declare(entry, structs.replace(experiment, why=why))
+    write_declaration(entry, structs.replace(experiment, why=why))
     return lock_registry(project, revisions=locked_revisions([contract]))
 
 
 def merge_folders(project: Project, folders: Sequence[Path], target: Path) -> ScoredRun:
     """Join shards into a whole run in `target`, and score it."""
     parts = [StoredOutputs.open(folder) for folder in folders]
-    experiment, contract = _declared(project, parts[0])
+    experiment, contract = _recompose(project, parts[0])
     join_shards(project, parts)
-    place(project, StoredOutputs.open(cache_folder(project, contract.generation.id)), target)
-    return carry_out(contract, experiment.overrides, target, Generator(project, contract.runtime))
+    copy_into_run(project, StoredOutputs.open(cache_folder(project, contract.generation.id)), target)
+    return run_experiment(contract, experiment.overrides, target, Generator(project, contract.runtime))
 
 
 def import_run(project: Project, path: Path, name: str, why: str, version: int, options: ReadOptions) -> Locked:
@@ -87,7 +87,7 @@ def import_run(project: Project, path: Path, name: str, why: str, version: int, 
         if not was_there:
             shutil.rmtree(folder, ignore_errors=True)
         raise
-    declare(entry, Experiment(version=version, why=why, imported=True))
+    write_declaration(entry, Experiment(version=version, why=why, imported=True))
     locked = lock_registry(project)
     track(project, [folder / SOURCE])
     return locked

@@ -92,7 +92,9 @@ class ReplayReport(Report, kw_only=True):
 
 
 @dataclass(frozen=True)
-class _Pair:
+class _Replayed:
+    """A stored reply beside the model's new one."""
+
     item: Item
     stored: Reply
     again: Reply
@@ -110,14 +112,14 @@ def _sample(run: Run, count: int, seed: int) -> list[tuple[TaskRun, list[Item]]]
     return sample
 
 
-def _distance(pair: _Pair) -> float | None:
+def _distance(pair: _Replayed) -> float | None:
     stored, again = pair.stored.logprobs, pair.again.logprobs
     if stored is None or again is None or len(stored) != len(again):
         return None
     return max(abs(a - b) for a, b in zip(stored, again, strict=True))
 
 
-def _problem(pair: _Pair, task: TaskRun, tolerance: float) -> str | None:
+def _problem(pair: _Replayed, task: TaskRun, tolerance: float) -> str | None:
     if pair.prompt != pair.item.prompt:
         return f"the contract gives the prompt {quoted(pair.prompt)}, but {quoted(pair.item.prompt)} is stored"
     if pair.again.logprobs is not None:
@@ -137,7 +139,7 @@ def _rounded(reply: Reply) -> list[float]:
     return [round(value, 4) for value in reply.logprobs or ()]
 
 
-def _ask(backend: backends.Backend, task: TaskRun, items: list[Item], requests: list[Request]) -> Iterator[_Pair]:
+def _ask(backend: backends.Backend, task: TaskRun, items: list[Item], requests: list[Request]) -> Iterator[_Replayed]:
     backend.begin_task(task.name, requests)
     by_id = {item.id: item for item in items}
     asked = [r for r in requests if r.item.id in by_id and r.repeat < len(by_id[r.item.id].replies)]
@@ -148,10 +150,10 @@ def _ask(backend: backends.Backend, task: TaskRun, items: list[Item], requests: 
                 f"the model could not be asked for item {item.id}: {response.reply.error}", fix="try again"
             )
         if item.replies[request.repeat].error is None:
-            yield _Pair(item, item.replies[request.repeat], response.reply, request.item.prompt)
+            yield _Replayed(item, item.replies[request.repeat], response.reply, request.item.prompt)
 
 
-def _replay_task(report: ReplayReport, task: TaskRun, items: list[Item], pairs: list[_Pair]) -> Iterator[Seen]:
+def _replay_task(report: ReplayReport, task: TaskRun, items: list[Item], pairs: list[_Replayed]) -> Iterator[Seen]:
     assert report.tolerance is not None
     report.replayed += len({pair.item.id for pair in pairs})
     distances = [distance for pair in pairs if (distance := _distance(pair)) is not None]
@@ -211,13 +213,13 @@ def replay(
             report.tolerance = loaded.thresholds(REPLAY_MISMATCH)[default] if tolerance is None else tolerance
             _replay(report, opened, model, Runtime(device=device, fast=False), items, seed)
             report.notes.append(_summary(report, model))
-        _withdraw_disproved(report)
+        _mark_mismatches_unchecked(report)
         loaded.waive(report)
     checker.conclude()
     return report
 
 
-def _withdraw_disproved(report: ReplayReport) -> None:
+def _mark_mismatches_unchecked(report: ReplayReport) -> None:
     disproved = {finding.task for finding in report.findings if finding.rule == REPLAY_MISMATCH.name}
     for score in report.scores:
         if disproved and (score.task in disproved or score.is_average) and score.status is not Status.DIFFERS:

@@ -17,10 +17,10 @@ from evalrepro.config.overrides import expand_sweep, is_for_hydra, normalize
 from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import find_outputs
-from evalrepro.engine.experiment import cached_shards, carry_out, join_shards
+from evalrepro.engine.experiment import cached_shards, join_shards, run_experiment
 from evalrepro.engine.generate import Generator
 from evalrepro.engine.hydra_app import launch, write_snapshot
-from evalrepro.engine.job import Job, Receipt, experiment_overrides
+from evalrepro.engine.job import Job, JobResult, experiment_overrides
 from evalrepro.errors import InputError, shown_path
 from evalrepro.findings.report import Unreadable
 from evalrepro.project.layout import Project
@@ -32,18 +32,18 @@ _LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedJob:
     overrides: list[str]
     top: RunConfig
     contract: Contract
 
 
-def _plan(resolver: Resolver, overrides: Sequence[str], multirun: bool) -> list[Planned]:
+def _plan(resolver: Resolver, overrides: Sequence[str], multirun: bool) -> list[PlannedJob]:
     planned, validated = [], set()
     for job in expand_sweep(overrides, resolver.tree) if multirun else [[o for o in overrides if not is_for_hydra(o)]]:
         config = compose(resolver.tree, job, resolvers=True)
         contract = resolver.contract(config)
-        planned.append(Planned(job, run_config(config), contract))
+        planned.append(PlannedJob(job, run_config(config), contract))
         for name, task in contract.generation.tasks.items():
             if (key := msgspec.json.encode(task)) not in validated:
                 validated.add(key)
@@ -59,7 +59,7 @@ def _plan(resolver: Resolver, overrides: Sequence[str], multirun: bool) -> list[
     return planned
 
 
-def _sweeps_by_itself(resolver: Resolver, overrides: Sequence[str]) -> bool:
+def _uses_custom_sweeper(resolver: Resolver, overrides: Sequence[str]) -> bool:
     """Whether a sweeper's own settings decide the jobs, which then cannot be listed beforehand."""
     primary = resolver.tree["config"]
     chosen = [f"{key}/{value}" for key, _, value in (text.lstrip("+").partition("=") for text in overrides)]
@@ -68,12 +68,14 @@ def _sweeps_by_itself(resolver: Resolver, overrides: Sequence[str]) -> bool:
     return any("sweeper" in text for text in mentions)
 
 
-def run_sweep(project: Project, typed: Sequence[str], multirun: bool, hydra_flags: Sequence[str] = ()) -> list[Receipt]:
+def run_sweep(
+    project: Project, typed: Sequence[str], multirun: bool, hydra_flags: Sequence[str] = ()
+) -> list[JobResult]:
     """Run what the overrides describe. With `hydra_flags`, such as `--cfg job`, Hydra only prints."""
     locks = read_locks(project)
     resolver = Resolver(project, may_fetch=True, revisions=locked_revisions(locks.values()))
     overrides = [normalize(text, resolver.tree) for text in typed]
-    unplanned = hydra_flags or (multirun and _sweeps_by_itself(resolver, overrides))
+    unplanned = hydra_flags or (multirun and _uses_custom_sweeper(resolver, overrides))
     planned = [] if unplanned else _plan(resolver, overrides, multirun)
     for job in planned:
         if (lock := locks.get(job.top.name or "")) and lock.ids != Lock.of(lock.name, lock.version, job.contract).ids:
@@ -93,38 +95,40 @@ def run_sweep(project: Project, typed: Sequence[str], multirun: bool, hydra_flag
     try:
         write_snapshot(resolver.tree, overrides, settings, scratch / "conf")
         flags = hydra_flags or (["--multirun"] if multirun or sharded else [])
-        crash = launch(Job(resolver, scratch / "receipts", not sharded), scratch / "conf", [*flags, *overrides])
-        paths = sorted((scratch / "receipts").glob("*.json"), key=lambda path: int(path.stem))
-        receipts = [msgspec.json.decode(path.read_bytes(), type=Receipt) for path in paths]
+        crash = launch(Job(resolver, scratch / "job_results", not sharded), scratch / "conf", [*flags, *overrides])
+        paths = sorted((scratch / "job_results").glob("*.json"), key=lambda path: int(path.stem))
+        job_results = [msgspec.json.decode(path.read_bytes(), type=JobResult) for path in paths]
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     if sharded:
-        merged = Path(receipts[0].folder).parent if receipts else project.root / "multirun" / stamp
-        failed = [receipt for receipt in receipts if receipt.failure]
+        merged = Path(job_results[0].folder).parent if job_results else project.root / "multirun" / stamp
+        failed = [outcome for outcome in job_results if outcome.failure]
         return failed + [_merge(project, job, merged / f"merged-{index}") for index, job in enumerate(sharded)]
-    return receipts + _lost(planned, receipts, crash)
+    return job_results + _results_of_lost_jobs(planned, job_results, crash)
 
 
-def _lost(planned: Sequence[Planned], receipts: Sequence[Receipt], crash: str | None) -> list[Receipt]:
-    """A receipt for each job that left none, as when its worker was killed."""
-    done = [experiment_overrides(receipt.overrides) for receipt in receipts]
+def _results_of_lost_jobs(
+    planned: Sequence[PlannedJob], job_results: Sequence[JobResult], crash: str | None
+) -> list[JobResult]:
+    """A failure for each job that left none, as when its worker was killed."""
+    done = [experiment_overrides(outcome.overrides) for outcome in job_results]
     lost = [job.overrides for job in planned if experiment_overrides(job.overrides) not in done]
     failure = Unreadable(
         message=f"the job did not finish: {crash or 'its launcher gave no reason'}",
         fix="run the same command again; only what is missing is done",
     )
-    return [Receipt(overrides=job, folder="", failure=failure) for job in lost or ([[]] if crash else [])]
+    return [JobResult(overrides=job, folder="", failure=failure) for job in lost or ([[]] if crash else [])]
 
 
-def _merge(project: Project, job: Planned, unnamed: Path) -> Receipt:
+def _merge(project: Project, job: PlannedJob, unnamed: Path) -> JobResult:
     folder = project.results / job.top.name if job.top.name else unnamed
-    receipt, generation_id = Receipt(overrides=job.overrides, folder=str(folder)), job.contract.generation.id
+    outcome, generation_id = JobResult(overrides=job.overrides, folder=str(folder)), job.contract.generation.id
     try:
         whole = find_outputs(project, generation_id)
         if whole is None or whole.record.errored:
             join_shards(project, cached_shards(project, generation_id, job.top.shards))
         generator = Generator(project, job.contract.runtime)
-        receipt.take_scores(carry_out(job.contract, experiment_overrides(job.overrides), folder, generator))
+        outcome.add_scores(run_experiment(job.contract, experiment_overrides(job.overrides), folder, generator))
     except InputError as error:
-        receipt.failure = Unreadable.of(error)
-    return receipt
+        outcome.failure = Unreadable.of(error)
+    return outcome

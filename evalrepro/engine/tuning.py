@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from evalrepro.config.resolving import Resolving
 from evalrepro.config.weights import locked_revisions
-from evalrepro.engine.cache import exclusively
+from evalrepro.engine.cache import folder_lock
 from evalrepro.errors import InputError, at, require, suggest
 from evalrepro.files.digests import digest_of_bytes
 from evalrepro.models.library import KEYS, PROMPTS, RECORD, LibraryRecord
@@ -23,7 +23,7 @@ def tune_library(
         raise InputError(f"no library is declared as `{name}`", fix=fix)
     folder = project.root / folder_of(name)
     resolving = Resolving(project.root, may_fetch=True, locked_revisions=locked_revisions(read_locks(project).values()))
-    with exclusively(project, folder):
+    with folder_lock(project, folder):
         library = open_library(name, project.config_tree(), resolving, update=update)
         if library.record and library.is_tuned and not force:
             _require_intact(project, library, library.record)

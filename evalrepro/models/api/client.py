@@ -62,11 +62,11 @@ class Client:
         try:
             reply = create(model=self._server.model, **body)
         except openai.APIStatusError as error:
-            said = self.without_key(" ".join(str(error.message).split()))[:300]
+            detail = self.without_key(" ".join(str(error.message).split()))[:300]
             if error.status_code in _FATAL and not self.usage:
                 fix = _FATAL[error.status_code].format(variable=self._server.api_key_env)
-                raise InputError(f"the server refused `{self._server.model}`: {said}", fix=fix) from None
-            raise RequestError(f"HTTP {error.status_code}: {said}", error.status_code) from None
+                raise InputError(f"the server refused `{self._server.model}`: {detail}", fix=fix) from None
+            raise RequestError(f"HTTP {error.status_code}: {detail}", error.status_code) from None
         except openai.APITimeoutError:
             raise RequestError(f"no reply within {self._server.timeout:g} s") from None
         except openai.OpenAIError as error:
@@ -78,10 +78,10 @@ class Client:
         choices = answer.get("choices")
         if not (isinstance(choices, list) and choices and isinstance(choices[0], dict)):
             raise RequestError("the reply holds no choices")
-        self._note(answer)
+        self._record_usage(answer)
         return dict(answer)
 
-    def _note(self, answer: dict[str, Any]) -> None:
+    def _record_usage(self, answer: dict[str, Any]) -> None:
         with self._lock:
             self.usage["requests"] += 1
             self.usage.update({name: tokens_used(answer, name) or 0 for name in ("prompt_tokens", "completion_tokens")})

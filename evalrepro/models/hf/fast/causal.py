@@ -31,9 +31,8 @@ class FastCausalPath:
     @torch.inference_mode()
     def score(self, jobs: Sequence[LikelihoodJob], batch_size: int) -> Iterator[Sequence[LikelihoodJob]]:
         tree = TokenTree()
-        asked: dict[int, list[tuple[LikelihoodJob, int]]] = defaultdict(
-            list
-        )  # the tokens that each node should predict
+        # The tokens that each node should predict.
+        asked: dict[int, list[tuple[LikelihoodJob, int]]] = defaultdict(list)
         ending: dict[int, list[LikelihoodJob]] = defaultdict(list)
         for job in sorted(jobs, key=lambda job: job.inputs):
             nodes = tree.add(job.inputs)[len(job.context) - 1 :]
