@@ -11,6 +11,7 @@ from pathlib import Path
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import write_atomic
+from evalrepro.files.markdown import is_rule, outside_code, split_row
 from evalrepro.files.text import read_bytes
 from evalrepro.findings.rule import Seen
 from evalrepro.findings.wording import quoted
@@ -24,10 +25,7 @@ from evalrepro.tables.table import Table
 _WORD = "evalrepro-table"
 _END = f"<!-- /{_WORD} -->"
 _MARKER = re.compile(rf"\s*<!--\s*(/?){_WORD}\b:?(.*?)-->\s*")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)\s*")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
 _DECORATION = re.compile(r"[\\*_]")
-_ALIGNMENT = re.compile(r"[-:|\s]*")
 _SYNC = "undo the edit, or correct the table's own file; then run `evalrepro table --sync`"
 
 
@@ -62,12 +60,8 @@ def _markers(lines: list[str]) -> Iterator[tuple[int, bool, str]]:
     """Each marker's line, whether it closes, and the table that it names. One in a code block is an example."""
     if not any(_WORD in line for line in lines):
         return
-    fence = ""
-    for number, line in enumerate(lines, 1):
-        if found := _FENCE.fullmatch(line):
-            closes = fence and found[1].startswith(fence) and not found[2].strip()
-            fence = "" if closes else fence or found[1]
-        elif not fence and (found := _MARKER.fullmatch(line)):
+    for number, line in outside_code(lines):
+        if found := _MARKER.fullmatch(line):
             yield number, bool(found[1]), found[2].strip()
 
 
@@ -96,13 +90,13 @@ def _content(lines: Iterable[str], first: int = 1) -> list[tuple[int, list[str]]
     rows: list[tuple[int, list[str]]] = []
     in_text = False
     for number, line in enumerate(lines, first):
-        if _ALIGNMENT.fullmatch(line):
+        if is_rule(line) or not line.strip():
             continue
-        cells = [" ".join(_DECORATION.sub("", cell).split()) for cell in _CELL_BORDER.split(line.strip())]
+        cells = [" ".join(_DECORATION.sub("", cell).split()) for cell in split_row(line)]
         if in_text and len(cells) == 1:
             rows[-1][1][0] += f" {cells[0]}"
         else:
-            rows.append((number, cells[1:-1] if len(cells) > 2 and not cells[0] + cells[-1] else cells))
+            rows.append((number, cells))
         in_text = len(cells) == 1
     return rows
 

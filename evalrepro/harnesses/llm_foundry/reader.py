@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalrepro.errors import InputError, Location, at, shown_path
+from evalrepro.files.markdown import markdown_tables
 from evalrepro.files.text import iter_text_lines
 from evalrepro.harnesses.llm_foundry.files import (
     GAUNTLET_METRIC,
@@ -43,17 +44,11 @@ class _Line(NamedTuple):
 
 def _lines(path: Path) -> Iterator[_Line]:
     """The rows of a file's Markdown tables."""
-    header: list[str] = []
-    for number, line in enumerate(iter_text_lines(path), 1):
-        cells = [cell.strip() for cell in line.strip().removeprefix("|").removesuffix("|").split("|")]
-        if not line.startswith("|"):
-            header = []
-        elif not header:
-            header = cells
-        elif len(cells) != len(header):
-            raise InputError("the row does not have its table's columns", at(path, number), "copy the file again")
-        elif not all(re.fullmatch(":?-+:?", cell) for cell in cells):
-            yield _Line(dict(zip(header, cells, strict=True)), at(path, number))
+    for table in markdown_tables(enumerate(iter_text_lines(path), 1)):
+        for line, cells in table.rows:
+            if len(cells) != len(table.header.cells):
+                raise InputError("the row does not have its table's columns", at(path, line), "copy the file again")
+            yield _Line(dict(zip(table.header.cells, cells, strict=True)), at(path, line))
 
 
 def _beside(path: Path, pattern: re.Pattern[bytes], suffixes: tuple[str, ...]) -> list[Path]:
