@@ -62,7 +62,7 @@ def _outs(stage: object, folder: str, pinned_in: str) -> Iterator[Pin]:
 
 
 def read_pins(root: Path, dvc_files: Iterable[str]) -> list[Pin]:
-    """Of the outputs of the pipeline in `root`, and of those `.dvc` files. `dvc.lock` also keeps removed stages."""
+    """The pins of the pipeline in `root`, and of those `.dvc` files. `dvc.lock` also keeps removed stages."""
     declared, pins = _mapping(_document(root / "dvc.yaml").get("stages")), list[Pin]()
     for name, stage in _mapping(_document(root / "dvc.lock").get("stages")).items():
         if definition := _mapping(declared.get(str(name).partition("@")[0])):
@@ -121,7 +121,7 @@ class Objects:
         return [path for path in layouts if path.is_file()]
 
     def find(self, md5: str) -> Path | None:
-        """An object whose bytes give its name."""
+        """The path of an intact object with this MD5."""
         return next((path for path in self._copies(md5) if file_matches(path, md5.removesuffix(".dir"))), None)
 
     def is_damaged(self, md5: str) -> bool:
@@ -139,7 +139,7 @@ class Objects:
         except (ValueError, LookupError, TypeError):
             raise InputError("this is not DVC's listing of a folder", at(listing), "run `dvc commit` again") from None
 
-    def departures(self, pin: Pin) -> list[str]:
+    def changed_files(self, pin: Pin) -> list[str]:
         """The pinned files that are in the project with other bytes. One that is not pulled does not count."""
         if (files := self.files_of(pin)) is None:
             folder = self.project_root / pin.path

@@ -35,7 +35,7 @@ class Snapshot:
         weakref.finalize(self, shutil.rmtree, self.project.root, ignore_errors=True)
 
     def unpack(self, names: Iterable[str]) -> None:
-        """Those of the files that the commit has."""
+        """Unpack the named files, passing over those that the commit lacks."""
         new = [name for name in names if name in self.files and name not in self._unpacked]
         self._git.write_blobs([(self.files[name], inside(self.project.root, name)) for name in new])
         self._unpacked.update(new)
@@ -66,7 +66,7 @@ class Snapshot:
         return read_pins(self.project.root, dvc_files)
 
     def run(self, name: str) -> Run:
-        """Where its raw outputs are neither in git nor in DVC's cache, it has only its claims."""
+        """The named run. Where its raw outputs are neither in git nor in DVC's cache, it has only its claims."""
         with self.naming_files():
             if name not in self.results:
                 raise InputError(f"{self.label} has no results of `{name}`", fix=suggest(name, self.results))
@@ -80,7 +80,7 @@ class Snapshot:
     def _restore(self, pin: Pin) -> str | None:
         """Copy in bytes that give the pin, from the working tree or DVC. Returns why that could not be done."""
         files, live = self._cache.files_of(pin), self._live.root / pin.path
-        if files is None and live.is_dir() and not self._cache.departures(pin):
+        if files is None and live.is_dir() and not self._cache.changed_files(pin):
             shutil.copytree(live, inside(self.project.root, pin.path), dirs_exist_ok=True)
             return None
         sources = {name: self._source(name, md5) for name, md5 in (files or {}).items()}

@@ -75,7 +75,7 @@ class Base:
         }
 
     def settings(self) -> Settings:
-        """Empty where they cannot be read, so that all of the branch's are shown."""
+        """The base's settings. Empty where they cannot be read, so that all of the branch's are shown."""
         with suppress(InputError):
             return load_settings(self.snapshot.project.settings_path)
         return Settings()
@@ -100,19 +100,19 @@ def check_coverage(project: Project, base: Base, report: AuditReport) -> None:
         if scores in base.snapshot.files and not (project.root / scores).is_file():
             report.checks_ended.append(f"the scores of `{name}` are removed")
     if report.tables:
-        report.checks_ended += _in_tables(project, base)
+        report.checks_ended += _checks_ended_in_tables(project, base)
     _check_markers(project, base, report)
 
 
-def _in_tables(project: Project, base: Base) -> Iterator[str]:
+def _checks_ended_in_tables(project: Project, base: Base) -> Iterator[str]:
     with suppress(InputError):  # verifying the tree has reported it, or the branch is what repairs it
         old, new = registered_tables(base.snapshot.project), registered_tables(project)
         for name in sorted(old.keys() & new.keys()):
             with suppress(InputError):
-                yield from _in_table(open_table(old[name]), open_table(new[name]))
+                yield from _checks_ended_in_table(open_table(old[name]), open_table(new[name]))
 
 
-def _in_table(old: Table, new: Table) -> Iterator[str]:
+def _checks_ended_in_table(old: Table, new: Table) -> Iterator[str]:
     had_run = {(cell.row, cell.column) for cell in old.cells if cell.run}
     was_cited = {cell.key for cell in old.cells if not cell.run}
     loose = [

@@ -35,7 +35,7 @@ def _with_parents(path: str) -> list[str]:
 
 
 def check_pins(project: Project, locks: Mapping[str, Lock], report: Report) -> None:
-    """Those of the experiments' results and data. The pins of the user's other stages are not ours to judge."""
+    """Check DVC's pins of the experiments' results and data, and not those of the user's other stages."""
     inputs = {part for lock in locks.values() for path in pinned_files(lock.contract) for part in _with_parents(path)}
     beside_results = (path.relative_to(project.root).as_posix() for path in project.results.glob("*/*.dvc"))
     dvc_files = [name for name in (f"{path}.dvc" for path in sorted(inputs)) if (project.root / name).is_file()]
@@ -46,14 +46,14 @@ def check_pins(project: Project, locks: Mapping[str, Lock], report: Report) -> N
         name = parts[1] if parts[0] == "results" and len(parts) > 1 and parts[1] in locks else None
         if name or pin.path in inputs:
             pinned.add(name)
-            record(report, checksum_mismatch, _departures(pin, objects, reported), name)
+            record(report, checksum_mismatch, _pin_mismatches(pin, objects, reported), name)
     if unpinned := [name for name in locks if name not in pinned and (project.results / name).is_dir()]:
         reason = f"DVC has no pins for the results of {listed(unpinned)}; `dvc repro` makes them"
         record(report, checksum_mismatch, [Skipped(reason)], None)
 
 
-def _departures(pin: Pin, objects: Objects, reported: set[str]) -> Iterator[Seen]:
-    for name in objects.departures(pin):
+def _pin_mismatches(pin: Pin, objects: Objects, reported: set[str]) -> Iterator[Seen]:
+    for name in objects.changed_files(pin):
         place = at(objects.project_root / name)
         if place.path not in reported:
             damage = ["its copy in DVC's cache is damaged too: delete that first"] * objects.is_damaged(pin.md5)
@@ -90,7 +90,7 @@ def check_version(change: ExperimentChange, entry: Entry, old_why: str) -> Itera
 
 
 def replaced_results(folder: Path) -> Seen:
-    """Removing the declaration must not free a name from its version."""
+    """The finding for new results under the name of an experiment that was removed."""
     return Seen(
         f"`{folder.name}` is no longer registered, but a table shows other results under its name",
         "register it again with a raised `version` and a `why`; or give the new results another name",

@@ -14,7 +14,7 @@ from evalrepro.findings.settings import Settings
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.scoring.averages import ScoreKey
 
-_STILL = 1e-4
+_RELATIVE_TOLERANCE = 1e-4
 """Another batch size or device moves a likelihood by less."""
 
 
@@ -28,11 +28,15 @@ class Movement:
 
 
 def has_moved(move: Move) -> bool:
-    return move.a is not None and move.b is not None and not math.isclose(move.a, move.b, rel_tol=_STILL, abs_tol=1e-9)
+    return (
+        move.a is not None
+        and move.b is not None
+        and not math.isclose(move.a, move.b, rel_tol=_RELATIVE_TOLERANCE, abs_tol=1e-9)
+    )
 
 
 def figures(scores: Iterable[Score]) -> dict[ScoreKey, float]:
-    """As recomputed, or failing that as claimed."""
+    """Each score's recomputed value, or its claimed one where it was not recomputed."""
     return {
         ScoreKey(score.task, score.metric, score.parser, score.split): value
         for score in scores
@@ -54,12 +58,12 @@ def movement(old: ScoredRun, new: ScoredRun, settings: Settings) -> Movement:
     for gap in compared.gaps:
         a.pop(ScoreKey(gap.task, gap.metric, gap.parser_a, gap.split), None)
         b.pop(ScoreKey(gap.task_b, gap.metric_b, gap.parser_b, gap.split), None)
-    unexplained = next(filter(None, map(_lacks_outputs, (old, new))), None)
+    unexplained = next(filter(None, map(_why_outputs_are_unusable, (old, new))), None)
     moves = [Move(score=label(gap), a=gap.a, b=gap.b, why=None if unexplained else _why(gap)) for gap in compared.gaps]
     return Movement(moves + plain_moves(a, b), [] if unexplained else compared.gaps, compared.findings, unexplained)
 
 
-def _lacks_outputs(scored: ScoredRun) -> str | None:
+def _why_outputs_are_unusable(scored: ScoredRun) -> str | None:
     if any(defect.rule == "checksum-mismatch" for defect in scored.run.defects):
         return f"the evidence of {scored.run.name} does not match its checksums"
     reasons: Sequence[str | None] = [task.absent for task in scored.run.tasks] or [r.reason for r in scored.results]
