@@ -73,7 +73,7 @@ class Checker:
         self._whole_registry: Project | None = None
         self._metrics_seen: set[str] = set()
         self._checked: dict[RunRef, list[RunSummary]] = {}
-        self._behind_tables: Checker | None = None
+        self._for_tables: Checker | None = None
         self._registries: dict[Project, RegistryCheck] = {}
         with self.noting_unreadable():
             self.validate()
@@ -161,8 +161,8 @@ class Checker:
             self.validate()
             self._check_tables()
         self._refuse_unknown_metrics()
-        behind = self._behind_tables.summaries if self._behind_tables else []
-        QueryDraws.of([*self.summaries, *behind]).settle(report)
+        for_tables = self._for_tables.summaries if self._for_tables else []
+        QueryDraws.of([*self.summaries, *for_tables]).settle(report)
         if self._whole_registry:
             settings = self.settings_for(self._whole_registry.root)
             self._used_waivers |= settings.waive(report)
@@ -255,23 +255,23 @@ class Checker:
                 part, settings = Report(), self.settings_for(path)
                 PendingTables(part, {path: copies}).check(self._scores_of, self.metrics)
                 self.add(part, settings)
-        if behind := self._behind_tables:
-            ours, theirs = self.report, behind.report
+        if for_tables := self._for_tables:
+            ours, theirs = self.report, for_tables.report
             ours.findings += [each for each in theirs.findings if each not in ours.findings]
             ours.not_checked += [each for each in theirs.not_checked if each not in ours.not_checked]
             ours.waived += [each for each in theirs.waived if each not in ours.waived]
             ours.unreadable += [each for each in theirs.unreadable if each not in ours.unreadable]
-            self._used_waivers |= behind._used_waivers
+            self._used_waivers |= for_tables._used_waivers
 
     def _scores_of(self, table: Table, reference: str) -> list[RunScore]:
         """A run that only a table names is checked apart: its findings count, but not the scores that no cell shows."""
         ref = run_of_cell(table.path, reference)
         summaries = None if self.metrics else self._checked.get(ref.resolved())
         if not summaries:
-            self._behind_tables = self._behind_tables or Checker(
+            self._for_tables = self._for_tables or Checker(
                 Report(), settings=self._settings_file, options=self.options, observer=self.observer
             )
-            summaries = self._behind_tables._summaries_at(ref)
+            summaries = self._for_tables._summaries_at(ref)
         return [score for summary in summaries for score in run_scores(summary)]
 
     def _summaries_at(self, ref: RunRef) -> list[RunSummary]:

@@ -49,7 +49,7 @@ def check_run(
     try:
         scored = recompute(run, metrics)
         if not is_current or any(defect.rule == "stale-lock" for defect in run.defects):
-            _withhold(scored)
+            _mark_unchecked(scored)
         report.scores += [scored.score(result) for result in scored.results]
         if not run.claims:
             report.notes.append(f"{run.name} was never scored; `evalrepro rescore` can score its outputs")
@@ -66,7 +66,7 @@ def record_defects(run: Run, report: Report) -> None:
         record(report, all_rules()[defect.rule], [seen], run.name)
 
 
-def _withhold(scored: ScoredRun) -> None:
+def _mark_unchecked(scored: ScoredRun) -> None:
     for result in scored.results:
         if result.status in (Status.REPRODUCED, Status.CONSISTENT):
             result.status, result.reason = Status.UNCHECKED, "the results are not of the experiment as now declared"

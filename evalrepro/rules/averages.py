@@ -109,7 +109,7 @@ def shot_count_drift(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """
     for result in _averages(scored):
         by_count: dict[int, list[str]] = {}
-        departures = []
+        off_definition = []
         for member, found in _members(result):
             counts = _open_shot_counts(found) if found else set()
             if found and not found.claim.average and not counts:
@@ -120,11 +120,11 @@ def shot_count_drift(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
             if member.shots is None:
                 by_count.setdefault(count, []).append(str(member.key))
             elif count != member.shots:
-                departures.append(f"{member.key}: {count}-shot, but defined as {member.shots}-shot")
+                off_definition.append(f"{member.key}: {count}-shot, but defined as {member.shots}-shot")
         claim = result.claim
-        if departures:
+        if off_definition:
             message = f"{claim.key}: members were run with other shot counts than the average's definition gives"
-            yield Seen(message, "run them as defined", claim.location, claim.key.task, evidence=departures[:5])
+            yield Seen(message, "run them as defined", claim.location, claim.key.task, evidence=off_definition[:5])
         if len(by_count) > 1:
             yield Seen(
                 f"{claim.key}: the average mixes members run with {' and '.join(map(str, sorted(by_count)))} shots",

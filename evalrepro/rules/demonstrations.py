@@ -1,13 +1,12 @@
 """Reads the demonstrations out of a stored prompt, as far as that can be done without guessing.
 
-Two witnesses count them: the template's fixed text, which every example repeats, and the separators between
-examples. Data can add to either count but never take from it. So one witness proves that there are fewer than
+They are counted in two ways: by the template's fixed text, which every example repeats, and by the separators
+between examples. Data can add to either count but never take from it. So one count proves that there are fewer than
 declared, while it takes both, and data that is free of them, to prove that there are more.
 """
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -39,19 +38,8 @@ _MARKUP = re.compile(r"<(?:\|\w+\|>|/?s>|end_of_turn>|｜[\w▁]+｜>|think>\s*<
 _BREAK = "\0"
 
 
-def split_turns(prompt: str) -> list[Turn] | None:
-    """The turns of a JSON message list or of well-known chat markup, or None for any other text."""
-    return _messages(prompt) if prompt.startswith("[{") else _marked_up(prompt)
-
-
-def _messages(prompt: str) -> list[Turn] | None:
-    try:
-        return [(str(message["role"]), message["content"].strip()) for message in json.loads(prompt)]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None
-
-
-def _marked_up(prompt: str) -> list[Turn] | None:
+def _rendered_turns(prompt: str) -> list[Turn] | None:
+    """The turns of a prompt that a well-known chat template rendered, for logs that hold no messages."""
     headers = next((headers for headers in _HEADERS if headers["user"] in prompt), None)
     if headers is None:
         return None
@@ -94,11 +82,11 @@ class Examples:
 
 @dataclass(slots=True)
 class Count:
-    """What the witnesses say of one prompt."""
+    """How many demonstrations one prompt holds."""
 
     at_most: int | None = None
     agreed: int | None = None
-    """The count, if the witnesses give the same one. Data may have raised it."""
+    """The count, if markers and separators give the same one. Data may have raised it."""
     by_markers: int | None = None
 
 
@@ -139,22 +127,24 @@ class PromptReader:
 
     def _common_cue(self, task: TaskRun) -> list[str]:
         """The label with which all prompts end, such as `Answer:`."""
-        texts = {self.examples(item.prompt).text.rstrip() for item in islice(task.items, _ITEMS_FOR_CUE) if item.prompt}
+        texts = {self.examples(item).text.rstrip() for item in islice(task.items, _ITEMS_FOR_CUE) if item.prompt}
         last_lines = {text[len(text.rpartition("\n")[0].rstrip("\n")) :] for text in texts}
         return [line for line in last_lines if line.endswith(":") and len(texts) > 1 and len(last_lines) == 1]
 
     def _separators(self, text: str) -> int:
         return text.count(self._delimiter) if self._delimiter else 0
 
-    def examples(self, prompt: str) -> Examples:
-        # A template may spell out chat markup, but only a chat is a list of messages, whatever the log declares.
-        turns = split_turns(prompt) if self._chat.used is not False or prompt.startswith('[{"role"') else None
+    def examples(self, item: Item) -> Examples:
+        prompt = item.prompt or ""
+        turns = [(message.role, message.content.strip()) for message in item.messages]
+        if not turns and self._chat.used is not False:  # a plain template may spell out chat markup
+            turns = _rendered_turns(prompt) or []
         if turns:
             examples = self._joined(turns)
             system = turns[0][1] if turns[0][0] == "system" else ""
         else:
             plain = self._chat.used is False or (self._chat.used is None and not prompt.startswith(("<", "[")))
-            # In a list of messages, line breaks are escaped.
+            # In JSON text, line breaks are escaped.
             separated = plain or (self._chat.multiturn is False and not prompt.startswith("["))
             examples, system = Examples(prompt, separated and bool(self._delimiter), plain), ""
         for part in self._instructions:
@@ -191,11 +181,11 @@ class PromptReader:
         return Count(at_most, low if agrees else None, low)
 
     def data_could_add(self, items: Iterable[Item]) -> bool:
-        """Whether data of this kind can pass for the start of another example, to every witness."""
+        """Whether data of this kind can pass for the start of another example, in both counts."""
         unseen = {marker.strip(" ") for marker in self._markers} or {self._delimiter}
         for item in items:
             texts = [*row_texts(item.row), *item.targets, *item.choices]
-            unseen = {witness for witness in unseen if not any(witness in text for text in texts)}
+            unseen = {marker for marker in unseen if not any(marker in text for text in texts)}
             if item.row is None or not unseen:
                 return True
         return False

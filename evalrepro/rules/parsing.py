@@ -104,21 +104,21 @@ def parser_sensitive(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
             if (task.setup.decoding.repeats or 1) == 1 or (method and not method.parser.takes_vote()):
                 by_metric.setdefault(result.claim.key.metric, []).append(result)
         for metric, results in by_metric.items():
-            readings = _stored(results) if len(results) > 1 else _rescored(results[0], task, sample)
-            readings.sort(key=lambda reading: reading.total)
-            if readings and readings[-1].total - readings[0].total > thresholds["gap"] + 1e-9:
-                yield _disagreement(task, metric, readings[0], readings[-1], results[0])
+            scores = _stored(results) if len(results) > 1 else _rescored(results[0], task, sample)
+            scores.sort(key=lambda score: score.total)
+            if scores and scores[-1].total - scores[0].total > thresholds["gap"] + 1e-9:
+                yield _disagreement(task, metric, scores[0], scores[-1], results[0])
 
 
 def _stored(results: list[Result]) -> list[_ParserScore]:
-    readings = []
+    scores = []
     for result in results:
         claim = result.claim
         total = result.estimate.value if result.estimate else claim.value
         if total is not None and 0 <= total <= claim.scale:
             answers = result.tally.answers if result.tally else claim.stored_answers
-            readings.append(_ParserScore(str(claim.key.parser), total / claim.scale, result.values, answers))
-    return readings
+            scores.append(_ParserScore(str(claim.key.parser), total / claim.scale, result.values, answers))
+    return scores
 
 
 def _counterpart(parser: Parser) -> Parser | None:

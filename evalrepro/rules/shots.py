@@ -50,7 +50,7 @@ def _held(reader: PromptReader, item: Item, declared: int) -> int | None:
         return declared - item.dropped_shots
     if item.prompt is None:
         return None
-    examples = reader.examples(item.prompt)
+    examples = reader.examples(item)
     count = reader.count(examples)
     most, agreed = count.at_most, count.agreed
     if most is not None and most < declared:
@@ -120,7 +120,7 @@ def _leaks(task: TaskRun) -> Iterator[Seen | Skipped]:
     reader, leaks = PromptReader(task), Cases(task)
     unclear = 0
     for item in task.items:
-        examples = reader.examples(item.prompt) if item.prompt else None
+        examples = reader.examples(item) if item.prompt else None
         question = reader.own_text(item, examples) if examples else None
         if item.id in (item.shots or ()):
             leaks.add(item, f"its demonstrations are {listed(item.shots or ())}")

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from evalrepro.errors import Location
 from evalrepro.findings.report import Severity
+from evalrepro.runs.kit import chat_text
+from evalrepro.scoring.items import Message
 from tests.support.runs import build_run, choice_item, findings, is_clean, item, skip_reason, task
 
 COUNT, LEAK = "shot-count-not-applied", "fewshot-leak"
@@ -18,10 +20,8 @@ def plain(turns):
 
 
 def messages(turns):
-    roles = [
-        {"role": r, "content": text} for turn in turns for r, text in zip(("user", "assistant"), turn, strict=True)
-    ]
-    return json.dumps([{"role": "system", "content": "Answer: briefly.\n\nBe kind."}, *roles[:-1]])
+    chat = [Message(role, text) for turn in turns for role, text in zip(("user", "assistant"), turn, strict=True)]
+    return (Message("system", "Answer: briefly.\n\nBe kind."), *chat[:-1])
 
 
 def marked_up(user, assistant, end):
@@ -47,7 +47,9 @@ def shot_run(declared, shots, *, layout=plain, ask="Question: {}\nAnswer:", ques
     items = []
     for n, question in enumerate(questions or [f"What is {n} + 1?" for n in range(4)]):
         turns = [(ask.format(asked), answer) for asked, answer in [*shown, (question, "")]]
-        items.append(item(n, "0", str(n + 1), prompt=lead + layout(turns), row={"q": question, "a": str(n + 1)}))
+        laid = layout(turns)
+        asked = {"prompt": lead + laid} if isinstance(laid, str) else {"prompt": chat_text(laid), "messages": laid}
+        items.append(item(n, "0", str(n + 1), **asked, row={"q": question, "a": str(n + 1)}))
     defaults = {"prompt__template": TEMPLATE, "prompt__fewshot_delimiter": "\n\n", "chat__used": layout is not plain}
     return build_run(task(items, shots__count=declared, **{**defaults, **setup}))
 
@@ -101,7 +103,9 @@ def test_a_description_does_not_hide_missing_demonstrations():
 
 
 def test_demonstrations_with_a_template_of_their_own_pass():
-    assert not findings(shot_run(2, 0, lead="Q: 1?\nA: 1\n\nQ: 2?\nA: 2\n\n"), COUNT)
+    lead = "Q: 1?\nA: 1\n\nQ: 2?\nA: 2\n\n"
+    assert not findings(shot_run(2, 0, lead=lead), COUNT)
+    assert "hold 2 " in findings(shot_run(3, 0, lead=lead), COUNT)[0].message
 
 
 def test_unknown_chat_markup_without_a_template_is_not_checked():
@@ -114,6 +118,7 @@ def test_unknown_chat_markup_without_a_template_is_not_checked():
 def test_turns_that_were_trimmed_pass(template):
     ask = template.replace("{{context}}", "").replace("{{q}}", "{}")
     assert not findings(shot_run(2, 2, layout=CHATS["chatml"], ask=ask, prompt__template=template), COUNT)
+    assert findings(shot_run(9, 2, layout=CHATS["chatml"], ask=ask, prompt__template=template), COUNT)
 
 
 @pytest.mark.parametrize("template", [TEMPLATE, FUNCTION], ids=["jinja", "function"])
@@ -122,7 +127,9 @@ def test_prompts_in_an_unknown_encoding_are_not_checked(template, shots):
     def parts(turns):
         return json.dumps([{"role": "user", "content": [{"text": plain(turns)}]}])
 
-    assert not findings(shot_run(shots, shots, layout=parts, prompt__template=template, chat__multiturn=False), COUNT)
+    run = shot_run(shots, shots, layout=parts, prompt__template=template, chat__multiturn=False)
+    assert not findings(run, COUNT)
+    assert "cannot be told apart" in skip_reason(run, COUNT)
 
 
 TRICKY = st.lists(st.sampled_from(["word", "?", " ", "\n", "\n\n", "Question: ", "\nAnswer:"]), max_size=5).map("".join)
@@ -135,6 +142,8 @@ def test_no_data_makes_an_honest_count_fire(texts, count, layout):
     for template in (TEMPLATE, FUNCTION):
         run = shot_run(count, shown, layout=layout, questions=questions, prompt__template=template)
         assert not findings(run, COUNT)
+    # No data hides a count that is far too high, either.
+    assert findings(shot_run(99, shown, layout=layout, questions=questions), COUNT)
 
 
 def test_below_a_declared_maximum_is_a_warning_and_above_it_an_error():
