@@ -15,8 +15,8 @@ from typing import Any
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.files.tabular import Row, iter_rows
-from evalrepro.runs.claims import CLAIM_COLUMNS, read_claims
-from evalrepro.runs.kit import Json, joined
+from evalrepro.runs.claims import CLAIM_COLUMNS, add_claims
+from evalrepro.runs.kit import Json, joined, name_by_model
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
 from evalrepro.runs.run import Claim, Items, Run, TaskRun
 from evalrepro.runs.setup import JudgeSetup, ModelSetup, Setup
@@ -37,24 +37,21 @@ STORED_PRECISION = 1e-9
 """Annotations are saved with ten decimals."""
 
 
-def add_claims(run: Run, named: Path | None) -> None:
+def _add_claims(runs: list[Run], named: Path | None) -> None:
     if named and any("metric" in row.values for row in islice(iter_rows(named, _COLUMNS), 1)):
-        run.claims = read_claims(named, run.claims)
-        run.files.append(named)
+        add_claims(named, runs)
         return
-    claims: list[Claim] = []
-    for task in run.tasks:
-        own = [claim for claim in run.claims if claim.key.task == task.name]
+    for run in runs:
+        (task,) = run.tasks
         if found := _leaderboard_row(run.path, task, named):
-            own = list(_claimed(task, own, *found))
-            run.files += [found[0]] if found[0] not in run.files else []
+            run.claims = list(_claimed(task, run.claims, *found))
+            run.files.append(found[0])
         elif named:
             problem = f"the leaderboard has no row for `{task.setup.model.name}`"
             raise InputError(problem, at(named), "name the leaderboard that lists this model in its first column")
         else:
-            own = [replace(claim, reason="no leaderboard lists this model: name one with --claims") for claim in own]
-        claims += own
-    run.claims = claims
+            reason = "no leaderboard lists this model: name one with --claims"
+            run.claims = [replace(claim, reason=reason) for claim in run.claims]
 
 
 def _leaderboard_row(path: Path, task: TaskRun, named: Path | None) -> tuple[Path, Row] | None:
@@ -126,7 +123,7 @@ class AlpacaEvalReader(Reader):
         is_leaderboard = b"n_wins_base" in candidate.head.partition(b"\n")[0]
         return annotations if candidate.named and is_leaderboard and annotations.is_file() else None
 
-    def read(self, path: Path, options: ReadOptions) -> Run:
+    def read(self, path: Path, options: ReadOptions) -> list[Run]:
         by_model: dict[str | None, list[_Annotation]] = {}
         occasions: dict[tuple[str | None, str], dict[int, int]] = {}
         for line, record in iter_records(path):
@@ -135,14 +132,18 @@ class AlpacaEvalReader(Reader):
             if (repeat := seen.setdefault(_occasion(record), len(seen) + 1)) > 1:
                 annotation.item.id += f"#{repeat}"
             by_model.setdefault(model, []).append(annotation)
-        run = Run(name=shown_path(path), path=path, tool=self.tool, tasks=[], claims=[], files=[path])
+        runs = {}
         for model, judged in by_model.items():
             task = _task(path, model, judged)
-            task.name += f":{model}" if len(by_model) > 1 else ""
-            run.tasks.append(task)
-            run.claims += _computable(task, judged)
-        add_claims(run, options.claims)
-        return run
+            claims = list(_computable(task, judged))
+            runs[str(model)] = Run(
+                name=shown_path(path), path=path, tool=self.tool, tasks=[task], claims=claims, files=[path]
+            )
+        _add_claims(list(runs.values()), options.claims)
+        return name_by_model(runs)
+
+    def first_edition_name(self, task: TaskRun, is_alone: bool) -> str:
+        return task.name if is_alone else f"{task.name}:{task.setup.model.name}"
 
 
 def _name(record: Json, key: str) -> str | None:

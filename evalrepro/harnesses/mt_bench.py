@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from evalrepro.errors import at, shown_path
 from evalrepro.files.jsonfile import iter_records
-from evalrepro.runs.claims import read_claims
-from evalrepro.runs.kit import Json, joined
+from evalrepro.runs.claims import add_claims
+from evalrepro.runs.kit import Json, joined, name_by_model
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
 from evalrepro.runs.run import Claim, Items, Run, Spool, TaskRun
 from evalrepro.runs.setup import JudgeSetup, ModelSetup, Setup
@@ -23,6 +23,7 @@ from evalrepro.scoring.parsers.judge import TIE, JudgeParser
 from evalrepro.scoring.scorer import Method
 from evalrepro.scoring.tools.mt_bench import MarkedVerdict, Rating, RatingsVerdict, ratings_in
 
+_TASK = "mt_bench"
 _PAIR_METRICS = {"win_rate": WinShare(), "loss_rate": LossShare(), "win_rate_adjusted": WinRate()}
 _SINGLE_METRICS: dict[str, WinRate] = {"score": MeanRating()}
 _CATEGORIES = ("writing", "roleplay", "reasoning", "math", "coding", "extraction", "stem", "humanities")
@@ -55,28 +56,37 @@ class MtBenchReader(Reader):
         is_single = candidate.has_keys("question_id", "model", "judgment", "score")
         return candidate.path if is_pair or is_single else None
 
-    def read(self, path: Path, options: ReadOptions) -> Run:
+    def read(self, path: Path, options: ReadOptions) -> list[Run]:
         by_model: dict[str, list[_Judged]] = {}
         for line, record in iter_records(path):
             for judged in _sides(record, line) if "g1_judgment" in record else [_single(record, line)]:
                 by_model.setdefault(judged.model, []).append(judged)
-        builder = _Builder(path)
-        for model, records in by_model.items():
-            builder.add_model(model, records)
-        elsewhere = {*_PAIR_METRICS, *_SINGLE_METRICS} - {claim.key.metric for claim in builder.claims}
-        claims = read_claims(options.claims, builder.claims, elsewhere) if options.claims else builder.claims
-        # The baseline's figures only mirror the others', so they are listed only if claimed.
+        spool = Spool()
+        runs = {model: self._run(path, model, records, spool) for model, records in by_model.items()}
+        if options.claims:
+            metrics = {claim.key.metric for run in runs.values() for claim in run.claims}
+            add_claims(options.claims, list(runs.values()), {*_PAIR_METRICS, *_SINGLE_METRICS} - metrics)
         seconds = {model for model, records in by_model.items() if any(judged.is_second for judged in records)}
-        baseline = {model for model in seconds if len(seconds) == 1 and all(j.is_second for j in by_model[model])}
-        hidden = baseline - {claim.key.task for claim in claims if claim.value is not None}
-        return Run(
-            name=shown_path(path),
-            path=path,
-            tool=self.tool,
-            tasks=[task for task in builder.tasks if task.name not in hidden],
-            claims=[claim for claim in claims if claim.key.task not in hidden],
-            files=[path, *filter(None, [options.claims])],
-        )
+        for model, run in runs.items():
+            is_baseline = seconds == {model} and all(judged.is_second for judged in by_model[model])
+            run.is_implied = is_baseline and all(claim.value is None for claim in run.claims)
+        return name_by_model(runs)
+
+    def first_edition_name(self, task: TaskRun, is_alone: bool) -> str:
+        return task.setup.model.name or task.name
+
+    def _run(self, path: Path, model: str, records: list[_Judged], spool: Spool) -> Run:
+        if len({judged.opponent for judged in records}) > 1:
+            for judged in records:
+                judged.item.id += f" vs {judged.opponent}"
+        run = Run(name=shown_path(path), path=path, tool=self.tool, tasks=[], claims=[], files=[path])
+        setup, doubt = _setup(model, records), _doubt(records)
+        for split, part in {None: records, **_slices(records)}.items():
+            items = Items((judged.item for judged in part), spool)
+            task = TaskRun(name=_TASK, split=split, setup=setup, items=items, source=at(path), is_slice=bool(split))
+            run.tasks.append(task)
+            run.claims += _claims(task, part, doubt)
+        return run
 
 
 def _single(record: Json, line: int) -> _Judged:
@@ -142,27 +152,6 @@ def _last_turn(prompt: str) -> tuple[str | None, str | None]:
     conversation, end, _ = prompt.partition("\n\n<|The End of Assistant A's Conversation")
     before, marker, answer = conversation.rpartition("\n\n### Assistant A:\n")
     return (before.rpartition("### User:\n")[2], answer) if end and marker else (None, None)
-
-
-@dataclass
-class _Builder:
-    path: Path
-    tasks: list[TaskRun] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
-    spool: Spool = field(default_factory=Spool)
-
-    def add_model(self, model: str, records: list[_Judged]) -> None:
-        if len({judged.opponent for judged in records}) > 1:
-            for judged in records:
-                judged.item.id += f" vs {judged.opponent}"
-        setup, doubt = _setup(model, records), _doubt(records)
-        for split, part in {None: records, **_slices(records)}.items():
-            items = Items((judged.item for judged in part), self.spool)
-            task = TaskRun(
-                name=model, split=split, setup=setup, items=items, source=at(self.path), is_slice=split is not None
-            )
-            self.tasks.append(task)
-            self.claims += _claims(task, part, doubt)
 
 
 def _slices(records: list[_Judged]) -> dict[str | None, list[_Judged]]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.tabular import Row, iter_rows
-from evalrepro.runs.claims import read_claims
+from evalrepro.runs.claims import add_claims
 from evalrepro.runs.kit import as_list
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
 from evalrepro.runs.run import Claim, Items, Run, TaskRun
@@ -65,9 +65,10 @@ class PredictionsReader(Reader):
         claim = Claim(
             key=ScoreKey(task.name, "exact_match", "none"), value=None, method=Method(WholeReply(), ExactMatch())
         )
-        claims = read_claims(options.claims, [claim]) if options.claims else [claim]
-        files = [path, *filter(None, [options.claims])]
-        return Run(name=shown_path(path), path=path, tool=self.tool, tasks=[task], claims=claims, files=files)
+        run = Run(name=shown_path(path), path=path, tool=self.tool, tasks=[task], claims=[claim], files=[path])
+        if options.claims:
+            add_claims(options.claims, [run])
+        return run
 
 
 def _is_table(path: Path) -> bool:

@@ -8,33 +8,50 @@ from pathlib import Path
 
 from evalrepro.errors import InputError, Location, at, suggest
 from evalrepro.files.tabular import Row, iter_rows
-from evalrepro.runs.run import Claim
+from evalrepro.runs.run import Claim, Run
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.rounding import SCALES, read_figure, share_as_printed
 
-CLAIM_COLUMNS = ("task", "metric", "value", "split", "scale")
+CLAIM_COLUMNS = ("model", "task", "metric", "value", "split", "scale")
 
 
-def read_claims(path: Path, computable: Sequence[Claim], elsewhere: Collection[str] = ()) -> list[Claim]:
-    """`computable`, with the values that the file claims. `elsewhere` names the metrics of the tool's other files."""
+def add_claims(path: Path, runs: Sequence[Run], elsewhere: Collection[str] = ()) -> None:
+    """Give the runs of one file the values that `path` claims. `elsewhere` names the metrics of the tool's other files.
+
+    A row names its run under `model`, or under `task` in place of the task.
+    """
     rows = list(iter_rows(path, CLAIM_COLUMNS))
     if not rows or not all({"metric", "value"} <= row.values.keys() for row in rows):
         raise InputError("the file holds no claims", at(path), "give each row a `metric` and a `value`")
-    claims = {claim.key: claim for claim in computable}
-    tasks = {key.task for key in claims}
     for row in (row for row in rows if _cell(row, "metric").lower() not in elsewhere):
-        place, task = at(path, row.line), _cell(row, "task")
-        if task and task not in tasks:
-            key = ScoreKey(task, _cell(row, "metric"), None, _cell(row, "split") or None)
-            claims.setdefault(
-                key, Claim(key=key, value=None, reason=f"the run has no such task: {suggest(task, tasks)}")
-            )
-        else:
-            key = _meant(row, computable, place)
-        if claims[key].value is not None:
-            raise InputError(f"{key} is claimed twice", place, "keep one row")
-        claims[key] = _valued(claims[key], row, place)
-    return list(claims.values())
+        _add_row(row, runs, at(path, row.line))
+    for run in runs:
+        run.files.append(path)
+
+
+def _add_row(row: Row, runs: Sequence[Run], place: Location) -> None:
+    models = {task.setup.model.name: run for run in runs for task in run.tasks if task.setup.model.name}
+    tasks = {task.name for run in runs for task in run.tasks}
+    model, task = _cell(row, "model"), _cell(row, "task")
+    if not model and task in models:
+        model, task = task, ""
+    if model and models and model not in models:
+        run, reason = runs[0], f"the file has no such model: {suggest(model, models)}"
+    elif task and task not in tasks:
+        run, reason = runs[0], f"the run has no such task: {suggest(task, {*tasks, *models})}"
+    elif model in models or len(runs) == 1:
+        run, reason = models.get(model, runs[0]), None
+    else:
+        raise InputError(f"the file holds {len(runs)} models", place, "name one in a `model` column")
+    if reason:
+        key = ScoreKey(model or task, _cell(row, "metric"), None, _cell(row, "split") or None)
+    else:
+        key = _meant(row, task, run.claims, place)
+    claims = {claim.key: claim for claim in run.claims}
+    claim = claims.get(key) or Claim(key=key, value=None, reason=reason)
+    if claim.value is not None:
+        raise InputError(f"{key} is claimed twice", place, "keep one row")
+    run.claims = list((claims | {key: _valued(claim, row, place)}).values())
 
 
 def _cell(row: Row, column: str) -> str:
@@ -42,9 +59,9 @@ def _cell(row: Row, column: str) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _meant(row: Row, computable: Sequence[Claim], place: Location) -> ScoreKey:
-    task, metric, split = (_cell(row, column) for column in ("task", "metric", "split"))
-    keys = [claim.key for claim in computable if task in ("", claim.key.task)]
+def _meant(row: Row, task: str, computable: Sequence[Claim], place: Location) -> ScoreKey:
+    metric, split = _cell(row, "metric"), _cell(row, "split")
+    keys = [claim.key for claim in computable if task in ("", claim.key.task) and (claim.method or claim.combiner)]
     named = [key for key in keys if key.metric.lower() == metric.lower()]
     if not named:
         raise InputError(f"the run has no metric `{metric}`", place, suggest(metric, {key.metric for key in keys}))

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from msgspec import structs
 
-from evalrepro.runs.run import Defect, Items, Spool, TaskRun
+from evalrepro.runs.run import Defect, Items, Run, Spool, TaskRun
 from evalrepro.scoring.items import Item, Message
 
 Json = dict[str, Any]
@@ -139,3 +139,11 @@ def task_defect(
 def slice_of(task: TaskRun, split: str, items: Iterable[Item], spool: Spool | None = None) -> TaskRun:
     """Some of a task's items, such as one category, for a score of their own."""
     return replace(task, split=split, items=Items(items, spool), declared=None, is_slice=True)
+
+
+def name_by_model(runs: Mapping[str, Run]) -> list[Run]:
+    """The runs of one file, each with its model as its selector. A run that stands alone needs none."""
+    several = sum(not run.is_implied for run in runs.values()) > 1
+    for model, run in runs.items():
+        run.selector = model if several or run.is_implied else None
+    return list(runs.values())

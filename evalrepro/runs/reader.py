@@ -17,7 +17,7 @@ from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.files.text import open_binary
 from evalrepro.files.typed import convert
 from evalrepro.plugins import load_builtin, load_entry_points
-from evalrepro.runs.run import Run
+from evalrepro.runs.run import Run, TaskRun
 from evalrepro.runs.setup import Setup
 
 
@@ -75,6 +75,10 @@ class Reader(ABC):
         Raises `InputError` if they cannot be read.
         """
 
+    def first_edition_name(self, task: TaskRun, is_alone: bool) -> str:
+        """The task's name in runs imported under edition 1, where all the models of a file were one run."""
+        return task.name
+
 
 def checked_setup(setup: Setup) -> Setup:
     """A set-up filled from another tool's values, refused if one of them has the wrong type."""
@@ -120,7 +124,7 @@ class FoundRun:
             if run.selector is not None and run.name == shown_path(run.path):
                 run.name = str(run.ref)
         if self.selector is None:
-            return runs
+            return [run for run in runs if not run.is_implied]
         names = [run.selector or (run.tasks[0].setup.model.name if run.tasks else None) for run in runs]
         if self.selector not in names:
             fix = suggest(self.selector, filter(None, names))

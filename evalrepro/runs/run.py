@@ -205,6 +205,8 @@ class Run:
     """The file or folder that its reader reads it from."""
     selector: str | None = None
     """What tells it from the other runs at `path`, such as the model's name. None if it is the only one."""
+    is_implied: bool = False
+    """Its scores only mirror those of the other runs at `path`, as a baseline's do. It is checked only if named."""
     tool: str
     tool_version: str | None = None
     tasks: list[TaskRun]

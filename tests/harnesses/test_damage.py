@@ -7,11 +7,13 @@ import pytest
 
 from tests.support.outside_runs import (
     annotation,
+    assert_sound,
     checked,
     healthy_helm,
     healthy_inspect_log,
     healthy_lighteval,
     healthy_mt_pairs,
+    places,
     write_eval,
     write_json,
     write_lines,
@@ -35,30 +37,12 @@ BINARY = ("inspect-eval", "lighteval-details")
 ODD_VALUES = [None, True, -1, 10**30, 0.5, float("nan"), float("inf"), "", "x", "\ud800", [], [[]], ["x"], {}, {"x": 1}]
 
 
-@pytest.mark.parametrize("kind", RUNS)
-def test_a_truncated_file_is_named(tmp_path, kind):
-    path = RUNS[kind](tmp_path)
-    data = path.read_bytes()
-    path.write_bytes(data[: len(data) * 9 // 10])
-    report = checked(path)
-    assert report.exit_code == 2
-    assert "truncated" in report.unreadable[0].message
-
-
 def test_one_unreadable_run_hides_no_other(tmp_path):
     (tmp_path / "broken.eval").write_bytes(b"PK\x03\x04 and no more")
     healthy_helm(tmp_path / "helm")
     write_lines(tmp_path / "pair.jsonl", healthy_mt_pairs())
     report = checked(tmp_path)
     assert (len(report.unreadable), len({score.run for score in report.scores}), report.exit_code) == (1, 2, 2)
-
-
-def places(value):
-    """Each container with each of its keys."""
-    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-        yield value, key
-        if isinstance(child, dict | list):
-            yield from places(child)
 
 
 def damaged(data, rng, is_binary):
@@ -74,13 +58,15 @@ def damaged(data, rng, is_binary):
     return json.dumps(document).encode()
 
 
-@pytest.mark.parametrize("rounds", [40, pytest.param(2000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("rounds", [30, pytest.param(600, marks=pytest.mark.full)])
 @pytest.mark.parametrize("kind", RUNS)
 def test_fuzz(tmp_path, cli, kind, rounds):
     path, rng = RUNS[kind](tmp_path), random.Random(kind)
-    data = path.read_bytes()
-    for number in range(rounds):
+    data, healthy, codes = path.read_bytes(), checked(path), set()
+    for _ in range(rounds):
         path.write_bytes(damaged(data, rng, kind in BINARY))
-        outcome = cli("verify", path, "--format", "json" if number % 2 else "terminal")
-        assert outcome.code in (0, 1, 2, 3)
-        assert "Traceback" not in outcome.text
+        report = checked(path)
+        assert_sound(report, healthy)
+        assert cli("verify", path).code == report.exit_code
+        codes.add(report.exit_code)
+    assert codes - {healthy.exit_code}

@@ -1,5 +1,6 @@
 import math
 import random
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support.outside_runs import (
     healthy_mt_pairs,
     mt_pair,
     score_of,
+    soft,
     statuses,
     write_json,
     write_lines,
@@ -101,14 +103,6 @@ def test_single_ratings_by_turn_and_category(tmp_path):
     assert (report.exit_code, score_of(report, "score", "math").recomputed) == (0, 3)
 
 
-def soft(instruction, share, seed=0):
-    """An annotation in which the judge gives the model this share, in the order that AlpacaEval draws."""
-    model_first = random.Random(f"is_switched_outputs{instruction}{seed}").choices([False, True])[0]
-    first = share if model_first else 1 - share
-    top = [{"token": "m", "logprob": math.log(first)}, {"token": "M", "logprob": math.log(1 - first)}]
-    return annotation(instruction, 1 + share, {"logprobs": {"content": [{"top_logprobs": top}]}})
-
-
 def alpaca(folder, annotations, row, name="leaderboard.csv"):
     (folder / name).write_text(f",win_rate,n_wins_base,n_total,discrete_win_rate\nother,99,1,1,99\nnew,{row}\n")
     return write_json(folder / "annotations.json", annotations)
@@ -185,3 +179,31 @@ def test_without_a_generator_the_folder_names_the_model(tmp_path, folder):
     (tmp_path / folder).mkdir(parents=True)
     path = alpaca(tmp_path / folder, [annotation("a", 2) | {"generator_2": None}], "100.0,0,1,")
     assert statuses(checked(path)) == ["consistent"]
+
+
+def ratings(*models):
+    return [
+        {"question_id": question, "model": model, "judgment": f"[[{score}]]", "score": score}
+        for score, model in enumerate(models, 7)
+        for question in (1, 2)
+    ]
+
+
+def test_each_model_is_a_run(tmp_path):
+    single = write_lines(tmp_path / "single.jsonl", ratings("a", "b"))
+    both = write_json(tmp_path / "both.json", [annotation("q", 2), annotation("q", 1) | {"generator_2": "b"}])
+    found = [(s.run.rpartition("#")[2], s.task, s.recomputed) for path in (single, both) for s in checked(path).scores]
+    assert found[:3] == [("a", "mt_bench", 7), ("b", "mt_bench", 8), ("new", "judge", 100)]
+    assert found[-1] == ("b", "judge", 0)
+    assert [score.recomputed for score in checked(f"{single}#b").scores] == [8]
+    for column in ("model", "task"):
+        assert statuses(claiming(single, f"{column},metric,value\na,score,7\nb,score,9")) == ["reproduced", "differs"]
+
+
+def test_the_baseline_is_a_run_when_named(pairs):
+    assert score_of(checked(f"{pairs}#old"), "win_rate").recomputed == 0.25
+
+
+def test_an_import_of_the_first_edition_keeps_its_task_names():
+    report = checked(Path(__file__).parents[1] / "release/imports/mt-bench")
+    assert (report.exit_code, [(s.task, s.recomputed) for s in report.scores]) == (0, [("a", 7), ("b", 8)])

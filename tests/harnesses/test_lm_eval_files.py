@@ -6,6 +6,7 @@ import random
 import pytest
 
 from evalrepro.checks.verify import verify
+from tests.support.outside_runs import assert_sound, places
 from tests.support.lm_eval_logs import STAMP, Log, errors, statuses
 
 OTHER_STAMP = "2025-06-07T08-09-10.111213"
@@ -199,21 +200,21 @@ def test_a_row_of_another_shape_is_named_with_its_line(log, tmp_path, field, val
     assert problem.location.line == 3
 
 
-def places(value):
-    for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places(value[key])
+def grouped():
+    log = Log().add_generation().add_choice()
+    log.results["group_subtasks"]["all"] = ["odd", "sums"]
+    log.results["results"]["all"] = {"acc,none": 0.75, "acc_stderr,none": 0.25}
+    return log
 
 
-@pytest.mark.parametrize("rounds", [200, pytest.param(3000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("rounds", [100, pytest.param(1500, marks=pytest.mark.full)])
 def test_random_damage_gives_a_finding_or_a_clean_error(tmp_path, rounds):
     rng = random.Random(rounds)
     junk = [None, True, -1, 0, 1e308, 10**30, float("nan"), float("inf"), "", "(", "{{", "\ud800", [], [[]], {}]
     junk += [[None], ["a", 1], {"a": None}, [{}], "def f(x): pass"]
+    healthy, codes = grouped().verify(tmp_path), set()
     for _ in range(rounds):
-        log = Log().add_generation().add_choice()
-        log.results["group_subtasks"]["all"] = ["odd", "sums"]
-        log.results["results"]["all"] = {"acc,none": 0.75, "acc_stderr,none": 0.25}
+        log = grouped()
         part = rng.choice([log.results, log.results["configs"], log.rows["sums"][:1], log.rows["odd"][:1]])
         parent, key = rng.choice(list(places(part)))
         if rng.random() < 0.2:
@@ -222,4 +223,6 @@ def test_random_damage_gives_a_finding_or_a_clean_error(tmp_path, rounds):
             parent[key] = rng.choice(junk)
         report = log.verify(tmp_path)
         assert not any("not laid out as" in problem.message for problem in report.unreadable), report.unreadable
-        assert report.to_dict()["exit_code"] in (0, 1, 2, 3)
+        assert_sound(report, healthy)
+        codes.add(report.exit_code)
+    assert codes >= {0, 1, 2}

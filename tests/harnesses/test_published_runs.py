@@ -4,7 +4,10 @@ import json
 
 import pytest
 
-from tests.support.outside_runs import checked, errors, score_of
+from evalrepro.files.archive import open_archive
+from evalrepro.runs.reader import find_runs
+from evalrepro.runs.scored import recompute
+from tests.support.outside_runs import checked, errors, score_of, write_json
 
 UNHEALTHY = {"simpleqa-no-samples": 3, "popularity-unscored": 3, "cancelled-json": 1, "ja-vicuna-calm2": 1}
 
@@ -40,6 +43,8 @@ def test_mt_bench_categories(shared, manifest, tmp_path):
     folder = shared / "runs/mt-bench/phi-3-dpo"
     report = checked(folder / "gpt-4_single.jsonl", claims=claims)
     assert (report.exit_code, sum(score.status == "reproduced" for score in report.scores)) == (0, 8)
+    ((run,),) = [found.read_all() for found in find_runs(folder / "gpt-4_single.jsonl")]
+    assert recompute(run).results[0].estimate.stderr == pytest.approx(0.274, abs=5e-4)
     report = checked(folder / "gpt-4_pair.jsonl")
     assert (score_of(report, "win_rate_adjusted").recomputed, errors(report)) == (pairwise["recomputed"], set())
 
@@ -51,3 +56,14 @@ def test_ties_stored_as_wins(shared, manifest):
     for claim in manifest["runs/mt-bench/ja-vicuna-calm2"]:
         score = score_of(report, claim["metric"])
         assert (100 * score.recomputed, score.n) == pytest.approx((claim["recomputed"], claim["n"]))
+
+
+def test_the_targets_of_a_later_epoch_count(shared, tmp_path):
+    (path,) = (shared / "runs/inspect/popularity-5epochs-claude").iterdir()
+    with open_archive(path) as archive:
+        log = archive.json("header.json")
+        log["samples"] = [archive.json(name) for name in archive.names if name.startswith("samples/")]
+    assert checked(write_json(tmp_path / "log.json", log)).exit_code == 0
+    for sample in log["samples"]:
+        sample["target"] = "Other" if sample["epoch"] == 2 else sample["target"]
+    assert checked(write_json(tmp_path / "log.json", log)).exit_code == 1

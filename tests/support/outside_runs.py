@@ -1,10 +1,15 @@
 """Small runs in other tools' formats. Their stored scores are given by each test, never computed here."""
 
 import json
+import math
+import random
+import shutil
 import zipfile
+from pathlib import Path
 
 import pyarrow
 import pyarrow.parquet
+import pytest
 
 from evalrepro.checks.verify import verify
 from evalrepro.runs.reader import ReadOptions
@@ -44,6 +49,29 @@ def statuses(report):
 def score_of(report, metric, split=None):
     (score,) = (score for score in report.scores if (score.metric, score.split) == (metric, split))
     return score
+
+
+def places(value):
+    """Each container in a JSON value, with each of its keys."""
+    for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+def assert_sound(report, healthy):
+    """For a damaged copy of `healthy`: no score is passed at a new value, and each exit status has its evidence."""
+    values = [score.recomputed for score in healthy.scores]
+    for score in report.scores:
+        if score.status in ("reproduced", "consistent"):
+            assert score.recomputed == pytest.approx(score.claimed), score
+            assert pytest.approx(score.recomputed) in values, score
+    assert all(problem.location and problem.fix for problem in report.unreadable), report.unreadable
+    assert (report.exit_code == 2) == bool(report.unreadable)
+    if report.exit_code == 1:
+        assert errors(report)
+    if report.exit_code == 0:
+        assert "reproduced" in statuses(report)
+        assert not errors(report)
 
 
 def inspect_sample(item_id, output, target, score, epoch=1, scorer="match", **fields):
@@ -221,3 +249,15 @@ def annotation(instruction, preference, raw=None, output="Mine."):
         "preference": preference,
         "raw_completion": raw,
     }
+
+
+def soft(instruction, share, seed=0):
+    """An annotation in which the judge gives the model this share, in the order that AlpacaEval draws."""
+    model_first = random.Random(f"is_switched_outputs{instruction}{seed}").choices([False, True])[0]
+    first = share if model_first else 1 - share
+    top = [{"token": "m", "logprob": math.log(first)}, {"token": "M", "logprob": math.log(1 - first)}]
+    return annotation(instruction, 1 + share, {"logprobs": {"content": [{"top_logprobs": top}]}})
+
+
+def own_run(folder):
+    shutil.copytree(Path(__file__).parents[1] / "release/formats/1/results/said", folder, dirs_exist_ok=True)

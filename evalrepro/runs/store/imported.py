@@ -17,7 +17,7 @@ from evalrepro.files.atomic import copy_atomic
 from evalrepro.files.digests import digest_of_bytes, digest_of_text_file
 from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.files.text import inside, open_binary
-from evalrepro.runs.reader import FoundRun, ReadOptions, all_readers
+from evalrepro.runs.reader import FoundRun, Reader, ReadOptions, all_readers
 from evalrepro.runs.run import Claim, Defect, Run
 from evalrepro.runs.store.contract_view import method_of
 from evalrepro.runs.store.read import TOOL, not_pulled
@@ -32,6 +32,9 @@ from evalrepro.runs.store.scores import (
 )
 from evalrepro.scoring.averages import Average, ScoreKey
 from evalrepro.scoring.components import ComponentSpec
+
+
+_EDITION = 2
 
 
 class ClaimRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -77,6 +80,8 @@ class SourceRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     rescored: tuple[ClaimRecord, ...] | None = None
     """None for an import, whose claims are the source's own."""
     item_scores_digest: str | None = None
+    edition: int = 1
+    """How the source is read. Edition 1 makes one run of all the models in a file."""
 
 
 def _digest(path: Path) -> str:
@@ -104,6 +109,7 @@ def _copy_source(run: Run, folder: Path, options: ReadOptions) -> SourceRecord:
         selector=run.selector,
         options=given,
         files={name: _digest(folder / SOURCE / name) for name in sorted(names.values())},
+        edition=_EDITION,
     )
 
 
@@ -156,7 +162,19 @@ def _read_source(folder: Path, record: SourceRecord) -> Run:
         )
     claims = inside(folder / SOURCE, record.options["claims"]) if "claims" in record.options else None
     columns = {name: value for name, value in record.options.items() if name != "claims"}
-    return FoundRun(reader, entry, ReadOptions(claims, **columns), record.selector).read()
+    found = FoundRun(reader, entry, ReadOptions(claims, **columns), record.selector)
+    return _as_first_edition(reader, found.read_all()) if record.edition == 1 else found.read()
+
+
+def _as_first_edition(reader: Reader, runs: list[Run]) -> Run:
+    """One run, under the task names that its stored scores, its lock and its tables use."""
+    whole = replace(runs[0], tasks=[], claims=[], defects=[])
+    for run in runs:
+        names = {task.name: reader.first_edition_name(task, len(runs) == 1) for task in run.tasks}
+        whole.tasks += [replace(task, name=names[task.name]) for task in run.tasks]
+        whole.claims += [replace(c, key=c.key._replace(task=names.get(c.key.task, c.key.task))) for c in run.claims]
+        whole.defects += [replace(each, task=names.get(each.task or "", each.task)) for each in run.defects]
+    return whole
 
 
 def _file_defects(pinned: dict[Path, str], read: list[Path]) -> Iterator[Defect]:
