@@ -25,12 +25,13 @@ from evalrepro.findings.settings import Settings, Waiver, load_settings
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths, find_entry, read_entry
 from evalrepro.rules.softprompts import QueryDraws
+from evalrepro.runs.identity import same_metric
 from evalrepro.runs.reader import NO_OPTIONS, FoundRun, ReadOptions, find_one, find_runs, unknown_format
 from evalrepro.runs.run import Run, RunRef
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.summary import RunSummary, summarize
 from evalrepro.tables.check import PendingTables
-from evalrepro.tables.matching import RunScore, run_scores, same_metric
+from evalrepro.tables.matching import RunScore, run_scores
 from evalrepro.tables.table import Table
 
 if TYPE_CHECKING:
@@ -60,8 +61,11 @@ class Checker:
         settings: str | Path | None = None,
         options: ReadOptions = NO_OPTIONS,
         observer: Observer | None = None,
+        outlines: bool = False,
     ) -> None:
         self.report, self.strict, self.observer = report, strict, observer
+        self.outlines = outlines
+        """Whether each summary keeps what the test of comparability reads."""
         self.allow, self.metrics = as_list(allow), as_list(metrics)
         self.options = replace(options, claims=Path(options.claims)) if options.claims else options
         self.summaries: list[RunSummary] = []
@@ -127,7 +131,7 @@ class Checker:
         scored = check_run(run, part, settings, self.metrics, is_current=is_current)
         if self.observer:
             self.observer(scored)
-        self._add_summary(summarize(scored, part), settings)
+        self._add_summary(summarize(scored, part, with_outline=self.outlines), settings)
         return scored
 
     def check(self, references: Sequence[Reference]) -> None:
@@ -217,7 +221,7 @@ class Checker:
     def _check_found(self, found: FoundRun) -> None:
         if self._is_new(RunRef(found.path, found.selector)):
             settings = self.settings_for(found.path)
-            summaries, unreadable = check_found(found, settings, self.metrics, self.observer)
+            summaries, unreadable = check_found(found, settings, self.metrics, self.observer, outlines=self.outlines)
             for summary in summaries:
                 if not (summary.ref.selector and self._checked.get(summary.ref.resolved())):
                     self._add_summary(summary, settings)
@@ -269,7 +273,11 @@ class Checker:
         summaries = None if self.metrics else self._checked.get(ref.resolved())
         if not summaries:
             self._for_tables = self._for_tables or Checker(
-                Report(), settings=self._settings_file, options=self.options, observer=self.observer
+                Report(),
+                settings=self._settings_file,
+                options=self.options,
+                observer=self.observer,
+                outlines=self.outlines,
             )
             summaries = self._for_tables._summaries_at(ref)
         return [score for summary in summaries for score in run_scores(summary)]
@@ -280,7 +288,7 @@ class Checker:
         elif not self._checked.get(ref.resolved()):
             found = replace(find_one(ref.path, self.options), selector=ref.selector)
             settings = self.settings_for(found.path)
-            summaries, unreadable = check_found(found, settings, (), self.observer)
+            summaries, unreadable = check_found(found, settings, (), self.observer, outlines=self.outlines)
             if unreadable:
                 raise InputError(unreadable[0].message, unreadable[0].location, unreadable[0].fix)
             for summary in summaries:

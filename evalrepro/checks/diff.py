@@ -10,8 +10,9 @@ from typing import Any
 
 from evalrepro.checks.checker import Checker, as_list
 from evalrepro.checks.locate import registered_name
+from evalrepro.comparison.changes import read_varied
+from evalrepro.comparison.comparability import give_verdict
 from evalrepro.comparison.comparison import Comparison
-from evalrepro.comparison.fields import Unknown, read_varied
 from evalrepro.comparison.report import DiffReport, Gap, Parts, Sweep
 from evalrepro.contract.spec import Difference
 from evalrepro.errors import InputError
@@ -164,30 +165,26 @@ def compare(a: ScoredRun, b: ScoredRun, settings: Settings, vary: Collection[str
         run_a=a.run.name,
         run_b=b.run.name,
         varied=comparison.varied,
-        doubts=_doubts(comparison),
         unpaired_a=_unpaired(a, (pair.a for pair in comparison.scores)),
         unpaired_b=_unpaired(b, (pair.b for pair in comparison.scores)),
         sweep=separating_sweep(comparison),
     )
     settings.apply_rules(report, "pair", comparison, b.run.name)
+    verdict = give_verdict(comparison.observations, comparison.varied, settings, b.run.name)
     errors = [finding for finding in report.findings if finding.severity is Severity.ERROR]
     waivers = settings.declared.waivers
     report.drift = list(dict.fromkeys(error.rule for error in errors if not any(w.covers(error) for w in waivers)))
-    if report.drift:
-        report.comparable = False
-    elif not report.doubts:
-        report.comparable = True
+    report.doubts = list(dict.fromkeys([*(doubt.reason for doubt in verdict.doubts), *_unsound(a, b)]))
+    report.comparable = False if verdict.drift or report.drift else None if report.doubts else True
     return report
 
 
-def _doubts(comparison: Comparison) -> list[str]:
-    reasons = [seen.reason for seen in comparison.undeclared() if isinstance(seen, Unknown) and seen.decisive]
-    for side, scored in (("A", comparison.a), ("B", comparison.b)):
+def _unsound(a: ScoredRun, b: ScoredRun) -> Iterator[str]:
+    for side, scored in (("A", a), ("B", b)):
         if any(defect.rule == "checksum-mismatch" for defect in scored.run.defects):
-            reasons.append(f"the evidence of {side} does not match its checksums")
+            yield f"the evidence of {side} does not match its checksums"
         elif any(result.status is Status.DIFFERS for result in scored.results):
-            reasons.append(f"the outputs of {side} do not give the scores that it claims")
-    return list(dict.fromkeys(reasons))
+            yield f"the outputs of {side} do not give the scores that it claims"
 
 
 def _unpaired(scored: ScoredRun, paired: Iterable[Result]) -> list[str]:

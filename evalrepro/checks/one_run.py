@@ -21,7 +21,12 @@ Observer = Callable[[ScoredRun], None]
 
 
 def check_found(
-    found: FoundRun, settings: Settings, metrics: Collection[str] = (), observer: Observer | None = None
+    found: FoundRun,
+    settings: Settings,
+    metrics: Collection[str] = (),
+    observer: Observer | None = None,
+    *,
+    outlines: bool = False,
 ) -> tuple[list[RunSummary], list[Unreadable]]:
     """Read and check the unregistered runs at one path. One that cannot be checked hides no other."""
     summaries, failures = [], Report()
@@ -35,7 +40,7 @@ def check_found(
                 scored = check_run(run, report, settings, metrics, is_current=is_current)
                 if observer:
                     observer(scored)
-                summaries.append(summarize(scored, report))
+                summaries.append(summarize(scored, report, with_outline=outlines))
     return summaries, failures.unreadable
 
 

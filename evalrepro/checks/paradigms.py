@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import itertools
 import statistics
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from evalrepro.checks.checker import Checker
+from evalrepro.comparison.groups import Candidate, Group, Grouping, candidates_of
 from evalrepro.findings.report import Report, Score, Status
+from evalrepro.findings.settings import Settings
 from evalrepro.runs.reader import NO_OPTIONS, ReadOptions
-from evalrepro.runs.scored import Result, ScoredRun
+from evalrepro.runs.summary import RunSummary
 from evalrepro.scoring.metric import Family
 
 _PREFERRED_METRICS = ("preference_rate", "win_rate")
@@ -80,59 +81,38 @@ def _ranking(standings: list[Standing]) -> Ranking:
     return Ranking(standings, rank_correlation(accuracies, preferences), disagreements)
 
 
-def _family(result: Result) -> Family | None:
-    families = {leaf.metric.family if leaf.metric else None for leaf in result.leaves()}
+def _family(candidate: Candidate) -> Family | None:
+    families = {leaf.result.metric.family if leaf.result.metric else None for leaf in candidate.leaves}
     return families.pop() if len(families) == 1 else None
 
 
-def _headlines(scored: ScoredRun) -> Iterator[Result]:
-    """The figures that no average takes in; of a judge's, only the one that says best how often it was won over."""
-    inner = {id(member) for result in scored.results for member in result.members}
-    tops = [result for result in scored.results if id(result) not in inner and result.claim.key.split is None]
-    metrics = {result.claim.key.metric for result in tops}
+def _headlines(candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    """A run's scores that no average takes in; of a judge's, only the one that says best how often it preferred."""
+    tops = [each for each in candidates if not each.is_member and each.score.split is None]
+    metrics = {each.score.metric for each in tops}
     chosen = next((name for name in _PREFERRED_METRICS if name in metrics), None)
-    for result in tops:
-        family = _family(result)
-        if family is Family.SHARE_CORRECT or (family is Family.PREFERENCE and result.claim.key.metric == chosen):
-            yield result
+    for each in tops:
+        family = _family(each)
+        if family is Family.SHARE_CORRECT or (family is Family.PREFERENCE and each.score.metric == chosen):
+            yield each
 
 
-def _footing(result: Result) -> Hashable:
-    """What must be equal for two models' figures to be ranked together."""
-    parts = [
-        (leaf.claim.key, leaf.claim.method, setup.shots, setup.prompt, setup.decoding, setup.judge, len(task.items))
-        for leaf in result.leaves()
-        if (task := leaf.task) and (setup := task.setup)
-    ]
-    revisions = [leaf.task.setup.data.revision for leaf in result.leaves() if leaf.task]
-    return repr((result.claim.key, result.claim.scale, result.claim.average, parts, revisions))
-
-
-@dataclass
-class Paradigms:
-    """Collects runs as they are checked. Only figures that were recomputed, and do not differ, are ranked."""
-
-    _figures: dict[Family | None, dict[Hashable, dict[tuple[str, ...], Score]]] = field(default_factory=dict)
-
-    def observe(self, scored: ScoredRun) -> None:
-        model = scored.run.tasks[0].setup.model if scored.run.tasks else None
-        for result in _headlines(scored) if model and model.name else ():
-            if model and result.status in (Status.REPRODUCED, Status.CONSISTENT):
-                who = (str(model.name), model.adapter or "", model.revision or "")
-                groups = self._figures.setdefault(_family(result), {})
-                groups.setdefault(_footing(result), {}).setdefault(who, scored.score(result))
-
-    def rankings(self) -> list[Ranking]:
-        """One for each benchmark and judge that two or more models share."""
-        accuracies, preferences = (self._figures.get(f, {}).values() for f in (Family.SHARE_CORRECT, Family.PREFERENCE))
-        rankings = []
-        for accuracy, preference in itertools.product(accuracies, preferences):
-            models = [who for who in accuracy if who in preference]
-            if len(models) > 1:
-                rankings.append(
-                    _ranking([Standing(_name(who, models), accuracy[who], preference[who]) for who in models])
-                )
-        return rankings
+def rankings_of(summaries: Sequence[RunSummary], settings: Settings) -> list[Ranking]:
+    """One for each benchmark and judge that two or more models share. Only recomputed figures that hold are ranked."""
+    runs = [candidates_of(summary) for summary in summaries]
+    grouping = Grouping([each for run in runs for each in run], settings)
+    figures: dict[Family | None, dict[Group, dict[tuple[str, ...], Score]]] = {}
+    for each in (each for run in runs for each in _headlines(run)):
+        if each.model.name and each.score.status in (Status.REPRODUCED, Status.CONSISTENT):
+            who = (each.model.name, each.model.adapter or "", each.model.revision or "")
+            figures.setdefault(_family(each), {}).setdefault(grouping.group_of(each), {}).setdefault(who, each.score)
+    accuracies, preferences = (figures.get(f, {}).values() for f in (Family.SHARE_CORRECT, Family.PREFERENCE))
+    rankings = []
+    for accuracy, preference in itertools.product(accuracies, preferences):
+        models = [who for who in accuracy if who in preference]
+        if len(models) > 1:
+            rankings.append(_ranking([Standing(_name(who, models), accuracy[who], preference[who]) for who in models]))
+    return rankings
 
 
 def _name(who: tuple[str, ...], among: Sequence[tuple[str, ...]]) -> str:
@@ -150,12 +130,12 @@ def paradigms(
     options: ReadOptions = NO_OPTIONS,
 ) -> ParadigmReport:
     """Verify runs, and rank their models by benchmark accuracy and by a judge's preference."""
-    found, report = Paradigms(), ParadigmReport()
+    report = ParadigmReport()
     checker = Checker(
-        report, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options, observer=found.observe
+        report, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options, outlines=True
     )
     checker.check(paths)
-    report.rankings = found.rankings()
+    report.rankings = rankings_of(checker.summaries, checker.settings_for(*(each.root for each in checker.summaries)))
     if not report.rankings:
         report.notes.append("no two models have both an accuracy and a judge's preference under the same set-up")
     checker.conclude()

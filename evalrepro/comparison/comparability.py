@@ -1,70 +1,50 @@
-"""A key that sorts many runs' scores into comparable groups, without comparing each run with each.
-
-It errs on the safe side: scores with equal footings are comparable, but `diff` may also accept two that have not.
-"""
+"""The one test of whether two scores may stand side by side. It reads no output, so a run's outline is enough."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 
-import msgspec
-
-from evalrepro.comparison.fields import effective_stops
-from evalrepro.comparison.matching import core_text
-from evalrepro.runs.run import Claim, TaskRun
-from evalrepro.scoring.components import Component
-from evalrepro.scoring.items import Item
-
-
-class Footing(NamedTuple):
-    """Hashes, which hold within one process. A sweep over shots and parsers leaves `asked` and `metric` alone."""
-
-    asked: int
-    """The items, their wording, the chat format, the decoding and the judge."""
-    shots: int = 0
-    """The count, and the whole prompts."""
-    parser: int = 0
-    metric: int = 0
-
-    def scored_by(self, claim: Claim) -> Footing | None:
-        """None for custom code."""
-        if (method := claim.method) is None:
-            return None
-        parser = 0 if method.metric.reads == "logprobs" else _meaning(method.parser)
-        metric = hash((_meaning(method.metric), _meaning(method.reducer), method.skip_errors, claim.scale))
-        return self._replace(parser=parser, metric=metric)
+from evalrepro.comparison.changes import FieldChange, Observation, Unknown, is_varied
+from evalrepro.comparison.matching import TaskPair
+from evalrepro.comparison.methods import compare_judges
+from evalrepro.comparison.prompts import compare_prompts
+from evalrepro.comparison.setups import compare_decoding, compare_items, compare_models
+from evalrepro.findings.report import Finding, Severity
+from evalrepro.findings.settings import Settings
 
 
-def _meaning(component: Component) -> int:
-    return hash(msgspec.json.encode(component.meaning(), order="sorted"))
+def compare_tasks(pair: TaskPair) -> Iterator[Observation]:
+    """What differs, or is unknown, apart from the scoring. That is each score's own: see `methods`."""
+    yield from compare_models(pair)
+    yield from compare_items(pair)
+    yield from compare_prompts(pair)
+    yield from compare_decoding(pair)
+    yield from compare_judges(pair)
 
 
-def _whole_prompt(item: Item, task: TaskRun) -> int:
-    """Each model has its own chat markup, so there the parts stand for the prompt."""
-    prompt = task.setup.prompt
-    if task.setup.chat.used and item.question and None not in (prompt.description, task.setup.shots.count):
-        has_shots = task.setup.shots.count != 0
-        shots = has_shots and (item.dropped_shots, prompt.target, prompt.fewshot_delimiter, task.setup.chat.multiturn)
-        return hash((item.question, item.continuations, shots))
-    return hash((item.prompt, item.contexts, item.continuations))
+@dataclass
+class Verdict:
+    drift: list[FieldChange] = field(default_factory=list)
+    """The differences for which the scores are not comparable."""
+    doubts: list[Unknown] = field(default_factory=list)
+    """What would have to be known to call them comparable."""
+
+    @property
+    def comparable(self) -> bool | None:
+        return False if self.drift else None if self.doubts else True
 
 
-def task_footing(task: TaskRun) -> Footing | None:
-    """None without stored prompts, or with a judge that is not named."""
-    setup, asked, prompts = task.setup, [], []
-    for item in task.items:
-        if item.prompt is None:
-            return None
-        asked.append(hash((item.question or core_text(item) or item.prompt, item.choices, item.gold, item.targets)))
-        prompts.append(_whole_prompt(item, task))
-    if not asked or (setup.judge and None in (setup.judge.model, setup.judge.prompt)):
-        return None
-    how = setup.decoding
-    sampling = (how.top_p, how.top_k) if how.temperature else None
-    decoding = (how.temperature, sampling, how.max_tokens, str(effective_stops(task)), how.repeats)
-    framing = (setup.prompt.description, setup.chat.used, setup.chat.system_prompt)
-    generated = setup.output_type in (None, "generate_until")
-    return Footing(
-        hash((tuple(sorted(asked)), framing, decoding if generated else None, setup.judge)),
-        hash((setup.shots.count, tuple(sorted(prompts)))),
-    )
+def give_verdict(observations: Iterable[Observation], varied: Collection[str], settings: Settings, run: str) -> Verdict:
+    """`varied` names the fields that are meant to differ. A waiver's scope is matched against `run`."""
+    verdict = Verdict()
+    for seen in observations:
+        if is_varied(seen.field, varied):
+            continue
+        if isinstance(seen, Unknown):
+            verdict.doubts += [seen] if seen.decisive else []
+        elif seen.rule and seen.severity is Severity.ERROR:
+            finding = Finding(rule=seen.rule, severity=seen.severity, message="", fix="", run=run, task=seen.task)
+            if not any(waiver.covers(finding) for waiver in settings.declared.waivers):
+                verdict.drift.append(seen)
+    return verdict

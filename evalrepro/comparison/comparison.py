@@ -5,22 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from evalrepro.comparison.fields import (
-    Change,
-    Observation,
-    Outputs,
-    Unknown,
-    compare_decoding,
-    compare_items,
-    compare_models,
-    compare_outputs,
-    is_varied,
-)
+from evalrepro.comparison.changes import FieldChange, Observation, Unknown, is_varied
+from evalrepro.comparison.comparability import compare_tasks
 from evalrepro.comparison.gaps import AverageGap, TaskGap
-from evalrepro.comparison.matching import TaskPair, pair_tasks, with_members
-from evalrepro.comparison.methods import compare_averages, compare_judges, compare_methods
-from evalrepro.comparison.pairs import ScorePair, pair_averages, pair_scores
-from evalrepro.comparison.prompts import compare_prompts
+from evalrepro.comparison.matching import TaskPair
+from evalrepro.comparison.methods import compare_averages, compare_methods
+from evalrepro.comparison.outputs import Outputs, compare_outputs
+from evalrepro.comparison.pairs import ScorePair, pair_averages, pair_scores, pair_tasks, with_members
 from evalrepro.comparison.report import Gap
 from evalrepro.runs.scored import ScoredRun
 
@@ -48,7 +39,7 @@ class Comparison:
         names_a, names_b = ([side.task.name for side in only if not side.task.is_slice] for only in (only_a, only_b))
         if names_a or names_b:
             # Scores that only one run has stand beside nothing, so they are drift only if that leaves none.
-            self.observations.append(Change("data.tasks", names_a, names_b, None if pairs else "subset-drift"))
+            self.observations.append(FieldChange("data.tasks", names_a, names_b, None if pairs else "subset-drift"))
         self.observations += self._runtime_changes()
         if not self.scores:
             self.observations.append(Unknown("scores", "metric-drift", "the runs have no scores to set side by side"))
@@ -62,12 +53,8 @@ class Comparison:
         # With --metric, a task that has none of the chosen scores plays no part.
         if not pair.a.task.is_slice and (scores or not (self.a.results and self.b.results)):
             observations = [
-                *compare_models(pair),
-                *compare_items(pair),
-                *compare_prompts(pair, other_model=pair.same_model is False),
-                *compare_decoding(pair),
+                *compare_tasks(pair),
                 *(seen for score in scores for seen in compare_methods(score, pair, same_outputs=outputs.identical)),
-                *compare_judges(pair),
             ]
             self.tasks.append(TaskComparison(pair, outputs, observations, gaps))
         return task_gaps
@@ -82,16 +69,16 @@ class Comparison:
             if gap := AverageGap(pair, *members).gap():
                 self.gaps.append(gap)
 
-    def _runtime_changes(self) -> Iterator[Change]:
+    def _runtime_changes(self) -> Iterator[FieldChange]:
         a, b = self.a.run, self.b.run
         x, y = ({"tool": f"{run.tool} {run.tool_version or ''}".strip(), **run.runtime} for run in (a, b))
         for name in x:
             if None not in (x[name], y.get(name)) and str(x[name]) != str(y[name]):
-                yield Change(f"runtime.{name}", x[name], y[name])
+                yield FieldChange(f"runtime.{name}", x[name], y[name])
 
     @property
-    def changes(self) -> list[Change]:
-        return [seen for seen in self.observations if isinstance(seen, Change)]
+    def changes(self) -> list[FieldChange]:
+        return [seen for seen in self.observations if isinstance(seen, FieldChange)]
 
     def undeclared(self, rule: str | None = None) -> list[Observation]:
         """What was seen of the fields that are not declared as varying: for one rule, or for all."""

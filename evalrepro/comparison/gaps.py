@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
-from evalrepro.comparison.fields import declared_changes
+from evalrepro.comparison.changes import declared_changes
 from evalrepro.comparison.matching import TaskPair
 from evalrepro.comparison.pairs import ScorePair
 from evalrepro.comparison.report import Gap, Parts
 from evalrepro.errors import InputError
-from evalrepro.runs.scored import Result, close
+from evalrepro.runs.scored import Result
 from evalrepro.scoring.estimates import Estimate, Sample
 from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.paired import Spread, linear_spread, paired_spread
+from evalrepro.scoring.rounding import close
 from evalrepro.scoring.scorer import score_items
 
 Mixture = frozenset[str]

@@ -6,14 +6,15 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from evalrepro.comparison.fields import Change, Observation, Unknown, change, declared, declared_changes, is_known
+from evalrepro.comparison.changes import FieldChange, Observation, Unknown, change, declared, declared_changes, is_known
 from evalrepro.comparison.matching import TaskPair
 from evalrepro.comparison.pairs import ScorePair
 from evalrepro.contract.spec import differences
 from evalrepro.findings.wording import listed
-from evalrepro.runs.scored import Result, close
+from evalrepro.runs.scored import Result
 from evalrepro.scoring.averages import Member
 from evalrepro.scoring.components import Component
+from evalrepro.scoring.rounding import close
 from evalrepro.scoring.tools.lm_eval import Flexible, Strict
 
 _JUDGE_FIELDS = ("judge.model", "judge.prompt", "judge.baseline", "judge.ties", "judge.pairwise")
@@ -30,7 +31,9 @@ def _describe(component: Component, other: Component) -> Any:
     return {"use": spec.use, **options} if options else spec.use
 
 
-def _component_change(pair: ScorePair, tasks: TaskPair, name: str, rule: str, a: Component, b: Component) -> Change:
+def _component_change(
+    pair: ScorePair, tasks: TaskPair, name: str, rule: str, a: Component, b: Component
+) -> FieldChange:
     x, y = a.meaning(), b.meaning()
     defaults = dict.fromkeys([*x.options, *y.options], "(default)")
     found = differences(defaults | x.options, defaults | y.options) if x.use == y.use else ()
@@ -40,7 +43,7 @@ def _component_change(pair: ScorePair, tasks: TaskPair, name: str, rule: str, a:
     return replace(changed, location=claimed) if claimed and config and claimed.path != config.path else changed
 
 
-def compare_methods(pair: ScorePair, tasks: TaskPair, *, same_outputs: bool) -> Iterator[Observation]:
+def compare_methods(pair: ScorePair, tasks: TaskPair, *, same_outputs: bool = False) -> Iterator[Observation]:
     x, y = pair.a.claim.method, pair.b.claim.method
     if x is None or y is None:
         yield from _compare_custom(pair, tasks, same_outputs=same_outputs)
@@ -88,7 +91,7 @@ def compare_judges(pair: TaskPair) -> Iterator[Observation]:
             yield Unknown(name, "judge-drift", f"a run does not record `{name}`")
 
 
-def _members(result: Result, pairs: Mapping[int, ScorePair]) -> dict[Hashable, Member]:
+def _members(result: Result, pairs: Mapping[int, Hashable]) -> dict[Hashable, Member]:
     """Each member under a key that its counterpart in the other run has too."""
     assert result.claim.average
     found = zip(result.claim.average.members, result.members, strict=True)
@@ -107,13 +110,15 @@ def _equal_sizes(result: Result) -> bool:
     return len(result.members) == 1 or (len(sizes) == 1 and all(sizes))
 
 
-def compare_averages(pair: ScorePair, in_a: Mapping[int, ScorePair], in_b: Mapping[int, ScorePair]) -> Iterator[Change]:
-    """`in_a` and `in_b` give the pair that a result of that run is in, by the result's `id`."""
+def compare_averages(
+    pair: ScorePair, in_a: Mapping[int, Hashable], in_b: Mapping[int, Hashable]
+) -> Iterator[FieldChange]:
+    """`in_a` and `in_b` give a key that a result shares with its counterpart, by the result's `id`."""
     x, y = pair.a.claim.average, pair.b.claim.average
     assert x and y
 
-    def changed(name: str, a: Any, b: Any) -> Change:
-        return Change(f"average.{name}", a, b, "aggregation-drift", pair.a.claim.key.task, pair.b.claim.location)
+    def changed(name: str, a: Any, b: Any) -> FieldChange:
+        return FieldChange(f"average.{name}", a, b, "aggregation-drift", pair.a.claim.key.task, pair.b.claim.location)
 
     left, right = _members(pair.a, in_a), _members(pair.b, in_b)
     if left.keys() != right.keys():

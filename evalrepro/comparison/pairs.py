@@ -1,4 +1,4 @@
-"""Pairs each score of one run with its counterpart in the other."""
+"""Pairs each task and score of one run with its counterpart in the other."""
 
 from __future__ import annotations
 
@@ -8,9 +8,86 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from evalrepro.comparison.matching import TaskPair
+from evalrepro.comparison.fingerprints import Fingerprint
+from evalrepro.comparison.matching import Side, TaskPair
 from evalrepro.runs.identity import same_metric, same_parser
-from evalrepro.runs.scored import Result
+from evalrepro.runs.run import TaskRun
+from evalrepro.runs.scored import Result, ScoredRun
+
+_Name = tuple[str, str | None]
+
+
+def with_members(results: Iterable[Result]) -> list[Result]:
+    """The results and all that they rest on: an average that `--metric` selects brings its members along."""
+    found = {id(result): result for result in results}
+    waiting = list(found.values())
+    while waiting:
+        for member in waiting.pop().members:
+            if member and id(member) not in found:
+                found[id(member)] = member
+                waiting.append(member)
+    return list(found.values())
+
+
+def sides_of(scored: ScoredRun) -> dict[_Name, Side]:
+    sides = {(task.name, task.split): Side(task, scored.run.tool) for task in scored.run.tasks}
+    for result in with_members(scored.results):
+        if result.claim.average is None:
+            name, split = result.claim.key.task, result.claim.key.split
+            if (name, split) not in sides:
+                sides[name, split] = Side(TaskRun(name=name, split=split), scored.run.tool)
+            sides[name, split].results.append(result)
+    return sides
+
+
+def pair_tasks(a: ScoredRun, b: ScoredRun) -> tuple[list[TaskPair], list[Side], list[Side]]:
+    """The pairs, and the tasks that only A and only B have. Names come first, then content."""
+    left, right = sides_of(a), sides_of(b)
+    pairs = [TaskPair(left.pop(name), right.pop(name)) for name in list(left) if name in right]
+    for name_a, name_b in _renamed(left, right, alone=not pairs):
+        pairs.append(TaskPair(left.pop(name_a), right.pop(name_b)))
+    for name_a, name_b in _other_splits(left, right):
+        pairs.append(TaskPair(left.pop(name_a), right.pop(name_b)))
+    new_name = {pair.name: pair.b.task.name for pair in pairs}
+    for name, split in list(left):  # slices follow their task
+        if (counterpart := (new_name.get(name, name), split)) in right:
+            pairs.append(TaskPair(left.pop((name, split)), right.pop(counterpart)))
+    return pairs, list(left.values()), list(right.values())
+
+
+def _other_splits(left: dict[_Name, Side], right: dict[_Name, Side]) -> list[tuple[_Name, _Name]]:
+    """A task's test split in one run and its validation split in the other would be read as one score."""
+    in_a, in_b = ({name[0]: name for name, side in sides.items() if not side.task.is_slice} for sides in (left, right))
+    return [(in_a[task], in_b[task]) for task in in_a if task in in_b and left[in_a[task]].task.items]
+
+
+def _renamed(left: dict[_Name, Side], right: dict[_Name, Side], *, alone: bool) -> list[tuple[_Name, _Name]]:
+    """The tasks that share most of their items. With `alone`, a run's only task pairs with the other's."""
+    whole_a, whole_b = ([name for name, side in sides.items() if not side.task.is_slice] for sides in (left, right))
+    if alone and len(whole_a) == len(whole_b) == 1:
+        return [(whole_a[0], whole_b[0])]
+    if not (whole_a and whole_b):
+        return []
+    # Templates over one data set share rows; the last owner of a prompt or question tells them apart.
+    owners: dict[int | None, _Name] = {}
+    for name in whole_b:
+        owners |= {key: name for item in right[name].fingerprints for key in _content(item)}
+    votes: Counter[tuple[_Name, _Name]] = Counter()
+    for name in whole_a:
+        for item in left[name].fingerprints:
+            votes.update([(name, owners[key]) for key in _content(item) if key in owners][:1])
+    found: dict[_Name, _Name] = {}
+    taken = set()
+    for (name_a, name_b), count in votes.most_common():
+        smaller = min(len(left[name_a].task.items), len(right[name_b].task.items))
+        if name_a not in found and name_b not in taken and 2 * count >= smaller:
+            found[name_a] = name_b
+            taken.add(name_b)
+    return list(found.items())
+
+
+def _content(item: Fingerprint) -> list[int]:
+    return [key for key in (item.question, item.prompt, item.row, item.core) if key is not None]
 
 
 @dataclass(eq=False)

@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from evalrepro.comparison.fields import Change, Observation, Unknown, change, declared, declared_changes, is_known
-from evalrepro.comparison.matching import TaskPair, core_text
+from evalrepro.comparison.changes import FieldChange, Observation, Unknown, change, declared, declared_changes, is_known
+from evalrepro.comparison.fingerprints import core_text
+from evalrepro.comparison.matching import TaskPair, repeats_side_by_side
+from evalrepro.findings.report import Severity
 from evalrepro.findings.wording import quoted
 from evalrepro.scoring.items import Item
 
@@ -43,7 +45,7 @@ class _Cases:
         a, b = (text[max(start - _CONTEXT, 0) : start + _SPAN] for text in self.texts)
         return a, b
 
-    def explain(self, found: Change) -> Change:
+    def explain(self, found: FieldChange) -> FieldChange:
         a, b = self.spans()
         evidence = [f"item {self.ids[0]} first differs at:", f"A {quoted(a)}", f"B {quoted(b)}"]
         return replace(found, items=self.ids, evidence=evidence)
@@ -120,9 +122,13 @@ def _same_header(x: Item, a: str, b: str) -> bool:
 
 def _survey(pair: TaskPair, *, reformatted: bool) -> _Survey:
     seen = _Survey()
-    for x, y in pair.shared_items():
-        seen.compared += x.prompt is not None and y.prompt is not None
-        if (texts := _request_texts(x, y)) is None:
+    if pair.same_requests:
+        return _Survey(compared=len(pair.matching.shared))
+    for first, other in pair.shared_items():
+        seen.compared += first.prompt is not None and other.prompt is not None
+        repeats = ((x, y, _request_texts(x, y)) for x, y in repeats_side_by_side(first, other))
+        x, y, texts = next((each for each in repeats if each[2]), (first, other, None))
+        if texts is None:
             continue
         seen.differing.add(x, *texts)
         if x.shots is not None and y.shots is not None:
@@ -152,7 +158,7 @@ def _has_shots(pair: TaskPair) -> bool:
     return all(declared(pair, "shots.count"))
 
 
-def _chat_changes(pair: TaskPair) -> list[Change]:
+def _chat_changes(pair: TaskPair) -> list[FieldChange]:
     if found := declared_changes(pair, "chat-format-drift", ["chat.used"]):
         return found
     names = ["chat.system_prompt"]
@@ -161,7 +167,7 @@ def _chat_changes(pair: TaskPair) -> list[Change]:
     return declared_changes(pair, "chat-format-drift", names)
 
 
-def _wording_changes(pair: TaskPair, *, reformatted: bool, template: bool = True) -> list[Change]:
+def _wording_changes(pair: TaskPair, *, reformatted: bool, template: bool = True) -> list[FieldChange]:
     """The declared differences that can reach a prompt."""
     names = ["output_type", "prompt.description"]
     if pair.same_tool:
@@ -175,16 +181,33 @@ def _wording_changes(pair: TaskPair, *, reformatted: bool, template: bool = True
     return declared_changes(pair, "prompt-drift", names)
 
 
-def _selection_changes(pair: TaskPair) -> list[Change]:
+def _selection_changes(pair: TaskPair) -> list[FieldChange]:
     names = ["shots.sampler", "shots.pool"] if pair.same_tool else []
     names += [] if "first_n" in declared(pair, "shots.sampler") else ["shots.seed"]
     return declared_changes(pair, "shot-selection-drift", names) if _has_shots(pair) else []
 
 
-def compare_prompts(pair: TaskPair, *, other_model: bool) -> Iterator[Observation]:
+def compare_prompts(pair: TaskPair) -> Iterator[Observation]:
+    for seen in _differences(pair):
+        yield (
+            replace(seen, severity=Severity.WARNING) if isinstance(seen, FieldChange) and _is_mild(seen, pair) else seen
+        )
+
+
+def _is_mild(found: FieldChange, pair: TaskPair) -> bool:
+    """Each model is usually run in its own chat format, and other demonstrations are another draw."""
+    return found.rule == "shot-selection-drift" or (found.rule == "chat-format-drift" and pair.same_model is False)
+
+
+def _differences(pair: TaskPair) -> Iterator[Observation]:
     counts = declared_changes(pair, "shot-count-drift", ["shots.count"])
     chat = _chat_changes(pair)
-    if not chat and other_model and all(declared(pair, "chat.used")) and not is_known(pair, "chat.template"):
+    if (
+        not chat
+        and pair.same_model is False
+        and all(declared(pair, "chat.used"))
+        and not is_known(pair, "chat.template")
+    ):
         chat = [change(pair, "chat.template", *declared(pair, "model.name"), "chat-format-drift")]
     seen = _survey(pair, reformatted=bool(chat))
     yield from counts

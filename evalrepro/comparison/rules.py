@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from evalrepro.comparison.comparison import Comparison, TaskComparison
-from evalrepro.comparison.fields import (
-    Change,
+from evalrepro.comparison.changes import (
+    FieldChange,
     Unknown,
-    compare_models,
     declared,
     is_known,
     is_varied,
 )
+from evalrepro.comparison.comparison import Comparison, TaskComparison
 from evalrepro.comparison.matching import TaskPair
 from evalrepro.comparison.report import amount, label, measured, within_noise
+from evalrepro.comparison.setups import compare_models
 from evalrepro.contract.spec import Difference
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, extra_check, rule
@@ -28,7 +28,7 @@ _MAX_SHARES = 4
 
 def _drift(comparison: Comparison, name: str, summary: str, fix: str) -> Iterator[Seen | Skipped]:
     """One finding for each task. `summary` may name the first change's values as `{a}` and `{b}`."""
-    by_task: dict[str | None, list[Change]] = {}
+    by_task: dict[str | None, list[FieldChange]] = {}
     for seen in comparison.undeclared(name):
         if isinstance(seen, Unknown):
             yield Skipped(seen.reason)
@@ -44,10 +44,11 @@ def _drift(comparison: Comparison, name: str, summary: str, fix: str) -> Iterato
             task,
             first.items,
             list(dict.fromkeys([*shown, *(line for change in changes for line in change.evidence)])),
+            Severity.ERROR if any(change.severity is Severity.ERROR for change in changes) else Severity.WARNING,
         )
 
 
-def _is_excerpt(change: Change) -> bool:
+def _is_excerpt(change: FieldChange) -> bool:
     """Its values are pieces of text that its evidence already shows."""
     return change.field in ("prompt.text", "data.content", "shots.demonstrations") and bool(change.evidence)
 
@@ -102,11 +103,7 @@ def chat_format_drift(comparison: Comparison, thresholds: Thresholds) -> Outcome
 
     Between different models it is a warning, since each is usually run in its own format.
     """
-    between_models = {task.pair.name for task in comparison.tasks if task.pair.same_model is False}
-    for seen in _drift(comparison, "chat-format-drift", "the chat formats differ", "run both in one chat format"):
-        if isinstance(seen, Seen) and seen.task in between_models:
-            seen = replace(seen, severity=Severity.WARNING)
-        yield seen
+    return _drift(comparison, "chat-format-drift", "the chat formats differ", "run both in one chat format")
 
 
 @rule("dataset-drift", Severity.ERROR, scope="pair")
@@ -192,11 +189,11 @@ def stale_outputs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
             continue
         if pair.same_model is None:
             yield Skipped("a run does not name its model")
-        elif outputs.telling < thresholds["min_items"]:
+        elif outputs.distinctive < thresholds["min_items"]:
             yield Skipped("the runs share too few long outputs or log-likelihoods")
-        elif len(outputs.copied) >= thresholds["share"] * outputs.telling:
+        elif len(outputs.copied) >= thresholds["share"] * outputs.distinctive:
             yield Seen(
-                f"{pair.name}: the models differ, but {len(outputs.copied):,} of {outputs.telling:,} "
+                f"{pair.name}: the models differ, but {len(outputs.copied):,} of {outputs.distinctive:,} "
                 "long outputs or log-likelihoods are the same",
                 "clear the response cache, and run the model again",
                 pair.b.task.source,
@@ -222,7 +219,7 @@ def _listing(comparison: Comparison, prefix: str) -> list[str]:
 def _one_contract(task: TaskComparison) -> bool:
     """Whether nothing that is known of the two set-ups would give other outputs."""
     spelling = ("model.name", "model.revision", "model.backend") if not task.pair.same_tool else ("model.name",)
-    changes = [seen.field for seen in task.observations if isinstance(seen, Change) and seen.field not in spelling]
+    changes = [seen.field for seen in task.observations if isinstance(seen, FieldChange) and seen.field not in spelling]
     unseeded = any(declared(task.pair, "decoding.temperature")) and not is_known(task.pair, "decoding.seed")
     return task.pair.same_model is True and not unseeded and not any(is_varied(n, _GENERATION) for n in changes)
 

@@ -14,19 +14,15 @@ from typing import Any
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.text import MAX_LINE_BYTES, iter_text_lines
+from evalrepro.names import fold_name
 
 _SEPARATORS = ",\t;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
 _SAMPLE_LINES = 200
 _TITLE_ROWS = 20
-_SPACING = re.compile(r"[\s_-]+")
+
 
 _Record = tuple[int, list[str]]
-
-
-def column_key(name: str) -> str:
-    """Equal for names that differ only in case and spacing, such as `Win Rate` and `win_rate`."""
-    return _SPACING.sub("", name).casefold()
 
 
 @dataclass(frozen=True)
@@ -71,7 +67,7 @@ def iter_delimited(path: Path, expected: Collection[str] = ()) -> Iterator[tuple
     lines = list(islice(iter_text_lines(path), _SAMPLE_LINES))
     if any("\0" in line for line in lines[:1]):
         raise InputError("the file is not text", at(path), "save it as CSV, JSON Lines or Parquet")
-    wanted = set(map(column_key, expected))
+    wanted = set(map(fold_name, expected))
     stated = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
     if stated and stated[1] not in '"\n':
         lines[0] = "\n"
@@ -91,7 +87,7 @@ def _dialect(path: Path, lines: list[str], separators: str, wanted: set[str]) ->
         records = dialect.sample(lines, path)
         line, names = _header(records, wanted) or (0, [])
         conforming = sum(start >= line and len(cells) == len(names) for start, cells in records)
-        known = len(wanted.intersection(map(column_key, names)))
+        known = len(wanted.intersection(map(fold_name, names)))
         return known, _count_filled(names) > 1, conforming / max(len(records), 1), -line, len(names)
 
     dialect = max(map(_Dialect, separators), key=fit)
@@ -128,7 +124,7 @@ def _header(records: list[_Record], wanted: set[str]) -> _Record | None:
     top = records[:_TITLE_ROWS]
     if not top:
         return None
-    counts = [len(wanted.intersection(map(column_key, cells))) for _, cells in top]
+    counts = [len(wanted.intersection(map(fold_name, cells))) for _, cells in top]
     if max(counts) > 1:
         return top[counts.index(max(counts))]
     width = Counter(len(cells) for _, cells in records).most_common(1)[0][0]

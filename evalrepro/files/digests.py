@@ -1,4 +1,4 @@
-"""SHA-256 digests of values and files, written as `sha256:HEX`."""
+"""Digests of values and files. Those that get stored are SHA-256, written as `sha256:HEX`."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
+import xxhash
 
 from evalrepro.files.text import iter_lines, open_binary
 
@@ -20,6 +21,14 @@ _NOT_WEIGHTS = re.compile(
 
 canonical_json = msgspec.json.Encoder(order="sorted").encode
 """Compact JSON with sorted keys."""
+
+
+def short_digest(value: object) -> int:
+    """For telling values apart quickly. Unlike `hash`, it is the same in every process."""
+    try:
+        return xxhash.xxh3_64_intdigest(canonical_json(value))
+    except (TypeError, ValueError, OverflowError):  # a lone surrogate, or a key that is no text
+        return xxhash.xxh3_64_intdigest(ascii(value))
 
 
 def digest_of_lines(lines: Iterable[bytes]) -> str:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
 from evalrepro.errors import InputError, at
-from evalrepro.files.delimited import column_key, iter_delimited
+from evalrepro.files.delimited import iter_delimited
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.files.text import expansion_limit, open_binary
+from evalrepro.names import fold_name
 
 PARQUET_MARK = b"PAR1"
 _BATCH_ROWS = 64
@@ -95,7 +96,7 @@ def _raw_rows(path: Path, expected: Collection[str]) -> Iterator[tuple[int, dict
 def _with_expected_names(
     rows: Iterable[tuple[int, dict[str, Any]]], expected: Collection[str], path: Path
 ) -> Iterator[Row]:
-    spellings = {column_key(name): name for name in expected}
+    spellings = {fold_name(name): name for name in expected}
     columns: list[str] = []
     names: list[str] = []
     for line, values in rows:
@@ -109,7 +110,7 @@ def _with_expected_names(
 
 
 def _expected_name(column: str, columns: list[str], expected: Collection[str], spellings: dict[str, str]) -> str:
-    name = spellings.get(column_key(column), column)
+    name = spellings.get(fold_name(column), column)
     return column if column in expected or name in columns else name
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from evalrepro.comparison.fields import is_varied
+from evalrepro.comparison.changes import is_varied
 from evalrepro.comparison.report import (
     DiffReport,
     Gap,

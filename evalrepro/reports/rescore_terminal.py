@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from evalrepro.checks.rescore.changes import Change, Flip, RescoreReport
+from evalrepro.checks.rescore.changes import Flip, RescoreReport, ScoreChange
 from evalrepro.findings.report import Score, Severity
 from evalrepro.findings.wording import counted, listed, number, quoted
 from evalrepro.reports.style import Style, columns, visible
@@ -17,7 +17,7 @@ _VERDICTS = {0: "ok", 1: "failed", 2: "unreadable input", 3: "not fully scored"}
 
 def render_rescore(report: RescoreReport, style: Style) -> str:
     scores = {(s.run, s.task, s.split, s.metric, s.parser): s for s in report.scores}
-    by_run: dict[str, list[tuple[Change, Score]]] = {}
+    by_run: dict[str, list[tuple[ScoreChange, Score]]] = {}
     for c in report.changes:
         by_run.setdefault(c.run, []).append((c, scores[c.run, c.task, c.split, c.metric, c.parser]))
     blocks = []
@@ -37,11 +37,11 @@ def _scoring(metric: str, parser: str | None) -> str:
     return metric if parser in (None, "none") else f"{metric} ({parser})"
 
 
-def _task(change: Change) -> str:
+def _task(change: ScoreChange) -> str:
     return change.task + (f" [{change.split}]" if change.split else "")
 
 
-def _table(rows: list[tuple[Change, Score]], style: Style) -> Iterator[str]:
+def _table(rows: list[tuple[ScoreChange, Score]], style: Style) -> Iterator[str]:
     # A suite's top averages come last.
     shown = rows if style.verbose or len(rows) <= _MAX_ROWS else rows[-_MAX_ROWS:]
     cells = [["task", "n", "old scoring", "old", "new scoring", "new", "95% interval", "gained", "lost", "unparsed"]]
@@ -68,7 +68,7 @@ def _table(rows: list[tuple[Change, Score]], style: Style) -> Iterator[str]:
     yield from (f"  = {visible(note)}" for note in list(notes)[: None if style.verbose else 3])
 
 
-def _notes(change: Change, score: Score) -> Iterator[str]:
+def _notes(change: ScoreChange, score: Score) -> Iterator[str]:
     if change.new is None:
         yield f"{_task(change)} has no new score: {score.reason}"
     if change.old_claimed is not None and number(change.old_claimed) != number(change.old):
@@ -76,7 +76,7 @@ def _notes(change: Change, score: Score) -> Iterator[str]:
         yield f"{_task(change)} {old} is claimed as {number(change.old_claimed)}; `evalrepro verify` checks that"
 
 
-def _flips(change: Change, style: Style) -> Iterator[str]:
+def _flips(change: ScoreChange, style: Style) -> Iterator[str]:
     old, new = _scoring(change.old_metric, change.old_parser), _scoring(change.metric, change.parser)
     yield style.paint(f"{_task(change)}: {old} -> {new}", "bold")
     for word, ids in (("gained", change.gained), ("lost", change.lost)):

@@ -13,6 +13,7 @@ from evalrepro.scoring.metric import Metric
 from evalrepro.scoring.parser import PARSERS, Parser
 
 _PINNED = re.compile(r"(\w+:)?[0-9a-f]{7,}")
+_FROM_SIZE = re.compile(r"[-_ ](\d+x)?\d+(\.\d+)?[mb]\b[^/]*$", re.IGNORECASE)
 _METRIC_SPELLINGS = {"accuracy": "acc", "em": "exactmatch"}
 _PARSER_SPELLINGS = {"strictmatch": "strict", "flexibleextract": "flexible"}
 _WELL_KNOWN_PARSERS = ("strict", "flexible", "number", "choice", "none")
@@ -24,10 +25,11 @@ def same_revision(a: ModelSetup, b: ModelSetup) -> bool | None:
     return x.startswith(y) or y.startswith(x) if _PINNED.fullmatch(x) and _PINNED.fullmatch(y) else None
 
 
-def same_model(a: ModelSetup | str, b: ModelSetup | str) -> bool | None:
+def same_model(a: ModelSetup | str, b: ModelSetup | str, *, family: bool = False) -> bool | None:
     """Whether the weights are the same; None if a model is not named.
 
-    The owner may be left out: `gpt2` is `openai-community/gpt2`, but not `gpt2-xl`.
+    The owner may be left out: `gpt2` is `openai-community/gpt2`, but not `gpt2-xl`. With `family`, `a` may also
+    stop before a parameter count: `SmolLM2` for `SmolLM2-135M-Instruct`.
     """
     if isinstance(a, ModelSetup) and isinstance(b, ModelSetup):
         other_adapter = None not in (a.adapter, b.adapter) and a.adapter != b.adapter
@@ -38,6 +40,8 @@ def same_model(a: ModelSetup | str, b: ModelSetup | str) -> bool | None:
     x, y = (model.name if isinstance(model, ModelSetup) else model for model in (a, b))
     if x is None or y is None:
         return None
+    if family and same_model(x, _FROM_SIZE.sub("", y)):
+        return True
     x, y = (f"/{fold_name(name.strip('/'))}" for name in (x, y))
     return x.endswith(y) or y.endswith(x)
 

@@ -10,6 +10,7 @@ from typing import Any
 from evalrepro.contract.contract import Contract
 from evalrepro.errors import Location
 from evalrepro.findings.report import Report, Score
+from evalrepro.runs.outline import outline
 from evalrepro.runs.run import Claim, RunRef, TaskRun
 from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.runs.setup import Setup
@@ -82,9 +83,11 @@ class RunSummary:
     """One for each selected claim, in the run's order."""
     report: Report
     """The run's own scores and findings, before waivers."""
+    outline: ScoredRun | None = None
+    """Its prompts and references too, for the test of comparability. Only a command that compares runs keeps them."""
 
 
-def summarize(scored: ScoredRun, report: Report | None = None) -> RunSummary:
+def summarize(scored: ScoredRun, report: Report | None = None, *, with_outline: bool = False) -> RunSummary:
     run = scored.run
     tasks = {id(task): _task_summary(task) for task in run.tasks}
     done: dict[int, ScoreSummary] = {}
@@ -116,6 +119,7 @@ def summarize(scored: ScoredRun, report: Report | None = None) -> RunSummary:
         tasks=list(tasks.values()),
         results=[score_summary(result) for result in scored.results],
         report=report or Report(),
+        outline=outline(scored) if with_outline else None,
     )
 
 

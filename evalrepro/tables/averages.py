@@ -24,16 +24,16 @@ from evalrepro.rules.figures import family_means, scale_conflicts
 from evalrepro.scoring.rounding import SCALES, Printed, matches
 from evalrepro.tables.caption import Outcome, check_shots, seen_at
 from evalrepro.tables.cells import Checked, unchecked
-from evalrepro.tables.table import Entry, Mean, Table
+from evalrepro.tables.table import Mean, Table, TableEntry
 
 _WEAKEST_FIRST = (Status.DIFFERS, Status.UNCHECKED, Status.CONSISTENT, Status.CITED, Status.REPRODUCED)
 _Weighted = tuple[Checked, float]
 
 
-def check_averages(table: Table, cells: Mapping[Entry, Checked]) -> list[Checked]:
+def check_averages(table: Table, cells: Mapping[TableEntry, Checked]) -> list[Checked]:
     done = dict(cells)
 
-    def check(entry: Entry, above: tuple[Entry, ...]) -> Checked:
+    def check(entry: TableEntry, above: tuple[TableEntry, ...]) -> Checked:
         if entry in above or len(above) > MAX_NESTING:
             raise InputError(f"the average {entry} takes itself in", entry.location, "remove it from its own members")
         if isinstance(entry, Mean) and entry not in done:

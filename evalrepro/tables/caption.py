@@ -10,20 +10,21 @@ from evalrepro.findings.rule import Rule, Seen, Skipped
 from evalrepro.findings.wording import listed
 from evalrepro.rules.averages import shot_count_drift
 from evalrepro.rules.project import TABLE_MISMATCH
-from evalrepro.tables.matching import Basis, same_metric, same_parser
-from evalrepro.tables.table import Cell, Declared, Entry, shot_counts
+from evalrepro.runs.identity import same_metric, same_model, same_parser
+from evalrepro.tables.matching import TaskScore
+from evalrepro.tables.table import Cell, Declared, TableEntry, shot_counts
 
 Outcome = tuple[Rule, Seen | Skipped]
 _FIX = "correct `declares`, or use a run with the declared set-up"
 
 
-def seen_at(entry: Entry, problem: str, fix: str, evidence: Sequence[str] = ()) -> Seen:
+def seen_at(entry: TableEntry, problem: str, fix: str, evidence: Sequence[str] = ()) -> Seen:
     return Seen(f"{entry}: {problem}", fix, entry.location, entry.label, evidence=evidence)
 
 
-def check_shots(entry: Entry, declared: Declared, bases: Sequence[Basis]) -> Iterator[Outcome]:
-    """`bases` are the scores behind the entry, if it has a run."""
-    used = sorted({basis.setup.shots.count for basis in bases if basis.setup.shots.count is not None})
+def check_shots(entry: TableEntry, declared: Declared, parts: Sequence[TaskScore]) -> Iterator[Outcome]:
+    """`parts` are the scores behind the entry, if it has a run."""
+    used = sorted({part.setup.shots.count for part in parts if part.setup.shots.count is not None})
     if entry.shot_count is not None and set(used) - {entry.shot_count}:
         problem = f"the cell says {entry.shots}-shot, but its run is {shot_counts(used)}"
         yield shot_count_drift, seen_at(entry, problem, "correct `shots`, or use a run with that count")
@@ -32,7 +33,7 @@ def check_shots(entry: Entry, declared: Declared, bases: Sequence[Basis]) -> Ite
     if declared.shots and set(shown) - set(declared.shots):
         problem = f"the caption declares {shot_counts(declared.shots)}, but the figure is {shot_counts(shown)}"
         yield shot_count_drift, seen_at(entry, problem, _FIX)
-    elif (declared.shots or entry.shot_count is not None) and any(basis.setup.shots.count is None for basis in bases):
+    elif (declared.shots or entry.shot_count is not None) and any(part.setup.shots.count is None for part in parts):
         yield shot_count_drift, Skipped("a cell's run does not record its shot count")
     elif declared.shots and not shown:
         yield shot_count_drift, Skipped("a cell has neither a run nor `shots`")
@@ -50,7 +51,7 @@ def check_cited(cell: Cell, declared: Declared) -> Iterator[Outcome]:
         yield rule, Skipped(f"a cell has no run that shows its {field}")
 
 
-def check_against_run(cell: Cell, declared: Declared, bases: Sequence[Basis]) -> Iterator[Outcome]:
+def check_against_run(cell: Cell, declared: Declared, parts: Sequence[TaskScore]) -> Iterator[Outcome]:
     def drift(rule: Rule, field: str, wanted: object, used: Sequence[object]) -> Outcome:
         problem = (
             f"the caption declares {field} `{wanted}`, but `{cell.run}` has `{listed(sorted(set(map(str, used))))}`"
@@ -58,14 +59,14 @@ def check_against_run(cell: Cell, declared: Declared, bases: Sequence[Basis]) ->
         return rule, seen_at(cell, problem, _FIX)
 
     if declared.parser:
-        verdicts = [(basis, basis.has_parser(declared.parser)) for basis in bases if basis.is_parsed]
-        if others := [_parser_of(basis, declared.parser) for basis, fits in verdicts if fits is False]:
+        verdicts = [(part, part.has_parser(declared.parser)) for part in parts if part.is_parsed]
+        if others := [_parser_of(part, declared.parser) for part, fits in verdicts if fits is False]:
             yield drift(parser_drift, "the parser", declared.parser, others)
         elif any(fits is None for _, fits in verdicts):
             yield parser_drift, Skipped("a cell's run was scored by custom code")
-    if declared.metric and (others := [basis.key.metric for basis in bases if not basis.has_metric(declared.metric)]):
+    if declared.metric and (others := [part.key.metric for part in parts if not part.has_metric(declared.metric)]):
         yield drift(metric_drift, "the metric", declared.metric, others)
-    for rule, field, used in _settings(declared, bases):
+    for rule, field, used in _settings(declared, parts):
         wanted = getattr(declared, field)
         if different := [value for value in used if value is not None and not _agrees(wanted, value)]:
             yield drift(rule, field, wanted, different)
@@ -73,17 +74,17 @@ def check_against_run(cell: Cell, declared: Declared, bases: Sequence[Basis]) ->
             yield rule, Skipped(f"a cell's run does not record its {field}")
 
 
-def _parser_of(basis: Basis, declared: str) -> str:
-    name = basis.key.parser or "none"
+def _parser_of(part: TaskScore, declared: str) -> str:
+    name = part.key.parser or "none"
     return f"another parser that it calls {name}" if same_parser(name, declared) else name
 
 
-def _settings(declared: Declared, bases: Sequence[Basis]) -> list[tuple[Rule, str, list[Any]]]:
+def _settings(declared: Declared, parts: Sequence[TaskScore]) -> list[tuple[Rule, str, list[Any]]]:
     """Each further declared field, with its rule and its value in each run."""
-    decodings = [basis.setup.decoding for basis in bases if basis.is_parsed]
+    decodings = [part.setup.decoding for part in parts if part.is_parsed]
     settings: list[tuple[Rule, str, list[Any]]] = [
-        (TABLE_MISMATCH, "model", [basis.setup.model.name for basis in bases]),
-        (chat_format_drift, "chat", [basis.setup.chat.used for basis in bases]),
+        (TABLE_MISMATCH, "model", [part.setup.model.name for part in parts]),
+        (chat_format_drift, "chat", [part.setup.chat.used for part in parts]),
         (decoding_drift, "temperature", [decoding.temperature for decoding in decodings]),
         (decoding_drift, "max_tokens", [decoding.max_tokens for decoding in decodings]),
     ]
@@ -91,7 +92,6 @@ def _settings(declared: Declared, bases: Sequence[Basis]) -> list[tuple[Rule, st
 
 
 def _agrees(wanted: object, used: object) -> bool:
-    """A model may be named without its owner, or by a family name that a hyphen ends: `SmolLM2`."""
     if isinstance(wanted, str) and isinstance(used, str):
-        return any(f"{name}-".startswith(f"{wanted.lower()}-") for name in (used.lower(), used.lower().split("/")[-1]))
+        return bool(same_model(wanted, used, family=True))
     return wanted == used

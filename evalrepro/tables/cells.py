@@ -18,14 +18,14 @@ from evalrepro.scoring.rounding import SCALES, Printed, is_percentage, matches, 
 from evalrepro.scoring.traits import Traits, traits_by_name
 from evalrepro.tables.caption import Outcome, check_against_run, check_cited, check_shots, seen_at
 from evalrepro.tables.matching import NotInRunError, RunScore, pick_score
-from evalrepro.tables.table import MIXED, Cell, Entry, Table
+from evalrepro.tables.table import MIXED, Cell, Table, TableEntry
 
 
 @dataclass
 class Checked:
     """An entry with its verdict, and what an average over it needs to know."""
 
-    entry: Entry
+    entry: TableEntry
     score: Score
     figure: Printed | None
     """As typed; for an average without a value, as its members give it."""
@@ -41,7 +41,7 @@ class Checked:
         self.outcomes.append((TABLE_MISMATCH, seen_at(self.entry, problem, fix, evidence)))
 
 
-def unchecked(table: Table, entry: Entry, reason: str) -> Checked:
+def unchecked(table: Table, entry: TableEntry, reason: str) -> Checked:
     """The entry by its own word alone."""
     metric = entry.metric or table.declared.metric
     full_marks = SCALES.get(entry.scale or "")
@@ -61,7 +61,7 @@ def unchecked(table: Table, entry: Entry, reason: str) -> Checked:
     return Checked(entry, score, entry.figure, full_marks, parts, (metric or "").lower() == MIXED, shots)
 
 
-def _typed_shots(entry: Entry) -> set[int]:
+def _typed_shots(entry: TableEntry) -> set[int]:
     return set() if entry.shot_count is None else {entry.shot_count}
 
 
@@ -100,14 +100,14 @@ def _against_run(table: Table, cell: Cell, scores: Sequence[RunScore]) -> Checke
         checked.outcomes.append((rule, seen_at(cell, checked.score.reason, fix)))
         return checked
     checked = _compared(table, cell, found)
-    checked.outcomes += check_shots(cell, table.declared, found.bases)
-    checked.outcomes += check_against_run(cell, table.declared, found.bases)
+    checked.outcomes += check_shots(cell, table.declared, found.parts)
+    checked.outcomes += check_against_run(cell, table.declared, found.parts)
     return checked
 
 
 def _scales(cell: Cell, found: RunScore) -> tuple[float | None, float | None, float]:
     """Full marks in the run and in the cell, and the cell's tolerance."""
-    traits = [basis.traits for basis in found.bases]
+    traits = [part.traits for part in found.parts]
     known = {each.full_marks for each in traits}
     in_run = known.pop() if len(known) == 1 else None
     is_share = all(each.bounds[1] in (1, 100) for each in traits)
@@ -141,11 +141,11 @@ def _compared(table: Table, cell: Cell, found: RunScore) -> Checked:
         reason=None if theirs.status is Status.REPRODUCED else f"`{cell.run}`: {reason}",
         scale=theirs.scale * factor,
     )
-    names = [cell.column if len(found.bases) == 1 else str(basis.key) for basis in found.bases]
+    names = [cell.column if len(found.parts) == 1 else str(part.key) for part in found.parts]
     parts = [
-        Figure(name, scaled(b.value), on_scale(b.traits, in_cell)) for name, b in zip(names, found.bases, strict=True)
+        Figure(name, scaled(b.value), on_scale(b.traits, in_cell)) for name, b in zip(names, found.parts, strict=True)
     ]
-    shots = {basis.setup.shots.count for basis in found.bases if basis.setup.shots.count is not None}
+    shots = {part.setup.shots.count for part in found.parts if part.setup.shots.count is not None}
     checked = Checked(cell, score, cell.figure, in_cell, parts, shots=shots or _typed_shots(cell))
     value = scaled(found.value)
     if value is not None and not matches(cell.figure.value, value, tolerance):

@@ -18,7 +18,7 @@ from evalrepro.tables.cells import Checked, check_cell, unchecked
 from evalrepro.tables.copies import Copy, check_copy, documents, find_copies
 from evalrepro.tables.matching import RunScore, same_metric
 from evalrepro.tables.reading import MARKDOWN_SUFFIXES, absolute, find_tables, open_table, registered_tables
-from evalrepro.tables.table import Cell, Entry, Table
+from evalrepro.tables.table import Cell, Table, TableEntry
 
 ScoresOf = Callable[[Table, str], Sequence[RunScore]]
 """The checked scores of a run that a table names: none, if it is registered and has no results yet."""
@@ -26,7 +26,7 @@ ScoresOf = Callable[[Table, str], Sequence[RunScore]]
 
 def check_table(table: Table, scores_of: ScoresOf, report: Report, metrics: Collection[str] = ()) -> None:
     """Add an entry of `scores` for each of the table's figures, and their findings. `metrics` selects figures."""
-    cells: dict[Entry, Checked] = {cell: _cell(table, cell, scores_of, report) for cell in table.cells}
+    cells: dict[TableEntry, Checked] = {cell: _cell(table, cell, scores_of, report) for cell in table.cells}
     averages = check_averages(table, cells)
     by_place = {cell.key: cell for cell in table.cells}
     for average in averages:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from evalrepro.files.escaping import markdown_table, markdown_text
-from evalrepro.tables.table import Cell, Declared, Entry, Shots, Table, shot_counts
+from evalrepro.tables.table import Cell, Declared, Shots, Table, TableEntry, shot_counts
 
 CITED_MARK = "\N{DAGGER}"
 _UNITS: dict[str | None, str] = {"percent": "in percent", "fraction": "as a fraction"}
 
 
-def _is_cited(entry: Entry) -> bool:
+def _is_cited(entry: TableEntry) -> bool:
     return bool(entry.source) and not (isinstance(entry, Cell) and entry.run)
 
 

@@ -4,31 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from msgspec import structs
 
 from evalrepro.errors import InputError, suggest
-from evalrepro.files.delimited import column_key
 from evalrepro.findings.report import Score, Status
 from evalrepro.findings.wording import listed
+from evalrepro.names import fold_name
 from evalrepro.rules.figures import figure_of
+from evalrepro.runs.identity import same_metric, same_parser
 from evalrepro.runs.setup import Setup
 from evalrepro.runs.summary import RunSummary, ScoreSummary
 from evalrepro.scoring.averages import ScoreKey
-from evalrepro.scoring.components import ComponentSpec
-from evalrepro.scoring.parser import PARSERS
 from evalrepro.scoring.scorer import Method
 from evalrepro.scoring.traits import Traits
 from evalrepro.tables.table import Cell, Declared
 
-_METRIC_SPELLINGS = {"accuracy": "acc", "em": "exactmatch"}
-_PARSER_SPELLINGS = {"strict-match": "strict", "flexible-extract": "flexible"}
-_WELL_KNOWN_PARSERS = ("strict", "flexible", "number", "choice", "none")
-
 
 @dataclass(frozen=True)
-class Basis:
+class TaskScore:
     """One task's score, on which a figure rests."""
 
     key: ScoreKey
@@ -46,13 +40,10 @@ class Basis:
 
     def has_parser(self, name: str) -> bool | None:
         """By what the parser does, and only then by what it is called. None if that cannot be told."""
-        same_name = _parser_key(name) == _parser_key(self.key.parser or "none")
+        called = self.key.parser or "none"
         if self.method is None:
-            return same_name or None
-        used, wanted = self.method.parser.meaning(), _meaning(_parser_key(name))
-        if wanted and (used == wanted or used in map(_meaning, _WELL_KNOWN_PARSERS)):
-            return used == wanted
-        return same_name
+            return same_parser(called, name) or None
+        return same_parser(self.method.parser, name, called=called)
 
 
 @dataclass(frozen=True)
@@ -60,7 +51,7 @@ class RunScore:
     """A checked score without its items, so that those of a whole registry can be kept."""
 
     score: Score
-    bases: list[Basis]
+    parts: list[TaskScore]
     """Itself; or for an average, the scores that it takes in."""
 
     @property
@@ -72,49 +63,24 @@ class RunScore:
         return self.score.claimed if self.score.recomputed is None else self.score.recomputed
 
     def has_metric(self, name: str) -> bool:
-        return same_metric(name, self.score.metric) or all(basis.has_metric(name) for basis in self.bases)
+        return same_metric(name, self.score.metric) or all(part.has_metric(name) for part in self.parts)
 
     def has_parser(self, name: str) -> bool:
-        return all(basis.has_parser(name) is not False for basis in self.bases if basis.is_parsed)
-
-
-def _metric_key(name: str) -> str:
-    key = column_key(name.removesuffix("@1"))
-    return _METRIC_SPELLINGS.get(key, key)
-
-
-def same_metric(a: str, b: str) -> bool:
-    """`ROUGE-L` is `rouge_l`, and `accuracy` is `acc`."""
-    return _metric_key(a) == _metric_key(b)
-
-
-def _parser_key(name: str) -> str:
-    key = name.lower().removesuffix("@1")
-    return _PARSER_SPELLINGS.get(key, key)
-
-
-def same_parser(a: str, b: str) -> bool:
-    return _parser_key(a) == _parser_key(b)
-
-
-@cache
-def _meaning(parser: str) -> ComponentSpec | None:
-    try:
-        return PARSERS.create(parser).meaning()
-    except InputError:
-        return None
+        return all(part.has_parser(name) is not False for part in self.parts if part.is_parsed)
 
 
 def run_scores(run: RunSummary) -> list[RunScore]:
-    return [RunScore(_standing(run, result), list(map(_basis, result.leaves()))) for result in run.results]
+    return [
+        RunScore(_as_claimed_by_cell(run, result), list(map(_task_score, result.leaves()))) for result in run.results
+    ]
 
 
-def _basis(result: ScoreSummary) -> Basis:
+def _task_score(result: ScoreSummary) -> TaskScore:
     figure, setup = figure_of(result), result.task.setup if result.task else Setup()
-    return Basis(result.claim.key, figure.value, figure.traits, setup, result.claim.method)
+    return TaskScore(result.claim.key, figure.value, figure.traits, setup, result.claim.method)
 
 
-def _standing(run: RunSummary, result: ScoreSummary) -> Score:
+def _as_claimed_by_cell(run: RunSummary, result: ScoreSummary) -> Score:
     """Where a run claims no score, as plain predictions do not, the cell is the claim."""
     score, leaves = result.score, list(result.leaves())
     is_unclaimed = all(each.claim.value is None for each in (result, *leaves)) and score.recomputed is not None
@@ -164,14 +130,14 @@ def pick_score(cell: Cell, declared: Declared, scores: Sequence[RunScore]) -> Ru
 
 def _named(scores: Sequence[RunScore], field: str, name: str) -> list[RunScore]:
     exact = [each for each in scores if getattr(each.score, field) == name]
-    return exact or [each for each in scores if column_key(getattr(each.score, field) or "") == column_key(name)]
+    return exact or [each for each in scores if fold_name(getattr(each.score, field) or "") == fold_name(name)]
 
 
 def _preferences(cell: Cell, declared: Declared) -> list[Callable[[RunScore], bool]]:
     """What picks a score where the cell does not: its column or row, the caption, the whole task before a split."""
-    labels = {column_key(cell.column), column_key(cell.row)}
+    labels = {fold_name(cell.column), fold_name(cell.row)}
     return [
-        lambda each: column_key(each.score.task) in labels,
+        lambda each: fold_name(each.score.task) in labels,
         lambda each: declared.metric is None or each.has_metric(declared.metric),
         lambda each: declared.parser is None or each.has_parser(declared.parser),
         lambda each: declared.parser is None or same_parser(declared.parser, each.score.parser or "none"),

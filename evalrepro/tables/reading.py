@@ -18,7 +18,7 @@ from evalrepro.files.yamlfile import entry_lines, locate_key, read_yaml
 from evalrepro.project.layout import Project
 from evalrepro.runs.reader import read_head, walk_files
 from evalrepro.scoring.rounding import SCALES, Printed, read_figure
-from evalrepro.tables.table import Cell, Declared, Entry, Mean, Shots, Table
+from evalrepro.tables.table import Cell, Declared, Mean, Shots, Table, TableEntry
 
 YAML_SUFFIXES = (".yaml", ".yml")
 CELL_COLUMNS = ("row", "column", "value")
@@ -94,7 +94,7 @@ class _Fields:
         return word or None
 
     def shared(self, declared: Declared) -> dict[str, Any]:
-        """The fields of an `Entry`, but for its row."""
+        """The fields of an `TableEntry`, but for its row."""
         return {
             "column": self.required("column"),
             "shots": self.shots(),
@@ -131,8 +131,8 @@ def _table(name: str, path: Path, cells: list[Cell], averages: Iterable[Mean] = 
     return table
 
 
-def _refuse_doubles(entries: Iterable[Entry]) -> None:
-    first: dict[object, Entry] = {}
+def _refuse_doubles(entries: Iterable[TableEntry]) -> None:
+    first: dict[object, TableEntry] = {}
     for entry in entries:
         if (other := first.setdefault(entry.key, entry)) is not entry:
             fix = "row, column and shots identify a cell: remove one, or tell them apart"

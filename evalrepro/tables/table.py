@@ -44,7 +44,7 @@ class Declared:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Entry:
+class TableEntry:
     """A cell or an average. Row, column and shots identify it."""
 
     row: str
@@ -73,7 +73,7 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Cell(Entry):
+class Cell(TableEntry):
     figure: Printed
     run: str | None = None
     task: str | None = None
@@ -84,7 +84,7 @@ class Cell(Entry):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Mean(Entry):
+class Mean(TableEntry):
     """One of the table's `averages`. Without a figure it only groups its members for another."""
 
     of: tuple[str, ...]
@@ -102,13 +102,13 @@ class Table:
     averages: list[Mean] = field(default_factory=list)
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[TableEntry]:
         """An average stands in for a cell in the same place."""
         return list({entry.key: entry for entry in (*self.cells, *self.averages)}.values())
 
     @cached_property
-    def _places(self) -> dict[tuple[str, str], list[Entry]]:
-        places: dict[tuple[str, str], list[Entry]] = {}
+    def _places(self) -> dict[tuple[str, str], list[TableEntry]]:
+        places: dict[tuple[str, str], list[TableEntry]] = {}
         for entry in self.entries:
             places.setdefault((entry.row, entry.column), []).append(entry)
         return places
@@ -121,7 +121,7 @@ class Table:
     def columns(self) -> dict[str, None]:
         return dict.fromkeys(entry.column for entry in self.entries)
 
-    def members(self, average: Mean, name: str) -> list[Entry]:
+    def members(self, average: Mean, name: str) -> list[TableEntry]:
         """What `name` stands for in the average's `of`: a column of its row, or else a row of its column."""
         is_row = name in self.rows and name not in self.columns
         found = self._places.get((name, average.column) if is_row else (average.row, name), [])

@@ -35,7 +35,7 @@ class Flip(Struct, kw_only=True):
     target: str | None
 
 
-class Change(Struct, kw_only=True):
+class ScoreChange(Struct, kw_only=True):
     """A new score beside an old one of the same task."""
 
     run: str
@@ -59,7 +59,7 @@ class Change(Struct, kw_only=True):
 class RescoreReport(Report, kw_only=True):
     """`scores` holds the new figures under `recomputed`. Nobody claims them, so they are never `differs`."""
 
-    changes: list[Change] = field(default_factory=list)
+    changes: list[ScoreChange] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
 
     def all_checked(self, allow: Collection[str]) -> bool:
@@ -94,9 +94,9 @@ def _moves(old: Result, new: Result) -> Iterator[tuple[int, float, float]]:
             yield position, before, after
 
 
-def change(run: str, old: Result, new: Result) -> Change:
+def change(run: str, old: Result, new: Result) -> ScoreChange:
     before = old.estimate.value if old.estimate and not old.incomplete else old.claim.value
-    found = Change(
+    found = ScoreChange(
         run=run,
         **new.claim.key._asdict(),
         new=new.estimate.value if new.estimate and not new.incomplete else None,

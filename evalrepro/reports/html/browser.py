@@ -11,6 +11,7 @@ from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 from evalrepro.errors import InputError
+from evalrepro.files.digests import short_digest
 from evalrepro.names import numbered
 from evalrepro.reports.html.records import FLAGS, Reading, flags_of, item_record
 from evalrepro.runs.run import TaskRun
@@ -25,7 +26,7 @@ Flips = Mapping[tuple[str, str], int]
 _Place = tuple[int, int]
 
 
-class _Entry(NamedTuple):
+class _Record(NamedTuple):
     place: _Place
     record: dict[str, Any]
     cost: int
@@ -39,7 +40,7 @@ class _Scorer(NamedTuple):
 
 
 @dataclass
-class _Shelf:
+class _OutputSet:
     """The items of one set of outputs. Runs that only score them differently share it, so that parsers can disagree."""
 
     runs: list[str]
@@ -47,22 +48,22 @@ class _Shelf:
     parsers: list[str]
     counts: Counter[str]
     total: int
-    entries: list[_Entry] = field(default_factory=list)
-    """The most telling first."""
+    entries: list[_Record] = field(default_factory=list)
+    """In the order of priority."""
     cost: int = 0
 
 
-class Browser:
+class ItemSample:
     def __init__(self, max_items: int = MAX_ITEMS) -> None:
         self._budget = max_items * _BYTES_PER_ITEM
-        self._shelves: dict[int, _Shelf] = {}
+        self._sets: dict[int, _OutputSet] = {}
 
     def add(self, scored: ScoredRun, flips: Flips) -> None:
         tasks = [task for task in scored.tasks() if task.items]
         if not tasks:
             return
-        key = _outputs_hash(scored, tasks)
-        earlier = self._shelves.pop(key, None)
+        key = _outputs_digest(scored, tasks)
+        earlier = self._sets.pop(key, None)
         scorers = earlier.scorers if earlier else []
         readings = [_readings(scored, task, [s for s in scorers if s.task == n]) for n, task in enumerate(tasks)]
         flags = {
@@ -70,66 +71,66 @@ class Browser:
             for number, task in enumerate(tasks)
             for position, item in enumerate(task.items)
         }
-        shelf = _Shelf(
+        group = _OutputSet(
             [*(earlier.runs if earlier else []), scored.run.name],
             [_Scorer(n, r.parser, r.measure, r.method) for n, each in enumerate(readings) for r in each if r.method],
             _name_parsers(readings),
             Counter(chain.from_iterable(flags.values())),
             len(flags),
         )
-        spent = sum(other.cost for other in self._shelves.values())
-        allowance = max(self._budget - spent, self._budget // (len(self._shelves) + 1))
-        rank = {place: n for n, place in enumerate(_most_telling(flags)[: allowance // _BYTES_PER_ITEM])}
-        for entry in _entries(tasks, rank, readings, shelf.parsers):
+        spent = sum(other.cost for other in self._sets.values())
+        allowance = max(self._budget - spent, self._budget // (len(self._sets) + 1))
+        rank = {place: n for n, place in enumerate(_by_priority(flags)[: allowance // _BYTES_PER_ITEM])}
+        for entry in _entries(tasks, rank, readings, group.parsers):
             name = tasks[entry.place[0]].name
             entry.record.update(task=name, flags=flags[entry.place], pair=flips.get((name, entry.record["id"])))
-            shelf.entries.append(entry)
-            shelf.cost += entry.cost
-        shelf.entries.sort(key=lambda entry: rank[entry.place])
-        self._shelves[key] = shelf
+            group.entries.append(entry)
+            group.cost += entry.cost
+        group.entries.sort(key=lambda entry: rank[entry.place])
+        self._sets[key] = group
         self._trim()
 
     def _trim(self) -> None:
-        """Take from whichever shelf has most, until all fit."""
-        excess = sum(shelf.cost for shelf in self._shelves.values()) - self._budget
+        """Take from whichever group has most, until all fit."""
+        excess = sum(group.cost for group in self._sets.values()) - self._budget
         while excess > 0:
-            fullest = max(self._shelves.values(), key=lambda shelf: shelf.cost)
+            fullest = max(self._sets.values(), key=lambda group: group.cost)
             cost = fullest.entries.pop().cost
             fullest.cost -= cost
             excess -= cost
 
     @property
     def total(self) -> int:
-        return sum(shelf.total for shelf in self._shelves.values())
+        return sum(group.total for group in self._sets.values())
 
     @property
     def held(self) -> int:
-        return sum(len(shelf.entries) for shelf in self._shelves.values())
+        return sum(len(group.entries) for group in self._sets.values())
 
     def data(self, names: Mapping[str, str]) -> list[dict[str, Any]]:
         """What the page's script reads. `names` gives each run's short name."""
         return [
             {
-                "runs": [names[run] for run in shelf.runs],
-                "parsers": shelf.parsers,
-                "total": shelf.total,
-                "counts": shelf.counts,
-                "items": [entry.record for entry in sorted(shelf.entries, key=lambda entry: entry.place)],
+                "runs": [names[run] for run in group.runs],
+                "parsers": group.parsers,
+                "total": group.total,
+                "counts": group.counts,
+                "items": [entry.record for entry in sorted(group.entries, key=lambda entry: entry.place)],
             }
-            for shelf in self._shelves.values()
+            for group in self._sets.values()
         ]
 
 
-def _outputs_hash(scored: ScoredRun, tasks: list[TaskRun]) -> int:
+def _outputs_digest(scored: ScoredRun, tasks: list[TaskRun]) -> int:
     """Item scores that cannot be recomputed count as outputs, since another run could not supply them."""
 
     def content(task: TaskRun) -> Iterator[int]:
-        yield hash((task.name, *(repr(r.values) for r in scored.results_of(task) if r.tally is None)))
+        yield short_digest((task.name, *(repr(r.values) for r in scored.results_of(task) if r.tally is None)))
         for item in task.items:
             replies = tuple((reply.text, reply.logprobs, repr(reply.judgments)) for reply in item.replies)
-            yield hash((item.id, item.prompt, item.targets, item.gold, replies))
+            yield short_digest((item.id, item.prompt, item.targets, item.gold, replies))
 
-    return hash(tuple(chain.from_iterable(map(content, tasks))))
+    return short_digest(tuple(chain.from_iterable(map(content, tasks))))
 
 
 def _readings(scored: ScoredRun, task: TaskRun, inherited: list[_Scorer]) -> list[Reading]:
@@ -159,7 +160,7 @@ def _name_parsers(readings: list[list[Reading]]) -> list[str]:
     return list(names.values())
 
 
-def _most_telling(flags: dict[_Place, list[str]]) -> list[_Place]:
+def _by_priority(flags: dict[_Place, list[str]]) -> list[_Place]:
     """Every item, taken in turn from each filter and from those that pass none, in a seeded order."""
     places = list(flags)
     random.Random(0).shuffle(places)
@@ -170,9 +171,9 @@ def _most_telling(flags: dict[_Place, list[str]]) -> list[_Place]:
 
 def _entries(
     tasks: list[TaskRun], chosen: Mapping[_Place, int], readings: list[list[Reading]], parsers: list[str]
-) -> Iterator[_Entry]:
+) -> Iterator[_Record]:
     for number, task in enumerate(tasks):
         for position, item in enumerate(task.items):
             if (number, position) in chosen:
                 record = item_record(item, position, readings[number], parsers)
-                yield _Entry((number, position), record, max(len(json.dumps(record)), _BYTES_PER_ITEM))
+                yield _Record((number, position), record, max(len(json.dumps(record)), _BYTES_PER_ITEM))

@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from evalrepro import __version__
 from evalrepro.checks.diff import compare
-from evalrepro.checks.paradigms import Paradigms
+from evalrepro.checks.paradigms import rankings_of
 from evalrepro.comparison import report as gap_words
 from evalrepro.comparison.report import DiffReport
 from evalrepro.findings import wording as words
@@ -24,10 +24,11 @@ from evalrepro.findings.settings import Settings
 from evalrepro.names import short_names
 from evalrepro.reports.csv import render_scores_csv
 from evalrepro.reports.html import sections
-from evalrepro.reports.html.browser import MAX_ITEMS, Browser, Flips
-from evalrepro.reports.html.figures import Figure, figures_of
+from evalrepro.reports.html.browser import MAX_ITEMS, Flips, ItemSample
+from evalrepro.reports.html.figures import figures_of
 from evalrepro.reports.terminal import verdict
 from evalrepro.runs.scored import ScoredRun
+from evalrepro.runs.summary import RunSummary, summarize
 
 _ASSETS = Path(__file__).parent
 
@@ -38,33 +39,33 @@ class Page:
     def __init__(self, max_items: int = MAX_ITEMS) -> None:
         self.comparison: DiffReport | None = None
         self._names: list[str] = []
-        self._figures: list[list[Figure]] = []
-        self._paradigms = Paradigms()
-        self._browser = Browser(max_items)
+        self._summaries: list[RunSummary] = []
+        self._settings = Settings()
+        self._browser = ItemSample(max_items)
         self._kept: list[ScoredRun] = []
 
     def observe(self, scored: ScoredRun) -> None:
         self._names.append(scored.run.name)
-        self._figures.append(figures_of(scored))
-        self._paradigms.observe(scored)
+        self._summaries.append(summarize(scored, with_outline=True))
         self._kept.append(scored)
-        if len(self._figures) > 2:
-            self._shelve([{}] * len(self._kept))
+        if len(self._summaries) > 2:
+            self._sample_items([{}] * len(self._kept))
 
-    def _shelve(self, flips: list[Flips]) -> None:
+    def _sample_items(self, flips: list[Flips]) -> None:
         for scored, flipped in zip(self._kept, flips, strict=False):
             self._browser.add(scored, flipped)
         self._kept = []
 
     def compare(self, settings: Settings, vary: Collection[str] = ()) -> None:
         """Call it once every run is in."""
+        self._settings = settings
         if len(self._kept) == 2:
             found = compare(self._kept[0], self._kept[1], settings, vary)
             settings.settle(found)
             found.conclude()
             if any(gap.n or gap.task == gap.task_b for gap in found.gaps):
                 self.comparison = found
-        self._shelve(_flips(self.comparison))
+        self._sample_items(_flips(self.comparison))
 
     def render(self, checked: Report) -> str:
         environment = jinja2.Environment(
@@ -82,8 +83,9 @@ class Page:
             report=checked,
             verdict=verdict(checked),
             comparison=self.comparison,
-            runs=self._figures,
-            rankings=self._paradigms.rankings(),
+            runs=list(map(figures_of, self._summaries)),
+            settings=self._settings,
+            rankings=rankings_of(self._summaries, self._settings),
             table_cells=[score for score in checked.scores if score.run not in names and score.claimed is not None],
             browser=self._browser,
             items=_script_safe_json(self._browser.data(names)),

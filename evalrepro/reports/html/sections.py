@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import msgspec
 
 from evalrepro.checks.diff import Gap
-from evalrepro.comparison.comparability import Footing
+from evalrepro.comparison.groups import Group, Grouping
+from evalrepro.files.digests import short_digest
 from evalrepro.findings.report import Score
+from evalrepro.findings.settings import Settings
 from evalrepro.names import numbered
 from evalrepro.reports.html.figures import Figure
 
@@ -43,28 +45,31 @@ def axis_for(figures: Sequence[Figure]) -> Axis:
     return Axis.around([*ends, *(end for f in figures for end in (f.value, f.score.ci_low, f.score.ci_high))])
 
 
-def comparable_columns(runs: Iterable[Sequence[Figure]]) -> list[list[Figure]]:
+def _grouping(runs: Iterable[Sequence[Figure]], settings: Settings, *varied: str) -> Grouping:
+    return Grouping([figure.candidate for figures in runs for figure in figures], settings, varied)
+
+
+def comparable_columns(runs: Sequence[Sequence[Figure]], settings: Settings) -> list[list[Figure]]:
     """Each group of comparable figures, best first. A large suite is here by its top averages only."""
-    groups: dict[Hashable, list[Figure]] = {}
+    grouping, groups = _grouping(runs, settings), dict[Group, list[Figure]]()
     for figures in runs:
         is_large = sum(figure.is_member for figure in figures) > _MAX_MEMBERS_IN_COLUMNS
         for figure in figures:
             if not (is_large and figure.is_member):
-                groups.setdefault(figure.footing or figure, []).append(figure)
+                groups.setdefault(grouping.group_of(figure.candidate), []).append(figure)
     columns = [sorted(group, key=_rank) for group in groups.values()]
     return sorted(columns, key=lambda c: (not c[0].score.is_average, c[0].score.task, c[0].score.shots or 0))
 
 
-def set_apart_by(columns: Sequence[Sequence[Figure]]) -> list[str]:
-    """For each column, what keeps it from an earlier one with the same heading. Empty if there is none."""
-    reasons = ("items, wording or decoding", "prompts", "parser", "metric")
-    first: dict[Hashable, Footing] = {}
-    found = []
-    for column in columns:
-        score, footing = column[0].score, column[0].footing
-        heading = (score.task, score.split, score.metric, score.parser, score.shots, score.n, column[0].definition)
-        parts = zip(reasons, footing, first.setdefault(heading, footing), strict=True) if footing else ()
-        found.append(next((reason for reason, own, other in parts if own != other), ""))
+def set_apart_by(columns: Sequence[Sequence[Figure]], settings: Settings) -> list[str]:
+    """For each column, the fields that keep it from an earlier one with the same heading. Empty if there is none."""
+    grouping, first, found = Grouping([], settings), dict[Hashable, Figure](), []
+    for figure, *_ in columns:
+        score = figure.score
+        heading = (score.task, score.split, score.metric, score.parser, score.shots, score.n, figure.definition)
+        other = first.setdefault(heading, figure)
+        drift = [] if other is figure else grouping.verdict(other.candidate, figure.candidate).drift
+        found.append(", ".join(dict.fromkeys(change.field for change in drift)))
     return found
 
 
@@ -85,11 +90,13 @@ class Grid:
     axis: Axis
 
 
-def sweep_grids(runs: Iterable[Sequence[Figure]]) -> list[Grid]:
-    groups: dict[Hashable, list[Figure]] = {}
+def sweep_grids(runs: Sequence[Sequence[Figure]], settings: Settings) -> list[Grid]:
+    grouping, groups = _grouping(runs, settings, "shots", "parser"), dict[Hashable, list[Figure]]()
     for figure in (figure for figures in runs for figure in figures):
-        if figure.footing and not (figure.is_member or figure.members or figure.score.split):
-            groups.setdefault((figure.weights, figure.footing.asked, figure.footing.metric), []).append(figure)
+        if figure.candidate.result.claim.method and not (figure.is_member or figure.score.split):
+            groups.setdefault(
+                (figure.model, repr(figure.candidate.model), grouping.group_of(figure.candidate)), []
+            ).append(figure)
     grids = [_grid(group) for group in groups.values() if len({figure.score.run for figure in group}) > 1]
     return [grid for grid in grids if len(grid.rows) * len(grid.parsers) > 1]
 
@@ -98,9 +105,10 @@ def _grid(figures: list[Figure]) -> Grid:
     cells: dict[tuple[int | None, int], list[Figure]] = {}
     names: dict[int, str] = {}
     for figure in figures:
-        assert figure.footing
-        cells.setdefault((figure.score.shots, figure.footing.parser), []).append(figure)
-        names.setdefault(figure.footing.parser, figure.score.parser or "none")
+        method = figure.candidate.result.claim.method
+        parser = short_digest(method and method.metric.reads != "logprobs" and method.parser.meaning())
+        cells.setdefault((figure.score.shots, parser), []).append(figure)
+        names.setdefault(parser, figure.score.parser or "none")
     counts = sorted({shots for shots, _ in cells}, key=lambda shots: -1 if shots is None else shots)
     rows = [(shots, [cells.get((shots, parser), []) for parser in names]) for shots in counts]
     return Grid(figures[0], numbered(list(names.values())), rows, axis_for(figures))

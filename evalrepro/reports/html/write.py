@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from evalrepro.checks.checker import Checker, as_list
-from evalrepro.comparison.fields import read_varied
+from evalrepro.comparison.changes import read_varied
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import write_atomic
 from evalrepro.findings.report import Report, note_unreadable

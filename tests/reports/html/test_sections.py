@@ -2,9 +2,11 @@
 
 import itertools
 
+from evalrepro.findings.settings import Settings
 from evalrepro.reports.html import sections
 from evalrepro.reports.html.figures import figures_of
 from evalrepro.runs.scored import recompute
+from evalrepro.runs.summary import summarize
 from evalrepro.scoring.items import Judgment
 from tests.support.pages import named, render
 from tests.support.pairs import compared, graded, sums_run, sums_task
@@ -30,14 +32,20 @@ VARIANTS = {
 
 
 def figures(*runs):
-    return [figures_of(recompute(run)) for run in runs]
+    return [figures_of(summarize(recompute(run), with_outline=True)) for run in runs]
+
+
+def columns_of(runs):
+    return sections.comparable_columns(runs, Settings())
+
+
+def grids_of(runs):
+    return sections.sweep_grids(runs, Settings())
 
 
 def test_only_what_diff_accepts_shares_a_column():
     runs = {name: named(name, sums_run(**options)) for name, options in VARIANTS.items()}
-    columns = [
-        [figure.score.run for figure in column] for column in sections.comparable_columns(figures(*runs.values()))
-    ]
+    columns = [[figure.score.run for figure in column] for column in columns_of(figures(*runs.values()))]
     assert ["another model", "plain"] in columns
     assert ["chat", "another model's chat"] in columns
     for column in columns:
@@ -47,18 +55,18 @@ def test_only_what_diff_accepts_shares_a_column():
 
 def test_runs_of_unknown_prompts_each_stand_alone():
     runs = [named(name, build_run(task([item(1, "4", "4")]))) for name in "ab"]
-    assert [len(column) for column in sections.comparable_columns(figures(*runs))] == [1, 1]
+    assert [len(column) for column in columns_of(figures(*runs))] == [1, 1]
 
 
 def test_like_named_columns_say_what_parts_them():
     runs = figures(named("a", sums_run()), named("b", sums_run(decoding__max_tokens=8)))
-    assert sections.set_apart_by(sections.comparable_columns(runs)) == ["", "items, wording or decoding"]
+    assert sections.set_apart_by(columns_of(runs), Settings()) == ["", "decoding.max_tokens"]
 
 
 def test_a_sweep_is_a_grid_for_each_model():
     cells = itertools.product(({}, LARGE), ((), (90, 91)), ("strict", "flexible"))
     runs = [named(str(n), sums_run(shots=shots, parser=p, **model)) for n, (model, shots, p) in enumerate(cells)]
-    small, large = sections.sweep_grids(figures(*runs[:-1], named("odd one", sums_run(graded(3)))))
+    small, large = grids_of(figures(*runs[:-1], named("odd one", sums_run(graded(3)))))
     assert (small.first.model, small.parsers) == ("org/small", ["strict", "flexible"])
     values = [(shots, [[figure.value for figure in cell] for cell in row]) for shots, row in large.rows]
     assert values == [(0, [[0.5], [0.8]]), (2, [[0.5], []])]
@@ -66,7 +74,7 @@ def test_a_sweep_is_a_grid_for_each_model():
 
 def test_two_revisions_of_a_model_share_no_grid():
     runs = named("a", sums_run()), named("b", sums_run(shots=(90,), model__revision="c" * 40))
-    assert sections.sweep_grids(figures(*runs)) == []
+    assert grids_of(figures(*runs)) == []
 
 
 def test_a_large_suite_is_a_tree_with_only_its_top_in_a_column():
@@ -76,7 +84,7 @@ def test_a_large_suite_is_a_tree_with_only_its_top_in_a_column():
     runs = figures(build_run(*tasks, claims=[*claims, *categories, average("held out", categories)]))
     [[top]] = sections.suites(runs)
     assert [(member.score.task, len(member.members)) for member in top.members] == [("easy", 4), ("hard", 4)]
-    assert sections.comparable_columns(runs) == [[top]]
+    assert columns_of(runs) == [[top]]
 
 
 def test_a_waterfall_leads_from_a_to_b():
