@@ -1,4 +1,3 @@
-import math
 import random
 from pathlib import Path
 

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from evalrepro.checks.verify import verify
-from tests.support.outside_runs import assert_sound, places
 from tests.support.lm_eval_logs import STAMP, Log, errors, statuses
+from tests.support.outside_runs import assert_sound, places
 
 OTHER_STAMP = "2025-06-07T08-09-10.111213"
 RESULTS, SAMPLES = f"results_{STAMP}.json", f"samples_sums_{STAMP}.jsonl"

@@ -154,6 +154,10 @@ SAMPLES = {
         "predictions", _predictions, "claims.csv:[0].value", "answers.jsonl:[0].output", "answers.jsonl:[0]"
     ),
     "evalrepro": Sample(
-        "evalrepro", runs.own_run, "scores.json:say.*.exact_match | [0].value", "outputs.jsonl:[0].output", "outputs.jsonl:[0]"
+        "evalrepro",
+        runs.own_run,
+        "scores.json:say.*.exact_match | [0].value",
+        "outputs.jsonl:[0].output",
+        "outputs.jsonl:[0]",
     ),
 }

@@ -33,7 +33,6 @@ from evalrepro.runs.store.scores import (
 from evalrepro.scoring.averages import Average, ScoreKey
 from evalrepro.scoring.components import ComponentSpec
 
-
 _EDITION = 2
 
 
