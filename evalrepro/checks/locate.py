@@ -93,7 +93,7 @@ def open_run(reference: Reference, options: ReadOptions = NO_OPTIONS) -> Run:
     if names_a_revision(reference):
         from evalrepro.project.git_snapshot import run_at
 
-        ref, _, name = str(reference).rpartition(":")
-        return run_at(Project.find(), ref, name)
+        revision, _, name = str(reference).rpartition(":")
+        return run_at(Project.find(), revision, name)
     ref = resolve(reference)
     return in_its_project(read_one_run(ref.path, options, ref.selector))

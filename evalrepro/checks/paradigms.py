@@ -135,7 +135,8 @@ def paradigms(
         report, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options, outlines=True
     )
     checker.check(paths)
-    report.rankings = rankings_of(checker.summaries, checker.settings_for(*(each.root for each in checker.summaries)))
+    if runs := checker.summaries:
+        report.rankings = rankings_of(runs, checker.settings_for(*(each.root for each in runs)))
     if not report.rankings:
         report.notes.append("no two models have both an accuracy and a judge's preference under the same set-up")
     checker.conclude()

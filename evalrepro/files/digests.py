@@ -28,7 +28,7 @@ def short_digest(value: object) -> int:
     try:
         return xxhash.xxh3_64_intdigest(canonical_json(value))
     except (TypeError, ValueError, OverflowError):  # a lone surrogate, or a key that is no text
-        return xxhash.xxh3_64_intdigest(ascii(value))
+        return xxhash.xxh3_64_intdigest(ascii(value).encode())
 
 
 def digest_of_lines(lines: Iterable[bytes]) -> str:

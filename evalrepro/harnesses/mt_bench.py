@@ -17,7 +17,7 @@ from evalrepro.runs.run import Claim, Items, Run, Spool, TaskRun
 from evalrepro.runs.setup import JudgeSetup, ModelSetup, Setup
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item, Judgment, Reply
-from evalrepro.scoring.metrics.judge import LossShare, MeanRating, WinRate, WinShare
+from evalrepro.scoring.metrics.judge import JudgedMean, LossShare, MeanRating, WinRate, WinShare
 from evalrepro.scoring.parser import Answer, NoAnswer, Parsed
 from evalrepro.scoring.parsers.judge import TIE, JudgeParser
 from evalrepro.scoring.scorer import Method
@@ -25,7 +25,7 @@ from evalrepro.scoring.tools.mt_bench import MarkedVerdict, Rating, RatingsVerdi
 
 _TASK = "mt_bench"
 _PAIR_METRICS = {"win_rate": WinShare(), "loss_rate": LossShare(), "win_rate_adjusted": WinRate()}
-_SINGLE_METRICS: dict[str, WinRate] = {"score": MeanRating()}
+_SINGLE_METRICS: dict[str, JudgedMean] = {"score": MeanRating()}
 _CATEGORIES = ("writing", "roleplay", "reasoning", "math", "coding", "extraction", "stem", "humanities")
 _CATEGORY_OF = {str(81 + index): _CATEGORIES[index // 10] for index in range(80)}
 """MT-Bench numbers its questions from 81, ten to a category."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from evalrepro.findings.wording import counted, listed, number
 from evalrepro.runs.scored import Result
+from evalrepro.runs.summary import ScoreSummary
 from evalrepro.scoring.metric import Family
 from evalrepro.scoring.rounding import half_unit, is_percentage, matches
 from evalrepro.scoring.traits import Traits, traits_by_name, traits_of
@@ -20,7 +21,7 @@ class Figure:
     traits: Traits
 
 
-def figure_of(result: Result) -> Figure:
+def figure_of(result: Result | ScoreSummary) -> Figure:
     """A task's score. Its name speaks only where the scorer is custom code."""
     claim, metric = result.claim, result.metric
     known = metric is not None and (metric.family is not None or claim.method is not None)

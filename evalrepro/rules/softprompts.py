@@ -43,10 +43,10 @@ class QueryDraws:
     def of(cls, runs: Iterable[RunSummary]) -> QueryDraws:
         draws = cls()
         for run in runs:
-            draws._add(run)
+            draws.add(run)
         return draws
 
-    def _add(self, run: RunSummary) -> None:
+    def add(self, run: RunSummary) -> None:
         contract = run.contract
         if contract is None or (settings := contract.generation.model.soft_prompts) is None:
             return

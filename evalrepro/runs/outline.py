@@ -49,6 +49,9 @@ class PackedItems(Items):
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (PackedItems,), vars(self)
 
+    def flush(self) -> None:
+        """They are all packed already."""
+
     def __iter__(self) -> Iterator[Item]:
         for chunk in self._packed:
             yield from pickle.loads(zstd.decompress(chunk))

@@ -102,7 +102,7 @@ def summarize(scored: ScoredRun, report: Report | None = None, *, with_outline: 
                 estimate=result.estimate,
                 from_outputs=result.tally is not None,
                 incomplete=result.incomplete,
-                members=[member and score_summary(member) for member in result.members],
+                members=[score_summary(member) if member else None for member in result.members],
             )
         return done[id(result)]
 

@@ -11,12 +11,13 @@ from evalrepro.findings.report import Report, note_unreadable, noting_unreadable
 from evalrepro.findings.rule import Rule, Seen, Skipped, record
 from evalrepro.project.layout import Project
 from evalrepro.rules.project import TABLE_MISMATCH
+from evalrepro.runs.identity import same_metric
 from evalrepro.runs.reader import walk_files
 from evalrepro.scoring.rounding import matches
 from evalrepro.tables.averages import check_averages
 from evalrepro.tables.cells import Checked, check_cell, unchecked
 from evalrepro.tables.copies import Copy, check_copy, documents, find_copies
-from evalrepro.tables.matching import RunScore, same_metric
+from evalrepro.tables.matching import RunScore
 from evalrepro.tables.reading import MARKDOWN_SUFFIXES, absolute, find_tables, open_table, registered_tables
 from evalrepro.tables.table import Cell, Table, TableEntry
 

@@ -139,7 +139,7 @@ def test_a_newer_format_is_refused(built, name):
 
 def test_a_locked_revision_is_kept_until_update(project, cli, monkeypatch):
     commits = iter(["1" * 40, "2" * 40])
-    monkeypatch.setattr("evalrepro.config.model._commit_on_hub", lambda *args: next(commits))
+    monkeypatch.setattr("evalrepro.config.weights._commit_on_hub", lambda *args: next(commits))
     project.write("conf/model/floating.yaml", "pretrained: example/floating\n")
     project.declare("first", "model=floating", "task=adding")
     for arguments, digit in ((["lock"], "1"), (["lock"], "1"), (["lock", "--update"], "2")):

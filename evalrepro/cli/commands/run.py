@@ -70,8 +70,9 @@ def _show_soft_prompts(folder: Path, draws: QueryDraws) -> None:
     from evalrepro.runs.reader import read_one_run
     from evalrepro.runs.scored import recompute
     from evalrepro.runs.store.outputs import StoredOutputs
+    from evalrepro.runs.summary import summarize
 
     if (outputs := StoredOutputs.peek(folder)) and outputs.record.generation.model.soft_prompts:
         for line in retrieval_lines(outputs.record.notes):
             say(f"  {line}")
-        draws.add(recompute(read_one_run(folder)))
+        draws.add(summarize(recompute(read_one_run(folder))))

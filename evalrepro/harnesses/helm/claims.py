@@ -29,12 +29,12 @@ from evalrepro.runs.setup import Setup
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.metric import Metric, Value
-from evalrepro.scoring.metrics.rouge import RougeL
+from evalrepro.scoring.metrics.rouge import RougeL, RougeN
 from evalrepro.scoring.metrics.stored import mean_of, same_score
 from evalrepro.scoring.reducer import Mean
 from evalrepro.scoring.reducers.epochs import Best, Worst
 from evalrepro.scoring.scorer import Method, score_items
-from evalrepro.scoring.tools.helm import HelmChoice, HelmF1, HelmMatch, Prediction, RougeN
+from evalrepro.scoring.tools.helm import HelmChoice, HelmF1, HelmMatch, Prediction
 
 _METRICS: dict[str, Metric] = {
     "exact_match": HelmMatch(),

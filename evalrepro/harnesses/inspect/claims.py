@@ -15,12 +15,13 @@ from evalrepro.harnesses.inspect.releases import ScorerFit, fit_scorer
 from evalrepro.runs.kit import Json, slice_of
 from evalrepro.runs.run import Claim, Defect, TaskRun
 from evalrepro.scoring.averages import ScoreKey
+from evalrepro.scoring.estimates import estimate
 from evalrepro.scoring.metric import Value
 from evalrepro.scoring.metrics.stored import mean_of, same_score
 from evalrepro.scoring.reducer import Mean, Reducer
 from evalrepro.scoring.reducers.epochs import AtLeast, Best, Median, Mode, PassAll, Worst
 from evalrepro.scoring.reducers.sampling import PassAtK
-from evalrepro.scoring.scorer import Extracted, Method, estimate, score_items
+from evalrepro.scoring.scorer import Extracted, Method, score_items
 from evalrepro.scoring.tools.inspect import Grade, grade_value
 
 _MEANS = ("accuracy", "mean")

@@ -15,12 +15,13 @@ from evalrepro.harnesses.lighteval.items import Details
 from evalrepro.runs.kit import Json, as_list
 from evalrepro.runs.run import Claim, TaskRun
 from evalrepro.scoring.averages import Average, Member, ScoreKey
+from evalrepro.scoring.estimates import estimate
 from evalrepro.scoring.metric import METRICS, Metric, Value
 from evalrepro.scoring.metrics.accuracy import Accuracy, AccuracyByCharacters, AccuracyByTokens
 from evalrepro.scoring.metrics.stored import mean_of, same_score
 from evalrepro.scoring.parsers.extract import WholeReply
 from evalrepro.scoring.reducers.epochs import Best
-from evalrepro.scoring.scorer import Method, estimate, score_items
+from evalrepro.scoring.scorer import Method, score_items
 from evalrepro.scoring.tools.lighteval import AccuracyByContinuation, LightevalF1, LightevalMatch, Normalizer
 
 _CALL = re.compile(r"(ExactMatches|F1_score)\((.*)\)")

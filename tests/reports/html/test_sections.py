@@ -2,10 +2,13 @@
 
 import itertools
 
+from msgspec import structs
+
 from evalrepro.findings.settings import Settings
 from evalrepro.reports.html import sections
 from evalrepro.reports.html.figures import figures_of
 from evalrepro.runs.scored import recompute
+from evalrepro.runs.setup import JudgeSetup
 from evalrepro.runs.summary import summarize
 from evalrepro.scoring.items import Judgment
 from tests.support.pages import named, render
@@ -97,9 +100,9 @@ def judged(model, wins):
     """`wins` of ten answers beat the baseline."""
     verdicts = [Judgment("[[A]]" if number < wins else "[[B]]", target_first=True) for number in range(10)]
     items = [item(n, f"{model} {n}", (), reply={"judgments": (each,)}) for n, each in enumerate(verdicts)]
-    return named(
-        f"{model}-judged", build_run(task(items, "chat", model__name=model), metric="win_rate", parser="verdict_marks")
-    )
+    asked = task(items, "chat", model__name=model)
+    asked.setup = structs.replace(asked.setup, judge=JudgeSetup("judge", "Which is better?", "baseline", "tie"))
+    return named(f"{model}-judged", build_run(asked, metric="win_rate", parser="verdict_marks"))
 
 
 def test_accuracy_stands_against_preference():
