@@ -54,8 +54,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     import difflib
 
     names = sorted(known)
-    if close := difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.7):
-        return f"did you mean `{close[0]}`?"
+    by_lower = {each.lower(): each for each in names}
+    if close := difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.7):
+        return f"did you mean `{by_lower[close[0]]}`?"
     if not names:
         return "there are none to choose from"
     return "use one of: " + ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")

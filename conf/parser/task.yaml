@@ -1,1 +1,1 @@
-# Each task's own `parsers`, or else `none`.
+# Each task's own `parsers`, or else `trim`.

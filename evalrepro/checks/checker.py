@@ -71,6 +71,8 @@ class Checker:
         self.summaries: list[RunSummary] = []
         """Of the runs that were asked for, in the report's order."""
         self.tables = PendingTables(report)
+        self.void_waivers: set[Waiver] = set()
+        """Those that do not count, as a branch's own excuse for changing an experiment does not."""
         self._settings_file = Path(settings) if settings else None
         self._settings: dict[Path | None, Settings] = {}
         self._used_waivers: set[Waiver] = set()
@@ -169,7 +171,7 @@ class Checker:
         QueryDraws.of([*self.summaries, *for_tables]).settle(report)
         if self._whole_registry:
             settings = self.settings_for(self._whole_registry.root)
-            self._used_waivers |= settings.waive(report)
+            self._used_waivers |= settings.waive(report, self.void_waivers) | self.void_waivers
             if not self.metrics:
                 settings.report_unused(self._used_waivers, report)
         report.findings = fold(report.findings)

@@ -57,7 +57,7 @@ class RegistryCheck:
             self._stale(entry.name, Seen(f"`{entry.name}` has no lock", "run `evalrepro lock`", at(entry.path)))
             return False
         absent: set[str] = set()
-        fresh = self.fresh[entry.name] = self._resolver.lock(entry, lock.contract, absent)
+        fresh = self.fresh[entry.name] = self._resolver.lock(entry, lock, absent)
         checksums = all_rules()["checksum-mismatch"]
         if absent:
             reason = f"{listed(sorted(absent))} is not here, so its digest is taken from the lock; run `dvc pull`"

@@ -72,7 +72,9 @@ def uses_color(stream: TextIO) -> bool:
 
 def write(text: str, stream: TextIO | None = None) -> None:
     """Print a text, escaping what the stream's encoding cannot hold."""
-    stream = stream or sys.stdout
+    from evalrepro.files.secrets import without_keys
+
+    text, stream = without_keys(text), stream or sys.stdout
     encoding = stream.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
@@ -86,13 +88,12 @@ def say(line: str, stream: TextIO | None = None) -> None:
 
 def emit(report: Report, args: argparse.Namespace) -> int:
     """Print `report` in the chosen format, and return its exit status."""
-    from evalrepro.files.atomic import write_atomic
-    from evalrepro.reports.formats import render
+    from evalrepro.reports.formats import render, write_report
     from evalrepro.reports.style import Style
 
     # Taken off `args`, so that a failure to save is reported without another attempt.
     for form, path in vars(args).pop("save", []):
-        write_atomic(path, f"{render(report, form, Style(verbose=args.verbose))}\n".encode(errors="backslashreplace"))
+        write_report(path, f"{render(report, form, Style(verbose=args.verbose))}\n")
     write(render(report, args.format, Style(uses_color(sys.stdout), args.verbose)))
     return report.exit_code
 

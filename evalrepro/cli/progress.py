@@ -54,6 +54,10 @@ def print_locked(locked: Locked) -> None:
             say(f"  {change}")
         if name in locked.unversioned:
             say("  note: if the old contract is merged, `evalrepro audit` needs a higher `version` and a `why`")
+    for name, moved in locked.outdated.items():
+        say(f"{name} keeps the defaults that it was locked with; raising its `version` brings the corrected ones:")
+        for line in moved[:2]:
+            say(f"  {line}")
     for name in locked.removed:
         say(f"removed the lock of {name}; results/{name} is left as it is")
     for name, library in locked.waiting.items():

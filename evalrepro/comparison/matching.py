@@ -148,12 +148,12 @@ class TaskPair:
     def _one_row_reworded(self, x: Item, y: Item) -> bool:
         """A template need not show any text of its row as it stands: the row may hold numbers, or pass a filter."""
         reworded = self.same_tool and self.a.task.setup.prompt != self.b.task.setup.prompt
-        return reworded and x.row == y.row and self.a.has_source_rows
+        return reworded and _same_row(x, y) and self.a.has_source_rows
 
     def _changed_answer(self, x: Item, y: Item) -> str | None:
         if x.choices and y.choices:
             options_x, options_y = ([choice.strip() for choice in item.choices] for item in (x, y))
-            relabelled = bool(x.row) and x.row == y.row and sorted(options_x) != sorted(options_y)
+            relabelled = _same_row(x, y) and sorted(options_x) != sorted(options_y)
             if options_x != options_y and not relabelled:
                 return "options"
             return "references" if set(x.gold) != set(y.gold) else None
@@ -174,6 +174,13 @@ def repeats_side_by_side(x: Item, y: Item) -> list[tuple[Item, Item]]:
     """The two items, and then each repeat in which either had its own prompt or references."""
     own = [(p, q) for p, q in zip(x.replies, y.replies, strict=False) if p.asked or q.asked]
     return [(x, y), *((x.as_asked(p), y.as_asked(q)) for p, q in own)]
+
+
+def _same_row(x: Item, y: Item) -> bool:
+    """In the columns that both have: a run stores only those that its task reads."""
+    row_x, row_y = x.row or {}, y.row or {}
+    shared = row_x.keys() & row_y.keys()
+    return bool(shared) and all(row_x[name] == row_y[name] for name in shared)
 
 
 def _shown(item: Item) -> str:

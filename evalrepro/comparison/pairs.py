@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 from evalrepro.comparison.fingerprints import Fingerprint
@@ -13,6 +14,7 @@ from evalrepro.comparison.matching import Side, TaskPair
 from evalrepro.runs.identity import same_metric, same_parser
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import Result, ScoredRun
+from evalrepro.scoring.scorer import Method, score_items
 
 _Name = tuple[str, str | None]
 
@@ -106,13 +108,19 @@ class ScorePair:
         unused = "logprobs" in (x.metric.reads, y.metric.reads)
         return unused or same_parser(x.parser, y.parser)
 
-    @property
+    @cached_property
     def same_metric(self) -> bool | None:
         """With custom code, other names show other metrics, but one name does not show one metric."""
         x, y = self.a.claim.method, self.b.claim.method
         if x is None or y is None:
             return None if same_metric(self.a.claim.key.metric, self.b.claim.key.metric) else False
-        return same_metric(x.metric, y.metric)
+        if not same_metric(x.metric, y.metric):
+            return False
+        return x.metric.but_for_ties == y.metric.but_for_ties or not self._ties_matter(x, y)
+
+    def _ties_matter(self, *methods: Method) -> bool:
+        tallies = (score_items(side.task.items, methods) for side in (self.a, self.b) if side.task)
+        return any(first.values != second.values for first, second in tallies)
 
     @property
     def same_reducer(self) -> bool:

@@ -159,9 +159,7 @@ def _has_shots(pair: TaskPair) -> bool:
 
 
 def _chat_changes(pair: TaskPair) -> list[FieldChange]:
-    if found := declared_changes(pair, "chat-format-drift", ["chat.used"]):
-        return found
-    names = ["chat.system_prompt"]
+    names = ["chat.used", "chat.system_prompt"]
     if all(declared(pair, "chat.used")):
         names += ["chat.template", *(["chat.multiturn"] if _has_shots(pair) else [])]
     return declared_changes(pair, "chat-format-drift", names)
@@ -195,20 +193,29 @@ def compare_prompts(pair: TaskPair) -> Iterator[Observation]:
 
 
 def _is_mild(found: FieldChange, pair: TaskPair) -> bool:
-    """Each model is usually run in its own chat format, and other demonstrations are another draw."""
+    """Each model is usually run in its own chat markup, and another seed over one pool is another draw."""
+    if found.field == "shots.pool":
+        return _draws_from_items(pair)
+    if found.field == "chat.system_prompt":
+        return False
     return found.rule == "shot-selection-drift" or (found.rule == "chat-format-drift" and pair.same_model is False)
+
+
+def _draws_from_items(pair: TaskPair) -> bool:
+    """Then another pool is other data, which has its own rule."""
+    return declared(pair, "shots.pool") == declared(pair, "data.revision")
 
 
 def _differences(pair: TaskPair) -> Iterator[Observation]:
     counts = declared_changes(pair, "shot-count-drift", ["shots.count"])
     chat = _chat_changes(pair)
     if (
-        not chat
+        all(found.field == "chat.system_prompt" for found in chat)
         and pair.same_model is False
         and all(declared(pair, "chat.used"))
         and not is_known(pair, "chat.template")
     ):
-        chat = [change(pair, "chat.template", *declared(pair, "model.name"), "chat-format-drift")]
+        chat += [change(pair, "chat.template", *declared(pair, "model.name"), "chat-format-drift")]
     seen = _survey(pair, reformatted=bool(chat))
     yield from counts
     if not seen.compared or seen.compared < len(pair.matching.shared):
@@ -240,7 +247,7 @@ def _explain(pair: TaskPair, seen: _Survey, *, recounted: bool, reformatted: boo
         found = change(pair, "shots.applied", int(a), int(b), "shot-count-drift")
         yield replace(found, items=seen.other_counts.ids, evidence=["the prompts hold other numbers of shots"])
         recounted = True
-    selection = [] if recounted else _selection_changes(pair)
+    selection = [found for found in _selection_changes(pair) if not recounted or found.field == "shots.pool"]
     redrawn = seen.other_shots or not (reformatted or seen.reworded or seen.reframed)
     wording = _wording_changes(pair, reformatted=reformatted, template=not seen.questions_equal)
     if _has_shots(pair) and not (recounted or selection) and redrawn and (seen.other_shots or not wording):

@@ -101,7 +101,8 @@ def prompt_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
 def chat_format_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     """The use of a chat template, the system prompt or the layout of turns differs.
 
-    Between different models it is a warning, since each is usually run in its own format.
+    Between different models it is a warning, since each is usually run in its own format. A system prompt is the
+    user's own wording, so another one is always an error.
     """
     return _drift(comparison, "chat-format-drift", "the chat formats differ", "run both in one chat format")
 
@@ -166,7 +167,8 @@ def judge_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
 def shot_selection_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     """At one shot count, the demonstrations' pool, seed or order differs.
 
-    It is quiet at 0 shots, and where the prompts come out the same.
+    Another pool is an error, as it is another prompt and not another draw. It is quiet at 0 shots, and where
+    the prompts come out the same.
     """
     fix = "run both with one pool, sampler and seed"
     return _drift(comparison, "shot-selection-drift", "the runs show different demonstrations", fix)

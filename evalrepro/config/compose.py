@@ -10,6 +10,8 @@ import copy
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from evalrepro.config.escapes import KeyPath, escaped_keys, refuse_bare_backslashes, unescape
 from evalrepro.config.overrides import chooses_option, is_for_hydra, normalize, parse_override
 from evalrepro.config.tree import ConfigTree
 from evalrepro.errors import InputError, Location, at, suggest
@@ -45,6 +48,24 @@ class Config:
     origin: Location | None = None
     """Where the overrides were written; None for the command line."""
     prefix: tuple[str, ...] = ()
+    escaped: tuple[KeyPath, ...] = ()
+    """The keys that an override sets to a value with a backslash."""
+    typed: tuple[str, ...] = ()
+    """The overrides as they were written."""
+
+    def unescaped(self) -> Config:
+        """With `\\\\n` and its like read in the values of overrides."""
+        if not self.escaped:
+            return self
+        values = copy.deepcopy(self.values)
+        try:
+            refuse_bare_backslashes(self.typed)
+            for keys in (keys for keys in self.escaped if _depth(values, keys) == len(keys)):
+                holder = reduce(getitem, keys[:-1], values)
+                holder[keys[-1]] = unescape(holder[keys[-1]], ".".join(keys))
+        except InputError as error:
+            raise error.placed(self.origin) from None
+        return replace(self, values=values, escaped=())
 
     def section(self, key: str) -> Config:
         """The mapping under `key`, which is empty if there is none."""
@@ -139,7 +160,8 @@ def compose(
             if override.is_sweep_override():
                 fix = "register each as an experiment" if origin else "add -m to sweep over them"
                 raise InputError(f"`{override.key_or_group}` is given several values", fix=fix)
-        return _compose(tree, "config", parsed, origin, resolvers)
+        config = _compose(tree, "config", parsed, origin, resolvers)
+        return replace(config, escaped=escaped_keys(overrides), typed=tuple(overrides))
     except InputError as error:
         raise error.placed(origin) from None
 

@@ -16,7 +16,7 @@ from evalrepro.errors import InputError
 from evalrepro.files.typed import convert
 from evalrepro.guards.templates import render
 from evalrepro.scoring.components import ComponentSpec
-from evalrepro.scoring.parsers.judge import JudgeVerdict
+from evalrepro.scoring.parsers.judge import FinishedVerdict, JudgeVerdict
 
 _FIELDS = ("question", "answer_a", "answer_b")
 _METRICS = ("preference_rate", "win_rate", "tie_rate", "unreadable_rate", "swap_consistency", "longer_wins")
@@ -73,7 +73,8 @@ def resolve_judge(section: Config, generation: Generation, scoring: Scoring, res
         verdicts=config.verdicts,
         max_tokens=config.max_gen_toks if config.verdicts == "text" else _DEFAULT_MAX_TOKENS,
     )
-    parsers = {"judge": JudgeVerdict(labels=config.labels, games=config.ties).spec()}
+    reading = FinishedVerdict if resolving.edition > 1 and config.verdicts == "text" else JudgeVerdict
+    parsers = {"judge": reading(labels=config.labels, games=config.ties).spec()}
     measures = {name: Measure(ComponentSpec(f"{name}@1")) for name in _METRICS}
     tasks = {name: structs.replace(task, parsers=parsers, measures=measures) for name, task in scoring.tasks.items()}
     return structs.replace(scoring, tasks=tasks, averages=(), judge=judge)

@@ -14,6 +14,7 @@ from evalrepro.config.resolving import Resolving
 from evalrepro.config.weights import resolve_weights
 from evalrepro.contract.model import OPENAI_URL, Chat, Model, Server, TrainingData, Weights
 from evalrepro.errors import InputError, Location, suggest
+from evalrepro.files.secrets import secret_spans
 from evalrepro.files.typed import convert
 
 Name = Annotated[str, Meta(min_length=1)]
@@ -23,6 +24,7 @@ _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*|[a-z_]+")
 _DTYPES = ("float32", "bfloat16", "float16", "float64", "auto")
 _DTYPE_ALIASES = {"fp32": "float32", "float": "float32", "bf16": "bfloat16", "fp16": "float16", "half": "float16"}
 _SERVER_DEFAULTS = Server("")
+_USE_ENV = "keep the key in an environment variable, and name that with `api_key_env`"
 
 
 class _ModelConfig(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -49,7 +51,8 @@ class _OpenAiConfig(_ModelConfig, kw_only=True):
     model: Name
     base_url: Name | None = None
     apply_chat_template: bool = True
-    api_key_env: str = _SERVER_DEFAULTS.api_key_env
+    revision: Name | int | None = None
+    api_key_env: str | None = None
     concurrency: Positive = _SERVER_DEFAULTS.concurrency
     timeout: Annotated[float, Meta(gt=0)] = _SERVER_DEFAULTS.timeout
     max_retries: Annotated[int, Meta(ge=0)] = _SERVER_DEFAULTS.max_retries
@@ -69,7 +72,7 @@ def resolve_model(section: Config, resolving: Resolving) -> Model:
 
 def _refuse_unsafe_keys(section: Config, what: str) -> None:
     for key, fix in {
-        "api_key": "keep the key in an environment variable, and name that with `api_key_env`",
+        "api_key": _USE_ENV,
         "trust_remote_code": "remove it: code that comes with a model is never run",
     }.items():
         if key in section.values:
@@ -90,14 +93,28 @@ def _local_model(file: _HfConfig, section: Config, resolving: Resolving) -> Mode
 
 
 def _served_model(file: _OpenAiConfig, section: Config, resolving: Resolving) -> Model:
-    if not _VARIABLE.fullmatch(file.api_key_env):
+    if file.max_length and resolving.edition > 1:
+        fix = "remove it, and set the context window where the server is started"
+        problem = "`max_length` has no effect on an API model, whose tokens only the server can count"
+        raise InputError(problem, section.locate(["max_length"]), fix)
+    if secret_spans(file.model):
+        raise InputError("`model` holds a key, which would be stored with the run", section.locate(["model"]), _USE_ENV)
+    if file.api_key_env is not None and not _VARIABLE.fullmatch(file.api_key_env):
         fix = "give the variable's name, such as OPENAI_API_KEY, and never the key itself"
         raise InputError("`api_key_env` is not the name of a variable", section.locate(["api_key_env"]), fix)
     base_url = _base_url(file.base_url, section.locate(["base_url"])) if file.base_url else None
     return Model(
         name=str(file.name),
         backend="openai",
-        server=Server(file.model, base_url, file.api_key_env, file.concurrency, file.timeout, file.max_retries),
+        server=Server(
+            file.model,
+            base_url,
+            file.api_key_env,
+            file.concurrency,
+            file.timeout,
+            file.max_retries,
+            None if file.revision is None else str(file.revision),
+        ),
         chat=_chat(file, section),
         max_length=file.max_length,
         training_data=_training_data(file, resolving),
@@ -120,8 +137,8 @@ def _base_url(url: str, place: Location | None) -> str | None:
         parts = None
     if parts is None or parts.scheme not in ("http", "https") or not parts.hostname:
         raise InputError("`base_url` is not an HTTP address", place, "write it like http://127.0.0.1:8000/v1")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        fix = "remove that part; keep the key in an environment variable, and name that with `api_key_env`"
+    if "@" in parts.netloc or parts.query or parts.fragment or secret_spans(url):
+        fix = f"remove that part; {_USE_ENV}"
         raise InputError("`base_url` holds credentials or a query, which would be stored with the run", place, fix)
     host = parts.netloc.rpartition(":")[0] if default_port else parts.netloc
     address = f"{parts.scheme}://{host.lower()}{parts.path.rstrip('/')}"

@@ -7,10 +7,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from evalrepro.contract.contract import Contract
 from evalrepro.contract.spec import PinnedFile
 from evalrepro.errors import InputError, Location
 from evalrepro.files.atomic import copy_atomic
 from evalrepro.packaged import PACKAGED_ROOT
+
+EDITION = 2
+"""Of the defaults. It rises when a corrected default changes what a config means; docs/registry.md lists them."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,10 @@ class Resolving:
     """Shared by the experiments that one command resolves, so that each file is read once."""
     absent: set[str] = field(default_factory=set)
     """Collects the paths for which a locked digest stood in."""
+
+    edition: int = EDITION
+    """A locked experiment keeps the one that it was locked under, until its version is raised."""
+    locked: Contract | None = None
 
     def relative(self, path: str) -> str:
         """A path as contracts write it."""

@@ -15,6 +15,8 @@ from evalrepro.packaged import PACKAGED_ROOT
 
 _NAMED_GROUPS = ("model/", "task/", "parser/")
 _PACKAGE_HEADER = re.compile(r"(?:\s*#.*\n)*?\s*#\s*@package +(\S+)")
+_NOT_CONVERTED = re.compile(r"^# (NOT CONVERTED: .*?)\r?$", re.MULTILINE)
+"""Such a comment marks a task as unfinished, as the key `not_converted` does."""
 _SHOT_COUNT = re.compile(r"shots/(0|[1-9][0-9]*)")
 
 
@@ -74,6 +76,8 @@ class ConfigTree:
         defaults = values.pop("defaults", [])
         if not isinstance(defaults, list):
             raise InputError("`defaults` must be a list", at(path), "start each entry with `- `")
+        if name.startswith("task/") and (unsettled := _NOT_CONVERTED.findall(text)):
+            values["not_converted"] = unsettled
         package = header[1] if (header := _PACKAGE_HEADER.match(text)) else None
         if name.startswith(_NAMED_GROUPS) and name != "parser/task" and package is None:
             values.setdefault("name", name.partition("/")[2])

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
+import re
+
 from evalrepro.contract.softprompts import SoftPrompts
 from evalrepro.contract.spec import PinnedFile, Spec
 
 OPENAI_URL = "https://api.openai.com/v1"
+
+
+# A date (2024-08-06, 20240620, 0613, 2407), a serial number (-002), or a digest after `@`.
+_SNAPSHOT = re.compile(r"\d{4}-?\d\d-?\d\d|[-_@](?:\d{4}|0\d\d|\d\d-\d\d)(?![\da-z])|@(?:\w+:)?[0-9a-f]{7,}")
+
+
+def names_a_snapshot(name: str) -> bool:
+    return bool(_SNAPSHOT.search(name))
 
 
 class Weights(Spec, frozen=True):
@@ -34,11 +44,18 @@ class Server(Spec, frozen=True):
 
     model: str
     base_url: str | None = None
-    api_key_env: str = "OPENAI_API_KEY"
-    """The variable that holds the key. The key itself is never stored."""
+    api_key_env: str | None = None
+    """The variable that holds the key, if the config names one. The key itself is never stored."""
     concurrency: int = 8
     timeout: float = 120.0
     max_retries: int = 5
+    revision: str | None = None
+    """The user's label for the weights that the server holds."""
+
+    @property
+    def key_variable(self) -> str | None:
+        """OpenAI's key goes to no other address unless the config says so."""
+        return self.api_key_env or (None if self.base_url else "OPENAI_API_KEY")
 
 
 class Chat(Spec, frozen=True):

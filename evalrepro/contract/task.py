@@ -110,6 +110,8 @@ class TaskGeneration(Spec, frozen=True):
     overflow: Overflow = "refuse"
     truncate: Side | None = None
     """Under `truncate`, the left unless given. Under `drop_shots`, the side to cut once no demonstration is left."""
+    key_order: str | None = None
+    """A digest of the order of the keys within the data's cells, where the templates show it."""
 
 
 class Measure(Spec, frozen=True):

@@ -5,20 +5,22 @@ from __future__ import annotations
 import errno
 import logging
 import os
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
-from evalrepro.files.atomic import remove_leftovers, write_failure
-from evalrepro.files.digests import digest_of_values
+from evalrepro.errors import InputError, at, shown_path
+from evalrepro.files.atomic import copy_atomic, remove_leftovers, write_failure
+from evalrepro.files.digests import digest_of_bytes, digest_of_values
 from evalrepro.project.layout import Project
 from evalrepro.runs.store.lines import OutputLine, intact_line
 from evalrepro.runs.store.outputs import StoredOutputs
-from evalrepro.runs.store.records import BASELINE, GENERATION, JUDGE, Shard
+from evalrepro.runs.store.records import BASELINE, GENERATION, JUDGE, OUTPUTS, SOURCE_RECORD, Shard
 
 _LOG = logging.getLogger(__name__)
 
@@ -49,8 +51,8 @@ def folder_lock(project: Project, folder: Path) -> Iterator[None]:
 
 def _folders_with_id(project: Project, generation_id: str) -> Iterator[Path]:
     wanted = generation_id.encode()
-    for name in project.stored_runs():
-        for folder in (project.results / name / part for part in ("", BASELINE, JUDGE)):
+    for run in [*(project.results / name for name in project.stored_runs()), *sorted(project.replaced.glob("*/"))]:
+        for folder in (run / part for part in ("", BASELINE, JUDGE)):
             try:
                 with (folder / GENERATION).open("rb") as file:
                     if wanted in file.read(256):
@@ -59,32 +61,49 @@ def _folders_with_id(project: Project, generation_id: str) -> Iterator[Path]:
                 continue  # it has no such part, or another process is replacing it
 
 
+def stored_outputs(project: Project, generation_id: str, shard: Shard | None = None) -> Iterator[StoredOutputs]:
+    """Each set of intact outputs with this id; those with the fewest failed requests first.
+
+    A model's weights are part of its id, so its registered runs come first. A server's latest outputs do.
+    """
+    folders = [*_folders_with_id(project, generation_id), cache_folder(project, generation_id, shard)]
+    found = [each for each in map(StoredOutputs.peek, folders) if each]
+    found = [each for each in found if (each.record.generation_id, each.record.shard) == (generation_id, shard)]
+    if found and found[-1].record.generation.model.server:
+        found = [*(each for each in found[-1:] if each.folder == folders[-1]), *found]
+    seen = set()
+    for stored in sorted(found, key=lambda each: each.record.errored):
+        if stored.record.outputs_digest not in seen and stored.is_intact:
+            seen.add(stored.record.outputs_digest)
+            yield stored
+
+
 def find_outputs(project: Project, generation_id: str, shard: Shard | None = None) -> StoredOutputs | None:
-    """Intact outputs with this id, from `results/` or the cache; those with the fewest failed requests."""
-    best = None
-    for folder in [*_folders_with_id(project, generation_id), cache_folder(project, generation_id, shard)]:
-        stored = StoredOutputs.peek(folder)
-        if stored and (stored.record.generation_id, stored.record.shard) == (generation_id, shard) and stored.is_intact:
-            if not stored.record.errored:
-                return stored
-            best = stored if best is None or stored.record.errored < best.record.errored else best
-    return best
+    return next(stored_outputs(project, generation_id, shard), None)
+
+
+def _is_completed_by(old: StoredOutputs, new: StoredOutputs) -> bool:
+    """Whether `new` holds every answer of `old`, as it does once failed requests were retried."""
+    if not old.record.errored or old.record.generation_id != new.record.generation_id:
+        return False
+    answers = {line.checksum for _, line in new.lines()}
+    return all(line.checksum in answers for _, line in old.lines() if line.error is None)
 
 
 def copy_into_run(project: Project, outputs: StoredOutputs, folder: Path) -> StoredOutputs:
-    """Copy outputs into a run folder. Those they replace move to the cache, so going back calls no model."""
+    """Copy outputs into a run folder. A run that they replace is kept whole, as it may not be had again."""
+    if (folder / SOURCE_RECORD).exists():
+        raise InputError("the folder holds an imported run", at(folder), "choose another name")
     old = StoredOutputs.peek(folder)
-    if old and old.is_intact and not old.record.shard:
-        if (
-            old.record.outputs_digest == outputs.record.outputs_digest
-            and old.record.generation_id == outputs.record.generation_id
-        ):
-            return old
-        kept = cache_folder(project, old.record.generation_id)
-        # A process that holds this lock is making those very outputs, and waiting for it could deadlock.
-        with suppress(Timeout), _lock_for(project, kept).acquire(timeout=0):
-            if StoredOutputs.peek(kept) is None:
-                old.copy_to(kept)
+    made = (outputs.record.generation_id, outputs.record.outputs_digest)
+    if old and (old.record.generation_id, old.record.outputs_digest) == made and old.is_intact:
+        return old
+    if (folder / OUTPUTS).is_file() and not (old and _is_completed_by(old, outputs)):
+        kept = project.replaced / f"{folder.name}-{digest_of_bytes(folder / OUTPUTS)[-8:]}"
+        for part in ("", BASELINE, JUDGE):
+            for file in filter(Path.is_file, (folder / part).glob("*")):
+                copy_atomic(file, kept / part / file.name)
+        _LOG.info("the run that was in %s is kept in %s", shown_path(folder), shown_path(kept))
     return outputs.copy_to(folder)
 
 
@@ -101,6 +120,7 @@ class Journal:
         self._file, self._path = file, path
         self._spans: dict[Key, tuple[int, int]] = {}
         self.errored: set[Key] = set()
+        self._served: dict[Key, str] = {}
         self._end, self._synced = 0, time.monotonic()
         for raw in file:
             if not raw.endswith(b"\n"):
@@ -112,10 +132,23 @@ class Journal:
 
     def _index(self, line: OutputLine, length: int) -> None:
         self._spans[line.key] = self._end, length - 1
+        if line.served_model:
+            self._served[line.key] = sys.intern(line.served_model)
         if line.error is None:
             self.errored.discard(line.key)
         else:
             self.errored.add(line.key)
+
+    @property
+    def served_models(self) -> set[str]:
+        return set(self._served.values())
+
+    def forget_other_models(self, served: str | None) -> bool:
+        """Take back the answers that an earlier process got from another model. Says whether there were any."""
+        others = [key for key, name in self._served.items() if served not in (None, name)]
+        for key in others:
+            del self._spans[key], self._served[key]
+        return bool(others)
 
     def is_finished(self, key: Key) -> bool:
         return key in self._spans and key not in self.errored

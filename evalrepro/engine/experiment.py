@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from evalrepro.contract.contract import Contract, Scoring
+from evalrepro.contract.contract import Contract
 from evalrepro.engine.cache import cache_folder, find_outputs, folder_lock
 from evalrepro.engine.generate import Generator
 from evalrepro.engine.judge import judge_folder
@@ -17,6 +17,7 @@ from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import write_atomic
 from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.files.yamlfile import dump_yaml
+from evalrepro.project.data_rows import scoring_columns
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Experiment, find_entry, read_lock
 from evalrepro.project.resolve import Resolver
@@ -46,17 +47,19 @@ def _previous_scoring(folder: Path) -> ScoringRecord | None:
         return None
 
 
-def score_folder(folder: Path, scoring: Scoring) -> ScoredRun:
-    """Score the folder's outputs, and write its score files."""
+def score_folder(folder: Path, contract: Contract, root: Path) -> ScoredRun:
+    """Score the folder's outputs, and write its score files. `root` is the project, which holds the data."""
     outputs = StoredOutputs.open(folder)
-    run, judgments_digest = read_evidence(outputs, scoring)
+    scoring, previous = contract.scoring, _previous_scoring(folder)
+    columns = scoring_columns(contract, outputs, previous, root)
+    run, judgments_digest = read_evidence(outputs, scoring, columns)
     for defect in run.defects:
         raise InputError(defect.message, defect.location, defect.fix)
     for task in run.tasks:
         if task.absent:
             raise InputError("there is nothing to score", at(outputs.path), task.absent)
     scored = recompute(run)
-    claims, previous = scored.as_claims(), _previous_scoring(folder)
+    claims = scored.as_claims()
     (folder / SCORING).unlink(missing_ok=True)
     record = ScoringRecord(
         format=FORMAT,
@@ -66,6 +69,7 @@ def score_folder(folder: Path, scoring: Scoring) -> ScoredRun:
         judgments_digest=judgments_digest,
         item_scores_digest=write_item_scores(folder, run, claims),
         scoring=scoring,
+        columns=columns,
     )
     if write_scores(folder, claims) and record == previous:
         _LOG.warning("%s was not what the outputs give, and has been rewritten", shown_path(folder / SCORES))
@@ -89,7 +93,7 @@ def run_experiment(contract: Contract, overrides: Sequence[str], folder: Path, g
             generator.produce(generator.workload_for(contract.baseline), folder / BASELINE)
             judge_folder(folder, contract, generator)
         write_declaration(folder / DECLARATION, Experiment(overrides=tuple(overrides)))
-        return score_folder(folder, contract.scoring)
+        return score_folder(folder, contract, generator.project.root)
 
 
 def join_shards(project: Project, parts: Sequence[StoredOutputs]) -> None:
@@ -111,7 +115,7 @@ def locked_contract(project: Project, name: str) -> Contract:
     entry, lock = find_entry(project, name), read_lock(project, name)
     if lock is None:
         raise InputError(f"`{name}` is not locked", at(entry.path), "run `evalrepro lock`")
-    fresh = Resolver(project).lock(entry, lock.contract)
+    fresh = Resolver(project).lock(entry, lock)
     if fresh.contract is None:
         raise InputError(f"`{name}` is an imported run", at(entry.path), f"check it with `evalrepro verify {name}`")
     if fresh.ids != lock.ids:
@@ -142,4 +146,4 @@ def score_stage(project: Project, name: str) -> ScoredRun:
         if StoredOutputs.open(folder).record.generation_id != contract.generation.id:
             message = "the stored outputs were made under another contract"
             raise InputError(message, at(folder / GENERATION), f"run `dvc repro`, or `evalrepro generate {name}`")
-        return score_folder(folder, contract.scoring)
+        return score_folder(folder, contract, project.root)

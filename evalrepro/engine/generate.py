@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import logging
 import platform
+import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
 from tqdm import tqdm
 
 from evalrepro import __version__
 from evalrepro.contract.contract import Generation, Runtime, short_id
 from evalrepro.contract.spec import ID_RECIPE, identity
-from evalrepro.engine.cache import Journal, Key, cache_folder, copy_into_run, find_outputs, folder_lock, open_journal
+from evalrepro.engine.cache import Journal, Key, cache_folder, copy_into_run, folder_lock, open_journal, stored_outputs
+from evalrepro.engine.served import is_pinned, still_serves
 from evalrepro.files.stored import FORMAT
 from evalrepro.models import backend as backends
 from evalrepro.models.backend import Backend
@@ -24,6 +28,7 @@ from evalrepro.project.layout import Project
 from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.outputs import StoredOutputs, write_outputs
 from evalrepro.runs.store.records import GenerationRecord, Judging, Shard
+from evalrepro.tasks.columns import columns_to_store, select
 from evalrepro.tasks.requests import build_requests
 
 _LOG = logging.getLogger(__name__)
@@ -53,11 +58,17 @@ class Generator:
     launcher: str | None = None
     force: bool = False
     """Call the model even where outputs exist."""
+    started: float = field(default_factory=time.time)
+    """When the command began. A server is taken to hold one model from then on."""
 
     def workload_for(self, generation: Generation, shard: Shard | None = None) -> Workload:
         def build(backend: Backend) -> Requests:
             root, chat = self.project.root, generation.model.chat
-            return {name: build_requests(name, task, chat, root, backend) for name, task in generation.tasks.items()}
+            built = {name: build_requests(name, task, chat, root, backend) for name, task in generation.tasks.items()}
+            for name, paths in columns_to_store(generation).items():
+                for request in built[name]:
+                    request.item.row = select(request.item.row or {}, paths)
+            return built
 
         return Workload(generation, build, shard=shard)
 
@@ -72,13 +83,32 @@ class Generator:
                 return here
         cached = cache_folder(self.project, generation_id, work.shard)
         with folder_lock(self.project, cached):
-            outputs = None if self.force else find_outputs(self.project, generation_id, work.shard)
+            outputs = None if self.force else self.reusable(work)
             if outputs and not outputs.record.errored:
                 _LOG.info("gen:%s is reused from stored outputs; the model is not called", short_id(generation_id))
             else:
                 related = work.related if work.related and not self.force and work.related.is_intact else None
                 outputs = self._call_model(work, generation_id, cached, outputs or related)
             return copy_into_run(self.project, outputs, folder) if folder else outputs
+
+    def reusable(self, work: Workload) -> StoredOutputs | None:
+        """Stored outputs of this very model. Behind an API's name, the weights may since have changed."""
+        server, backend, requests = work.generation.model.server, None, None
+        for stored in stored_outputs(self.project, identity(work.judging or work.generation), work.shard):
+            if server is None or is_pinned(server, stored) or self._is_new(stored):
+                return stored
+            backend = backend or backends.open_backend(work.generation.model, self.runtime, self.project.root)
+            requests = requests or work.build(backend)
+            if still_serves(server, stored, backend, chain(*requests.values())):
+                return stored
+        if backend:
+            _LOG.info("`%s` no longer gives the stored outputs, so they are not reused", work.generation.model.source)
+        return None
+
+    def _is_new(self, stored: StoredOutputs) -> bool:
+        """Made by this command. Only the cache's times tell, as a checkout sets those of a run's files."""
+        cached = cache_folder(self.project, stored.record.generation_id, stored.record.shard)
+        return stored.folder == cached and stored.path.stat().st_mtime >= self.started
 
     def _call_model(
         self, work: Workload, generation_id: str, folder: Path, earlier: StoredOutputs | None
@@ -92,8 +122,14 @@ class Generator:
                 _reuse_answers(earlier, assigned, journal)
             resumed = sum(map(journal.is_finished, _keys(assigned)))
             notes = _answer_pending(backend, requests, assigned, journal, work.generation.model.name, resumed)
+            if journal.forget_other_models(backend.environment().get("served_model")):
+                _LOG.info("the earlier answers came from another model, and are asked for again")
+                _answer_pending(backend, requests, assigned, journal, work.generation.model.name, 0)
             # The environment is that of the last process only.
             runtime = self._environment() | backend.environment() | ({"resumed_after": resumed} if resumed else {})
+
+            if journal.served_models:
+                runtime["served_model"] = ", ".join(sorted(journal.served_models))
 
             def record(digest: str) -> GenerationRecord:
                 return GenerationRecord(
@@ -143,9 +179,12 @@ def _in_shard(requests: list[Request], shard: Shard | None) -> list[Request]:
 
 def _reuse_answers(earlier: StoredOutputs, requests: Requests, journal: Journal) -> None:
     prompts = {_key(request): request.item.prompt for asked in requests.values() for request in asked}
+    names = earlier.record.served_models
     for _, line in earlier.lines():
         if line.error is None and prompts.get(line.key) == line.prompt and not journal.is_finished(line.key):
-            journal.append(line)
+            journal.append(
+                line if line.served_model or len(names) != 1 else structs.replace(line, served_model=min(names))
+            )
 
 
 def _answer_pending(

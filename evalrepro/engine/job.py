@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from evalrepro.config.compose import Config
+from evalrepro.config.escapes import escaped_keys
 from evalrepro.contract.contract import Contract
-from evalrepro.engine.cache import find_outputs
 from evalrepro.engine.experiment import run_experiment, write_declaration
 from evalrepro.engine.generate import Generator
 from evalrepro.errors import InputError
@@ -38,11 +39,7 @@ class JobResult(msgspec.Struct, kw_only=True):
     failure: Unreadable | None = None
 
     def add_scores(self, scored: ScoredRun) -> None:
-        """As they are stored, which for a run with failed requests is a lower bound."""
-        for result in scored.results:
-            score = scored.score(result)
-            score.recomputed = result.estimate.value if result.estimate else None
-            self.scores.append(score)
+        self.scores += map(scored.score, scored.results)
         by_task = {score.task: score.errored or 0 for score in self.scores if score.split is None}
         self.errored = sum(by_task.values())
 
@@ -62,6 +59,7 @@ class Job:
     results_folder: Path
     keeps_shards: bool
     """Each shard is copied into its job's folder, to be merged by hand."""
+    started: float = field(default_factory=time.time)
 
     def __call__(self, config: DictConfig) -> float | None:
         """Returns the last score, which is a suite's top average, for a sweeper that optimises."""
@@ -69,7 +67,8 @@ class Job:
         outcome = JobResult(overrides=list(hydra.overrides.task), folder=hydra.runtime.output_dir)
         try:
             values: Any = OmegaConf.to_container(config, resolve=True)
-            self._run(Config(values, self.resolver.tree), outcome, hydra.runtime.choices.get("hydra/launcher"))
+            config_as_typed = Config(values, self.resolver.tree, escaped=escaped_keys(outcome.overrides))
+            self._run(config_as_typed, outcome, hydra.runtime.choices.get("hydra/launcher"))
         except InputError as error:
             outcome.failure = Unreadable.of(error)
         number = 0 if OmegaConf.is_missing(hydra.job, "num") else hydra.job.num
@@ -79,7 +78,8 @@ class Job:
     def _run(self, config: Config, outcome: JobResult, launcher: str | None) -> None:
         top, project = run_config(config), self.resolver.project
         contract = self.resolver.contract(config)
-        generator, overrides = Generator(project, contract.runtime, launcher), experiment_overrides(outcome.overrides)
+        generator = Generator(project, contract.runtime, launcher, started=self.started)
+        overrides = experiment_overrides(outcome.overrides)
         if top.shard is not None:
             self._run_shard(contract, Shard(top.shard, top.shards), generator, outcome)
             return
@@ -88,8 +88,8 @@ class Job:
         outcome.add_scores(run_experiment(contract, overrides, folder, generator))
 
     def _run_shard(self, contract: Contract, shard: Shard, generator: Generator, outcome: JobResult) -> None:
-        whole = find_outputs(generator.project, contract.generation.id)
-        if whole and not whole.record.errored and not self.keeps_shards:
+        whole = None if self.keeps_shards else generator.reusable(generator.workload_for(contract.generation))
+        if whole and not whole.record.errored:
             return
         folder = Path(outcome.folder) if self.keeps_shards else None
         outcome.errored = generator.produce(generator.workload_for(contract.generation, shard), folder).record.errored

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from evalrepro.config.compose import compose
+from evalrepro.config.resolving import EDITION
 from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.spec import differences
@@ -28,18 +29,26 @@ from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.records import BASELINE, DECLARATION, JUDGE, SOURCE
 
 
-def _recompose(project: Project, outputs: StoredOutputs) -> tuple[Experiment, Contract]:
-    """What the folder's overrides compose to now, which must still be what its outputs were made under."""
+def _recompose(project: Project, outputs: StoredOutputs) -> tuple[Experiment, Contract, int]:
+    """What the folder's overrides compose to now, and the edition under which that is what made its outputs."""
     path = outputs.folder / DECLARATION
     if not path.is_file():
         raise InputError(f"the run has no {DECLARATION}", at(outputs.folder), "name a folder made by `evalrepro run`")
     experiment, made = read_entry(path).experiment, outputs.record.generation
     resolver = Resolver(project, may_fetch=True, revisions=locked_revisions([made]))
-    contract = resolver.contract(compose(resolver.tree, experiment.overrides, at(path)))
-    if contract.generation.id != outputs.record.generation_id:
+    config, failures = compose(resolver.tree, experiment.overrides, at(path)), []
+    for edition in range(EDITION, 0, -1):
+        try:
+            contract = resolver.contract(config, edition=edition)
+        except InputError as error:
+            failures.append(error)
+            continue
+        if contract.generation.id == outputs.record.generation_id:
+            return experiment, contract, edition
         changed = "; ".join(map(str, list(differences(made, contract.generation))[:3]))
-        raise InputError(f"conf/ or the data changed since this run: {changed}", at(path), "undo that, or run it again")
-    return experiment, contract
+        problem = f"conf/ or the data changed since this run: {changed}"
+        failures.append(InputError(problem, at(path), "undo that, or run it again"))
+    raise failures[0]
 
 
 def _new_entry(project: Project, name: str) -> Path:
@@ -53,7 +62,7 @@ def register_run(project: Project, folder: Path, name: str, why: str) -> Locked:
     entry, outputs = _new_entry(project, name), StoredOutputs.open(folder)
     if outputs.record.shard:
         raise InputError("this is only one shard", at(folder), "join the shards with `evalrepro merge` first")
-    experiment, contract = _recompose(project, outputs)
+    experiment, contract, edition = _recompose(project, outputs)
     parts = {
         part: StoredOutputs.open(folder / part) for part in ("", *([BASELINE, JUDGE] if contract.baseline else []))
     }
@@ -62,16 +71,16 @@ def register_run(project: Project, folder: Path, name: str, why: str) -> Locked:
     with folder_lock(project, project.results / name):
         for part, stored in parts.items():
             copy_into_run(project, stored, project.results / name / part)
-        score_folder(project.results / name, contract.scoring)
+        score_folder(project.results / name, contract, project.root)
     (project.results / name / DECLARATION).unlink(missing_ok=True)
     write_declaration(entry, structs.replace(experiment, why=why))
-    return lock_registry(project, revisions=locked_revisions([contract]))
+    return lock_registry(project, revisions=locked_revisions([contract]), editions={name: edition})
 
 
 def merge_folders(project: Project, folders: Sequence[Path], target: Path) -> ScoredRun:
     """Join shards into a whole run in `target`, and score it."""
     parts = [StoredOutputs.open(folder) for folder in folders]
-    experiment, contract = _recompose(project, parts[0])
+    experiment, contract, _ = _recompose(project, parts[0])
     join_shards(project, parts)
     copy_into_run(project, StoredOutputs.open(cache_folder(project, contract.generation.id)), target)
     return run_experiment(contract, experiment.overrides, target, Generator(project, contract.runtime))

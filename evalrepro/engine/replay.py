@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from evalrepro.contract.spec import pinned_files
 from evalrepro.contract.task import Decoding
 from evalrepro.errors import InputError, at
 from evalrepro.findings.report import Report, Status
-from evalrepro.findings.rule import Seen, Skipped, record
+from evalrepro.findings.rule import Seen, Skipped, Thresholds, record
 from evalrepro.findings.wording import counted, quoted
 from evalrepro.models import backend as backends
 from evalrepro.models.requests import Request, Tokenizing
@@ -74,9 +73,6 @@ def recorded_requests(
         Request(task=task.name, item=structs.replace(item, replies=[]), decoding=decoding, truncate="left")
         for item in items
     ]
-
-
-_HALF_PRECISION = re.compile("16|auto")
 
 
 class ReplayReport(Report, kw_only=True):
@@ -171,7 +167,9 @@ def _replay_task(report: ReplayReport, task: TaskRun, items: list[Item], pairs: 
         )
 
 
-def _replay(report: ReplayReport, run: Run, model: Model, runtime: Runtime, count: int, seed: int) -> None:
+def _replay(
+    report: ReplayReport, run: Run, model: Model, runtime: Runtime, count: int, seed: int, limits: Thresholds
+) -> None:
     root = run.root or Project.find().root
     backend = backends.open_backend(model, runtime, root)
     for task, items in _sample(run, count, seed):
@@ -180,6 +178,9 @@ def _replay(report: ReplayReport, run: Run, model: Model, runtime: Runtime, coun
             record(report, REPLAY_MISMATCH, [requests], run.name)
         else:
             pairs = list(_ask(backend, task, items, requests))
+            if report.tolerance is None:  # what `auto` stands for is known only once the weights are loaded
+                dtype = str(run.runtime.get("dtype") or backend.environment().get("dtype") or model.dtype)
+                report.tolerance = limits["half_precision_tolerance" if "16" in dtype else "tolerance"]
             record(report, REPLAY_MISMATCH, list(_replay_task(report, task, items, pairs)), run.name)
 
 
@@ -209,9 +210,8 @@ def replay(
             record(report, REPLAY_MISMATCH, [model], opened.name)
             report.notes.append(f"nothing was replayed: {model.reason}")
         else:
-            default = "half_precision_tolerance" if _HALF_PRECISION.search(model.dtype) else "tolerance"
-            report.tolerance = loaded.thresholds(REPLAY_MISMATCH)[default] if tolerance is None else tolerance
-            _replay(report, opened, model, Runtime(device=device, fast=False), items, seed)
+            report.tolerance, limits = tolerance, loaded.thresholds(REPLAY_MISMATCH)
+            _replay(report, opened, model, Runtime(device=device, fast=False), items, seed, limits)
             report.notes.append(_summary(report, model))
         _mark_mismatches_unchecked(report)
         loaded.waive(report)

@@ -16,7 +16,6 @@ from evalrepro.config.compose import compose
 from evalrepro.config.overrides import expand_sweep, is_for_hydra, normalize
 from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract
-from evalrepro.engine.cache import find_outputs
 from evalrepro.engine.experiment import cached_shards, join_shards, run_experiment
 from evalrepro.engine.generate import Generator
 from evalrepro.engine.hydra_app import launch, write_snapshot
@@ -72,7 +71,7 @@ def run_sweep(
     project: Project, typed: Sequence[str], multirun: bool, hydra_flags: Sequence[str] = ()
 ) -> list[JobResult]:
     """Run what the overrides describe. With `hydra_flags`, such as `--cfg job`, Hydra only prints."""
-    locks = read_locks(project)
+    locks, started = read_locks(project), time.time()
     resolver = Resolver(project, may_fetch=True, revisions=locked_revisions(locks.values()))
     overrides = [normalize(text, resolver.tree) for text in typed]
     unplanned = hydra_flags or (multirun and _uses_custom_sweeper(resolver, overrides))
@@ -103,7 +102,7 @@ def run_sweep(
     if sharded:
         merged = Path(job_results[0].folder).parent if job_results else project.root / "multirun" / stamp
         failed = [outcome for outcome in job_results if outcome.failure]
-        return failed + [_merge(project, job, merged / f"merged-{index}") for index, job in enumerate(sharded)]
+        return failed + [_merge(project, job, merged / f"merged-{index}", started) for index, job in enumerate(sharded)]
     return job_results + _results_of_lost_jobs(planned, job_results, crash)
 
 
@@ -120,14 +119,14 @@ def _results_of_lost_jobs(
     return [JobResult(overrides=job, folder="", failure=failure) for job in lost or ([[]] if crash else [])]
 
 
-def _merge(project: Project, job: PlannedJob, unnamed: Path) -> JobResult:
+def _merge(project: Project, job: PlannedJob, unnamed: Path, started: float) -> JobResult:
     folder = project.results / job.top.name if job.top.name else unnamed
     outcome, generation_id = JobResult(overrides=job.overrides, folder=str(folder)), job.contract.generation.id
     try:
-        whole = find_outputs(project, generation_id)
+        generator = Generator(project, job.contract.runtime, started=started)
+        whole = generator.reusable(generator.workload_for(job.contract.generation))
         if whole is None or whole.record.errored:
             join_shards(project, cached_shards(project, generation_id, job.top.shards))
-        generator = Generator(project, job.contract.runtime)
         outcome.add_scores(run_experiment(job.contract, experiment_overrides(job.overrides), folder, generator))
     except InputError as error:
         outcome.failure = Unreadable.of(error)

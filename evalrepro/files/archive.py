@@ -13,6 +13,8 @@ from evalrepro.errors import InputError, at
 from evalrepro.files.jsonfile import parse_json
 from evalrepro.files.text import MAX_ARCHIVE_MEMBER_BYTES, expansion_limit, open_binary
 
+ZIP_MARK = b"PK\x03\x04"
+
 
 class Archive:
     """Of members with one name, the last counts. Nothing is ever unpacked to disk."""
@@ -29,12 +31,15 @@ class Archive:
         problem = f"{what} unpacks to more than its limit of {limit // 2**20} MiB"
         return InputError(problem, at(self.path), "split the run into smaller ones")
 
-    def json(self, name: str) -> Any:
+    def read(self, name: str) -> bytes:
         member = self._members[name]
         if member.file_size > MAX_ARCHIVE_MEMBER_BYTES:
             raise self._too_large(f"the member {name!r}", MAX_ARCHIVE_MEMBER_BYTES)
         with self._zip.open(member) as stream:
-            data = stream.read(member.file_size + 1)
+            return bytes(stream.read(member.file_size + 1))
+
+    def json(self, name: str) -> Any:
+        data = self.read(name)
         try:
             return parse_json(data, self.path)
         except InputError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from evalrepro.errors import InputError, at
+
+_ENDS_BYTES = 2048
 
 
 def write_failure(error: OSError, path: Path) -> InputError:
@@ -51,6 +54,18 @@ def write_atomic(path: Path, data: bytes) -> bool:
     with atomic_writer(path) as file:
         file.write(data)
     return True
+
+
+def refuse_to_replace(path: Path, own: re.Pattern[bytes]) -> None:
+    """For a report's file. It may replace an earlier one, whose start or end `own` matches, and nothing else."""
+    if not path.is_file() or not (size := path.stat().st_size):
+        return
+    with path.open("rb") as file:
+        start = file.read(_ENDS_BYTES)
+        file.seek(max(size - _ENDS_BYTES, 0))
+        if not own.search(start + b"\n" + file.read()):
+            problem = "writing there would overwrite a file that is no earlier report of this kind"
+            raise InputError(problem, at(path), "name another file, or delete this one first")
 
 
 def copy_atomic(source: Path, target: Path) -> None:

@@ -50,11 +50,11 @@ class Settings:
         for definition, check in checks_for(scope):
             record(report, definition, check(subject, self.thresholds(definition)), run)
 
-    def waive(self, report: Report) -> set[Waiver]:
+    def waive(self, report: Report, void: Collection[Waiver] = ()) -> set[Waiver]:
         """Set the waived findings apart. Returns the waivers that matched."""
         kept, used = [], set()
         for finding in report.findings:
-            covering = [waiver for waiver in self.declared.waivers if waiver.covers(finding)]
+            covering = [waiver for waiver in self.declared.waivers if waiver.covers(finding) and waiver not in void]
             used.update(covering)
             if covering:
                 report.waived.append(Waived(finding=finding, reason=covering[0].reason))

@@ -162,3 +162,22 @@ def render(source: str, row: Mapping[str, Any], *, clip: int | None = None, rand
         raise InputError(f"the template {source!r:.200} failed: {error}", fix="correct it, or the row") from None
     finally:
         METER.reset(token)
+
+
+@functools.lru_cache(maxsize=4096)
+def variables(source: str) -> frozenset[tuple[str, ...]]:
+    """The names that a template reads, each with the keys that it looks up in it, as `a.b` gives `("a", "b")`."""
+
+    def read(node: nodes.Node, keys: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+        if isinstance(node, nodes.Name):
+            yield from [(node.name, *keys)] if node.ctx == "load" else []
+        elif isinstance(node, nodes.Getattr):
+            yield from read(node.node, (node.attr, *keys))
+        elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
+            yield from read(node.node, (node.arg.value, *keys))
+        else:
+            for child in node.iter_child_nodes():
+                yield from read(child, ())
+
+    compile_template(source)
+    return frozenset(read(_environment().parse(source), ()))

@@ -10,6 +10,7 @@ from typing import Any
 
 from evalrepro.errors import at, shown_path
 from evalrepro.files.jsonfile import iter_records
+from evalrepro.findings.wording import listed
 from evalrepro.runs.claims import add_claims
 from evalrepro.runs.kit import Json, joined, name_by_model
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
@@ -30,6 +31,10 @@ _CATEGORIES = ("writing", "roleplay", "reasoning", "math", "coding", "extraction
 _CATEGORY_OF = {str(81 + index): _CATEGORIES[index // 10] for index in range(80)}
 """MT-Bench numbers its questions from 81, ten to a category."""
 _QUESTION = re.compile(r"\[(?:User )?Question\]\n(.*?)\n\n\[The Start of", re.DOTALL)
+
+
+_Turn = tuple[str, int]
+"""A question's id, and the number of one of its turns."""
 
 
 @dataclass
@@ -62,7 +67,8 @@ class MtBenchReader(Reader):
             for judged in _sides(record, line) if "g1_judgment" in record else [_single(record, line)]:
                 by_model.setdefault(judged.model, []).append(judged)
         spool = Spool()
-        runs = {model: self._run(path, model, records, spool) for model, records in by_model.items()}
+        due = _due([judged for records in by_model.values() for judged in records])
+        runs = {model: self._run(path, model, records, due, spool) for model, records in by_model.items()}
         if options.claims:
             metrics = {claim.key.metric for run in runs.values() for claim in run.claims}
             add_claims(options.claims, list(runs.values()), {*_PAIR_METRICS, *_SINGLE_METRICS} - metrics)
@@ -75,18 +81,38 @@ class MtBenchReader(Reader):
     def first_edition_name(self, task: TaskRun, is_alone: bool) -> str:
         return task.setup.model.name or task.name
 
-    def _run(self, path: Path, model: str, records: list[_Judged], spool: Spool) -> Run:
+    def _run(self, path: Path, model: str, records: list[_Judged], due: set[_Turn], spool: Spool) -> Run:
         if len({judged.opponent for judged in records}) > 1:
             for judged in records:
                 judged.item.id += f" vs {judged.opponent}"
         run = Run(name=shown_path(path), path=path, tool=self.tool, tasks=[], claims=[], files=[path])
         setup, doubt = _setup(model, records), _doubt(records)
+        held = {(judged.opponent, judged.item.cluster, judged.turn) for judged in records}
+        opponents = {judged.opponent for judged in records}
+        lacking = [turn for turn in sorted(due) for opponent in opponents if (opponent, *turn) not in held]
         for split, part in {None: records, **_slices(records)}.items():
             items = Items((judged.item for judged in part), spool)
             task = TaskRun(name=_TASK, split=split, setup=setup, items=items, source=at(path), is_slice=bool(split))
+            if lost := [id_ for id_, turn in lacking if split in (None, f"turn {turn}", _CATEGORY_OF.get(id_))]:
+                task.doubt = (
+                    f"only {len(part):,} of {len(part) + len(lost):,} judgments are stored; "
+                    f"some of question {listed(list(dict.fromkeys(lost)))} are not"
+                )
             run.tasks.append(task)
             run.claims += _claims(task, part, doubt)
         return run
+
+
+def _due(records: list[_Judged]) -> set[_Turn]:
+    """The turns that each model should have: FastChat writes a row even for a judgment that failed."""
+    questions, turns = {str(judged.item.cluster) for judged in records}, {judged.turn for judged in records}
+    if questions <= _CATEGORY_OF.keys():
+        is_single = all(judged.opponent is None for judged in records)
+        questions, turns = set(_CATEGORY_OF), turns | ({1, 2} if is_single else {1})
+    elif all(name.isdecimal() and len(name) < 9 for name in questions):
+        numbers = range(min(map(int, questions)), max(map(int, questions)) + 1)
+        questions |= set(map(str, numbers)) if len(numbers) <= 2 * len(questions) else set()
+    return {(question, turn) for question in questions for turn in turns}
 
 
 def _single(record: Json, line: int) -> _Judged:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -71,6 +72,11 @@ class PredictionsReader(Reader):
         return run
 
 
+def _is_null(value: Any) -> bool:
+    """pandas holds a missing text as NaN."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
 def _is_table(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
@@ -114,7 +120,8 @@ class _Table:
             required = role in ("output", "target") or getattr(self.options, f"{role}_column")
             if required and column not in row.values:
                 raise self._lacks(role, row)
-        targets = tuple(self._text(target, "target", row) for target in as_list(cells["target"]) if target is not None)
+        given = (self._text(target, "target", row) for target in as_list(cells["target"]) if not _is_null(target))
+        targets = tuple(filter(str.strip, given))
         if not targets:
             raise InputError("the row has no target", at(self.path, row.line), "fill it in, or remove the row")
         choices = tuple(self._text(choice, "choices", row) for choice in self._choices(cells["choices"], row))
@@ -133,8 +140,8 @@ class _Table:
         )
 
     def _reply(self, output: Any, row: Row) -> Reply:
-        if output is None:
-            return Reply(error="the output is null", line=row.line)
+        if _is_null(output):
+            return Reply(error="the output is null or NaN", line=row.line)
         reason = row.values.get(_FINISH_REASON)
         return Reply(self._text(output, "output", row), finish_reason=str(reason) if reason else None, line=row.line)
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import configparser
 import hashlib
+import itertools
 import json
+import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +16,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+from pathspec import GitIgnoreSpec
+
 from evalrepro.errors import InputError, at
 from evalrepro.files.text import open_binary, read_text
 from evalrepro.files.yamlfile import read_yaml
@@ -21,6 +26,7 @@ from evalrepro.project.dvc import dvc_root
 
 _MD5 = re.compile(r"[0-9a-f]{32}(?:\.dir)?")
 _CHUNK_BYTES = 2**20
+_MAX_MATRIX = 100_000
 _LineEnds = Callable[[bytes], bytes]
 _LINE_ENDS: tuple[_LineEnds, ...] = (
     lambda data: data,
@@ -61,12 +67,29 @@ def _outs(stage: object, folder: str, pinned_in: str) -> Iterator[Pin]:
             yield Pin(posixpath.normpath(posixpath.join(folder, str(out["path"]))), out["md5"], pinned_in)
 
 
+def _working_folder(definition: dict[Any, Any], member: str) -> str:
+    """A stage's `wdir`. Under `foreach` and `matrix` it may name the values that the stage's name ends in."""
+    each, matrix = definition.get("foreach"), _mapping(definition.get("matrix"))
+    item: Any = _mapping(each).get(member, member)
+    if isinstance(each, list) and member.isdecimal() and any(isinstance(entry, dict) for entry in each):
+        item = each[int(member)] if int(member) < len(each) else member
+    if matrix:
+        combinations = itertools.product(*(values if isinstance(values, list) else [] for values in matrix.values()))
+        named = (
+            values for values in itertools.islice(combinations, _MAX_MATRIX) if "-".join(map(str, values)) == member
+        )
+        item = dict(zip(matrix, next(named, ()), strict=False))
+    values = {"key": member, "item": item} | {f"item.{key}": value for key, value in _mapping(item).items()}
+    folder = str(_mapping(definition.get("do", definition)).get("wdir", "."))
+    return re.sub(r"\$\{\s*([\w.-]+)\s*\}", lambda found: str(values.get(found[1], found[0])), folder)
+
+
 def read_pins(root: Path, dvc_files: Iterable[str]) -> list[Pin]:
     """The pins of the pipeline in `root`, and of those `.dvc` files. `dvc.lock` also keeps removed stages."""
     declared, pins = _mapping(_document(root / "dvc.yaml").get("stages")), list[Pin]()
     for name, stage in _mapping(_document(root / "dvc.lock").get("stages")).items():
         if definition := _mapping(declared.get(str(name).partition("@")[0])):
-            pins += _outs(stage, str(definition.get("wdir", ".")), "dvc.lock")
+            pins += _outs(stage, _working_folder(definition, str(name).partition("@")[2]), "dvc.lock")
     for name in dvc_files:
         pins += _outs(_document(root / name), posixpath.dirname(name), name)
     return pins
@@ -85,16 +108,41 @@ def file_matches(path: Path, md5: str) -> bool:
     return path.is_file() and any(_md5(path, line_ends) == md5 for line_ends in _LINE_ENDS)
 
 
+def _ignore_file(folder: Path) -> list[tuple[Path, GitIgnoreSpec]]:
+    path = folder / ".dvcignore"
+    return [(folder, GitIgnoreSpec.from_lines(read_text(path).splitlines()))] if path.is_file() else []
+
+
+def tracked_files(folder: Path) -> list[str]:
+    """The files that DVC would pin in `folder`: all but those that a `.dvcignore` at or above it names."""
+    top = dvc_root(folder) or folder
+    specs = [spec for above in reversed(folder.parents) if above.is_relative_to(top) for spec in _ignore_file(above)]
+    specs += _ignore_file(folder)
+
+    def is_ignored(path: Path) -> bool:
+        said = [spec.check_file(path.relative_to(base).as_posix()).include for base, spec in specs]
+        return next((verdict for verdict in reversed(said) if verdict is not None), False)
+
+    paths = (path for path in folder.rglob("*") if path.is_file() and not is_ignored(path))
+    names = (path.relative_to(folder) for path in paths)
+    return sorted(name.as_posix() for name in names if {".git", ".hg", ".dvc"}.isdisjoint(name.parts))
+
+
 def _folder_matches(folder: Path, md5: str) -> bool:
-    every = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    shown = [name for name in every if "/." not in f"/{name}"]
-    for names in dict.fromkeys(map(tuple, (every, shown))):
-        for line_ends in _LINE_ENDS:
-            entries = [{"md5": _md5(folder / name, line_ends), "relpath": name} for name in names]
-            listing = json.dumps(entries, sort_keys=True).encode()
-            if f"{hashlib.md5(listing, usedforsecurity=False).hexdigest()}.dir" == md5:
-                return True
+    names = tracked_files(folder)
+    for line_ends in _LINE_ENDS:
+        entries = [{"md5": _md5(folder / name, line_ends), "relpath": name} for name in names]
+        listing = json.dumps(entries, sort_keys=True).encode()
+        if f"{hashlib.md5(listing, usedforsecurity=False).hexdigest()}.dir" == md5:
+            return True
     return False
+
+
+def _config_files(dvc_folder: Path) -> list[Path]:
+    """In rising order of precedence, as in DVC."""
+    system = os.environ.get("DVC_SYSTEM_CONFIG_DIR") or platformdirs.site_config_dir("dvc", "iterative")
+    user = os.environ.get("DVC_GLOBAL_CONFIG_DIR") or platformdirs.user_config_dir("dvc", "iterative")
+    return [Path(system, "config"), Path(user, "config"), dvc_folder / "config", dvc_folder / "config.local"]
 
 
 @dataclass(frozen=True)
@@ -108,13 +156,15 @@ class Objects:
         root = dvc_root(self.project_root)
         if root is None:
             return []
-        folder, config = root / ".dvc", configparser.ConfigParser(interpolation=None, strict=False)
-        for path in (folder / "config", folder / "config.local"):
-            with suppress(InputError, configparser.Error):  # then only the usual cache is looked in
+        stores = [root / ".dvc" / "cache"]
+        for path in _config_files(root / ".dvc"):
+            config = configparser.ConfigParser(interpolation=None, strict=False)
+            with suppress(InputError, configparser.Error):  # then only the other files' stores are looked in
                 config.read_string("\n".join(map(str.strip, read_text(path).splitlines())))
-        places = [config[section].get("dir" if section == "cache" else "url", "") for section in config.sections()]
-        named = [place.strip("'\"") for place in places if place and "://" not in place]
-        return [folder / "cache", *(folder / Path(place).expanduser() for place in named)]
+            places = [config[section].get("dir" if section == "cache" else "url", "") for section in config.sections()]
+            named = [place.strip("'\"") for place in places if place and "://" not in place]
+            stores += [path.parent / Path(place).expanduser() for place in named]
+        return stores
 
     def _copies(self, md5: str) -> list[Path]:
         layouts = (store / part / md5[:2] / md5[2:] for store in self._stores for part in ("files/md5", ""))
@@ -140,9 +190,11 @@ class Objects:
             raise InputError("this is not DVC's listing of a folder", at(listing), "run `dvc commit` again") from None
 
     def changed_files(self, pin: Pin) -> list[str]:
-        """The pinned files that are in the project with other bytes. One that is not pulled does not count."""
+        """The files that have other bytes than their pin, or were added. One that is not pulled does not count."""
         if (files := self.files_of(pin)) is None:
             folder = self.project_root / pin.path
             return [pin.path] if folder.is_dir() and not _folder_matches(folder, pin.md5) else []
         here = {name: self.project_root / name for name in files}
-        return [name for name, path in here.items() if path.is_file() and not file_matches(path, files[name])]
+        changed = [name for name, path in here.items() if path.is_file() and not file_matches(path, files[name])]
+        present = tracked_files(self.project_root / pin.path) if pin.is_folder else []
+        return changed + [name for name in (f"{pin.path}/{each}" for each in present) if name not in files]

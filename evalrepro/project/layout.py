@@ -100,6 +100,11 @@ class Project:
     def results(self) -> Path:
         return self.root / "results"
 
+    @property
+    def replaced(self) -> Path:
+        """Where runs are kept once others have taken their folders."""
+        return self.root / "outputs" / "replaced"
+
     def name_of(self, path: Path) -> str | None:
         """The name of a folder under `results/`, such as `sums` or `grid/shots=5`. None for any other path."""
         folder = Path(os.path.abspath(path))  # noqa: PTH100 - a linked results/ still belongs to its project

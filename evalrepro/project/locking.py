@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from filelock import FileLock
+from msgspec import structs
 
 from evalrepro.config.compose import compose
-from evalrepro.config.resolving import Resolving
+from evalrepro.config.resolving import EDITION, Resolving
 from evalrepro.config.weights import locked_revisions
+from evalrepro.contract.renames import with_names_of
 from evalrepro.contract.spec import Difference, differences, plain
-from evalrepro.errors import at
+from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import remove_leftovers
 from evalrepro.project.layout import Project
 from evalrepro.project.pipeline import write_pipeline
@@ -33,6 +35,8 @@ class Locked:
     """Changed under the same version, which `audit` refuses once the old contract is merged."""
     waiting: dict[str, str] = field(default_factory=dict)
     """Experiments that cannot be locked until a library is tuned, each with that library's name."""
+    outdated: dict[str, list[str]] = field(default_factory=dict)
+    """Experiments that keep an earlier edition's defaults, each with what today's would change."""
     pipeline_changed: bool = False
 
 
@@ -42,9 +46,23 @@ def lock_differences(old: Lock, new: Lock) -> list[Difference]:
     return [] if old.ids == new.ids else [Difference("files", old.generation_id[:8], new.generation_id[:8])]
 
 
-def _resolve(resolver: Resolver, entry: Entry, old: Lock | None, update: bool) -> Lock:
+def changes_of_meaning(old: Lock, new: Lock) -> list[Difference]:
+    """Without the tasks, parsers and metrics that only got another name."""
+    if old.contract and new.contract:
+        return list(differences(with_names_of(new.contract, old.contract), new.contract))
+    return lock_differences(old, new)
+
+
+def _under_todays_defaults(resolver: Resolver, entry: Entry, lock: Lock) -> list[str]:
+    try:
+        return list(map(str, lock_differences(lock, resolver.lock(entry, lock, edition=EDITION))))
+    except InputError as error:
+        return [f"it would be refused: {error}"]
+
+
+def _resolve(resolver: Resolver, entry: Entry, old: Lock | None, update: bool, edition: int | None) -> Lock:
     absent: set[str] = set()
-    lock = resolver.lock(entry, None if update or old is None else old.contract, absent)
+    lock = resolver.lock(entry, structs.replace(old, contract=None) if update and old else old, absent, edition)
     if lock.contract and not absent and (old is None or old.generation_id != lock.generation_id):
         for name, task in lock.contract.generation.tasks.items():
             validate_task(name, task, resolver.project.root)
@@ -67,7 +85,13 @@ def _waiting(resolver: Resolver, entries: list[Entry], libraries: list[Library])
     return waiting
 
 
-def lock_registry(project: Project, *, update: bool = False, revisions: dict[str, str] | None = None) -> Locked:
+def lock_registry(
+    project: Project,
+    *,
+    update: bool = False,
+    revisions: dict[str, str] | None = None,
+    editions: dict[str, int] | None = None,
+) -> Locked:
     """Nothing is written unless every experiment resolves, or waits for a library and so keeps the lock that it has.
 
     With `update`, model revisions are resolved anew.
@@ -82,7 +106,14 @@ def lock_registry(project: Project, *, update: bool = False, revisions: dict[str
         outcome = Locked({}, waiting=_waiting(resolver, entries, libraries))
         for entry in entries:
             if entry.name not in outcome.waiting:
-                outcome.locks[entry.name] = _resolve(resolver, entry, old.get(entry.name), update)
+                edition = (editions or {}).get(entry.name)
+                lock = outcome.locks[entry.name] = _resolve(resolver, entry, old.get(entry.name), update, edition)
+                if (
+                    lock.contract
+                    and lock.edition < EDITION
+                    and (moved := _under_todays_defaults(resolver, entry, lock))
+                ):
+                    outcome.outdated[entry.name] = moved
             elif entry.name in old:
                 outcome.locks[entry.name] = old[entry.name]
         for name, lock in outcome.locks.items():
@@ -90,7 +121,9 @@ def lock_registry(project: Project, *, update: bool = False, revisions: dict[str
                 outcome.added.append(name)
             elif old[name].ids != lock.ids:
                 outcome.changed[name] = lock_differences(old[name], lock)
-                outcome.unversioned += [name] * (old[name].version == lock.version)
+                outcome.unversioned += [name] * (
+                    old[name].version == lock.version and bool(changes_of_meaning(old[name], lock))
+                )
             if name not in old or plain(old[name]) != plain(lock):
                 write_stored(project.lock_path(name), lock)
         outcome.removed = sorted(old.keys() - outcome.locks.keys())

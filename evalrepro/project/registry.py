@@ -8,6 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from evalrepro.config.resolving import EDITION
 from evalrepro.contract.contract import Contract
 from evalrepro.contract.spec import identity
 from evalrepro.errors import InputError, Location, at, suggest
@@ -33,6 +34,8 @@ class Lock(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: int
     name: str
     version: int
+    edition: int = 1
+    """Of the defaults under which its config is resolved."""
     generation_id: str
     scoring_id: str
     judging_id: str | None = None
@@ -41,12 +44,13 @@ class Lock(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """None for an imported run, whose two ids are both that of its files."""
 
     @classmethod
-    def of(cls, name: str, version: int, contract: Contract) -> Lock:
+    def of(cls, name: str, version: int, contract: Contract, edition: int = EDITION) -> Lock:
         judge = contract.scoring.judge
         return cls(
             format=FORMAT,
             name=name,
             version=version,
+            edition=edition,
             generation_id=contract.generation.id,
             scoring_id=contract.scoring.id,
             judging_id=identity(judge) if judge else None,

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from evalrepro.config.compose import Config, compose
 from evalrepro.config.judge import resolve_judge
 from evalrepro.config.model import resolve_model
-from evalrepro.config.resolving import Resolving
+from evalrepro.config.resolving import EDITION, Resolving
 from evalrepro.config.tree import ConfigTree
 from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract, Generation, Runtime, Scoring
@@ -68,12 +68,16 @@ def _model(section: Config, tasks: ResolvedTasks, seed: int, resolving: Resolvin
 
 
 def resolve_contract(config: Config, resolving: Resolving) -> Contract:
+    config = config.unescaped() if resolving.edition > 1 else config
     top = run_config(config)
     tasks = resolve_tasks(config, resolving)
     generation = Generation(_model(config.section("model"), tasks, top.seed, resolving), tasks.generation)
     scoring = Scoring(tasks.scoring, tasks.averages, training=tasks.training)
     if top.judge:
         scoring = resolve_judge(config.section("judge"), generation, scoring, resolving)
+    if resolving.edition > 1:
+        chats = generation.model.chat or (scoring.judge and scoring.judge.baseline.chat)
+        generation = Generation(generation.model, tasks.for_chat() if chats else tasks.for_plain_text())
     for name, task in scoring.tasks.items():
         if not task.measures:
             fix = "list some under `metrics`, or add a judge, such as judge=local"
@@ -95,25 +99,29 @@ class Resolver:
     def tree(self) -> ConfigTree:
         return self.project.config_tree()
 
-    def contract(self, config: Config, previous: Contract | None = None, absent: set[str] | None = None) -> Contract:
+    def contract(
+        self, config: Config, previous: Contract | None = None, absent: set[str] | None = None, edition: int = EDITION
+    ) -> Contract:
         """`previous` is the locked contract, whose revisions are kept. `absent` collects files that are not pulled."""
         revisions = self.revisions | locked_revisions([previous])
-        resolving = Resolving(
-            self.project.root, self.may_fetch, pinned_files(previous), revisions, self.cache, _or_new(absent)
-        )
+        root, digests = self.project.root, pinned_files(previous)
+        resolving = Resolving(root, self.may_fetch, digests, revisions, self.cache, _or_new(absent), edition, previous)
         contract = resolve_contract(config, resolving)
         self.revisions = locked_revisions([contract]) | self.revisions
         return contract
 
-    def lock(self, entry: Entry, previous: Contract | None, absent: set[str] | None = None) -> Lock:
+    def lock(self, entry: Entry, old: Lock | None, absent: set[str] | None = None, edition: int | None = None) -> Lock:
         """What the entry's lock should hold."""
         version = entry.experiment.version
+        edition = edition or (old.edition if old and old.version == version else EDITION)
         if entry.experiment.imported:
             files_id = _imported_id(self.project.results / entry.name)
             return Lock(format=FORMAT, name=entry.name, version=version, generation_id=files_id, scoring_id=files_id)
         try:
             config = compose(self.tree, entry.experiment.overrides, at(entry.path))
-            return Lock.of(entry.name, version, self.contract(config, previous, absent))
+            return Lock.of(
+                entry.name, version, self.contract(config, old.contract if old else None, absent, edition), edition
+            )
         except InputError as error:
             place = entry.locate("overrides") if error.location in (None, at(entry.path)) else error.location
             raise InputError(error.message, place, error.fix) from None

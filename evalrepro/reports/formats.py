@@ -3,10 +3,26 @@
 from __future__ import annotations
 
 import json
+import re
+from pathlib import Path
 
+from evalrepro.files.atomic import refuse_to_replace, write_atomic
+from evalrepro.files.secrets import without_keys
 from evalrepro.findings.report import Report
 from evalrepro.reports.style import Style
 from evalrepro.reports.terminal import render_terminal
+
+_EARLIER_REPORT = re.compile(
+    rb"""\A\{\s*"format":\s\d+,\s*"scores":\s\[ | \A\{[^\0]{0,600}sarif[^\0]{0,600}"name":\s"evalrepro"
+       | \A\#\#\#\sevalrepro: | \A<!doctype\shtml>[^\0]*"generator"\scontent="evalrepro | \A"run","task","metric",
+       | \n(?:ok|failed|unreadable\sinput|not\sfully\schecked):\s.*\s*\Z""",
+    re.VERBOSE,
+)
+
+
+def write_report(path: Path, text: str) -> None:
+    refuse_to_replace(path, _EARLIER_REPORT)
+    write_atomic(path, without_keys(text).encode(errors="backslashreplace"))
 
 
 def render(report: Report, form: str, style: Style) -> str:

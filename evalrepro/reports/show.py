@@ -38,6 +38,8 @@ def describe_registry(project: Project) -> list[dict[str, Any]]:
             project.results / name / SCORES,
         )
         generation = lock.contract.generation if lock and lock.contract else None
+        stored = list(read_scores(scores)) if scores.is_file() else []
+        failed = {task: entry["errored"] for (task, _, _), entry, _ in stored if entry.get("errored")}
         described.append(
             {
                 "name": name,
@@ -50,9 +52,12 @@ def describe_registry(project: Project) -> list[dict[str, Any]]:
                 "generation_id": lock.generation_id if lock else None,
                 "scoring_id": lock.scoring_id if lock else None,
                 "scores": [
-                    {"task": task, "parser": parser, "metric": metric, "value": entry.get("value")}
-                    for (task, parser, metric), entry, _ in (read_scores(scores) if scores.is_file() else ())
+                    # An average counts no failures of its own.
+                    {"task": task, "parser": parser, "metric": metric}
+                    | {"value": None if entry.get("errored", bool(failed)) else entry.get("value")}
+                    for (task, parser, metric), entry, _ in stored
                 ],
+                "errored": sum(count for task, count in failed.items() if not task.endswith("]")),
             }
         )
     return described
@@ -66,6 +71,7 @@ def _scores(experiment: dict[str, Any]) -> str:
         + ("" if score["parser"] == "none" else f" ({score['parser']})")
         for score in scores[-_MAX_SCORES:]
     ]
+    shown += [f"requests failed for {counted(experiment['errored'], 'item')}"] if experiment["errored"] else []
     return ", ".join(["..."] * (len(scores) > _MAX_SCORES) + shown) or "no results"
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from evalrepro.contract.task import Placement
 from evalrepro.errors import InputError, at
 from evalrepro.files.tabular import iter_rows
 from evalrepro.files.text import inside, iter_lines
@@ -34,7 +35,8 @@ _Holder = tuple[int, str]
 def training_overlap(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """The evaluation prompts share a source, or text, with a model's declared training data.
 
-    The model's `training_data.sources` are compared with each task's name, its data's name and its rows' `source`.
+    The model's `training_data.sources` are compared with each task's name, its data's name, and its own and its rows'
+    `source`.
     Its `training_data.files`, relative to the project, are searched for any run of `words` words from a
     `sample` of the items; a shorter text, of five words or more, must match a whole field. Text that
     many items share, such as an instruction, is left out. Without a declaration the rule is not checked.
@@ -45,18 +47,21 @@ def training_overlap(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
         yield Skipped("no training data is declared for the model")
         return
     tasks = scored.tasks()
-    for task in tasks if training.sources else ():
-        yield from _shared_sources(task, {fold_name(source, punctuation=True): source for source in training.sources})
+    sources = {fold_name(source, punctuation=True): source for source in training.sources}
+    for task in tasks if sources else ():
+        scoring = run.contract.scoring.tasks.get(task.name) if run.contract else None
+        yield from _shared_sources(task, scoring.placement if scoring else None, sources)
     if training.files and tasks:
         length, sample = max(int(thresholds["words"]), 1), sample_size(scored, thresholds)
         yield from _shared_text(tasks, run.root, training.files, length, sample)
 
 
-def _shared_sources(task: TaskRun, sources: dict[str, str]) -> Iterator[Seen]:
+def _shared_sources(task: TaskRun, placement: Placement | None, sources: dict[str, str]) -> Iterator[Seen]:
     data = task.setup.data.name or ""
     # `GAIR/lima`, `lima` and `data/lima.jsonl` name one source.
     aliases = sources | {fold_name(source.rpartition("/")[2], punctuation=True): source for source in sources.values()}
-    for name in filter(None, (task.name, data, Path(data).stem)):
+    own = placement.source if placement and not placement.level else ""  # at a level, `split-leak` speaks
+    for name in filter(None, (task.name, data, Path(data).stem, own, own.rpartition("/")[2])):
         if source := aliases.get(fold_name(name, punctuation=True)):
             message = f"{title(task)}: the data comes from `{source}`, on which the model was trained"
             yield Seen(message, _FIX, task.config, task.name)

@@ -16,6 +16,16 @@ STALE_LOCK = declare(
     )
 )
 
+MIXED_MODELS = declare(
+    Rule(
+        "mixed-models",
+        Severity.ERROR,
+        "A server's replies to one run name more than one model.\n\nThe score is then no single model's, and is "
+        "`unchecked`. The same goes for a judge and a baseline.",
+        scope="reader",
+    )
+)
+
 REPLAY_MISMATCH = declare(
     Rule(
         "replay-mismatch",
@@ -49,7 +59,8 @@ UNVERSIONED_CHANGE = declare(
         "An experiment's contract differs from its base's, under one name and version.\n\n"
         "Only `evalrepro audit` raises it. The contract is composed anew from `conf/`, so a lock that was not updated "
         "hides nothing. It also fires when the version was lowered, when it was raised with no `why`, and when other "
-        "outputs under the same contract and version moved a score. A `why` that is still the base's is a warning.",
+        "outputs under the same contract and version moved a score. A `why` that is still the base's is a warning. "
+        "A waiver of it counts only once the base has that waiver.",
         scope="branch",
     )
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from evalrepro.contract.model import names_a_snapshot
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.findings.wording import counted
@@ -16,8 +17,6 @@ from evalrepro.runs.scored import ScoredRun
 ONE_DRAW_OF_QUERIES = "the soft prompts were retrieved with one random draw of queries"
 _DIGEST = re.compile(r"(?:\w+:)?[0-9a-f]{7,}")
 _HUB_NAME = re.compile(r"[\w-][\w.-]*(?:/[\w.-]+)?")
-# A date (2024-08-06, 20240620, 0613, 2407), a serial number (-002), or a digest after `@`.
-_SNAPSHOT = re.compile(r"\d{4}-?\d\d-?\d\d|[-_@](?:\d{4}|0\d\d|\d\d-\d\d)(?![\da-z])|@(?:\w+:)?[0-9a-f]{7,}")
 
 
 @rule("contract-incomplete", Severity.WARNING)
@@ -41,7 +40,7 @@ def contract_incomplete(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
 def _floating(task: TaskRun) -> Iterator[tuple[str, str]]:
     model, data, decoding = task.setup.model, task.setup.data, task.setup.decoding
     if model.backend == "api":
-        if model.name and not _SNAPSHOT.search(f"{model.name}@{model.revision or ''}"):
+        if model.name and not names_a_snapshot(f"{model.name}@{model.revision or ''}"):
             yield f"the API name `{model.name}` does not say which snapshot answered", "name a dated snapshot"
     elif model.revision and not _DIGEST.fullmatch(model.revision):
         if _HUB_NAME.fullmatch(model.name or "model"):

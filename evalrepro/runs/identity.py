@@ -47,14 +47,17 @@ def same_model(a: ModelSetup | str, b: ModelSetup | str, *, family: bool = False
 
 
 def _folded_name(component: Metric | Parser | str, spellings: dict[str, str]) -> str:
-    name = fold_name((component if isinstance(component, str) else component.id).removesuffix("@1"))
+    name = fold_name(component.removesuffix("@1") if isinstance(component, str) else component.bare_name())
     return spellings.get(name, name)
 
 
 def same_metric(a: Metric | str, b: Metric | str) -> bool:
-    """Two metrics by what they compute. By name, `ROUGE-L` is `rouge_l`, and `accuracy` is `acc`."""
+    """Two metrics by what they compute. By name, `ROUGE-L` is `rouge_l`, and `accuracy` is `acc`.
+
+    The rule for ties is left out: it matters only where options do tie.
+    """
     if isinstance(a, Metric) and isinstance(b, Metric):
-        return a == b or a.meaning() == b.meaning()
+        return a == b or a.meaning() == b.meaning() or a.id == b.but_for_ties or b.id == a.but_for_ties
     return _folded_name(a, _METRIC_SPELLINGS) == _folded_name(b, _METRIC_SPELLINGS)
 
 

@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
+from evalrepro.errors import Location
+from evalrepro.findings.wording import listed
 from evalrepro.runs.run import Defect, Items, Run, Spool, TaskRun
 from evalrepro.scoring.items import Item, Message
 
@@ -134,6 +136,11 @@ def task_defect(
     place = task.locate(next(iter((lines or {}).values()), None))
     message = f"{task.name}: {problem}"
     return Defect(rule=rule, message=message, fix=fix, location=place, task=task.name, items=tuple(lines or ()))
+
+
+def mixed_models(names: Iterable[str], place: Location) -> Defect:
+    message = f"the replies come from more than one model: {listed(sorted(names))}"
+    return Defect(rule="mixed-models", message=message, fix="run it again on one model", location=place)
 
 
 def slice_of(task: TaskRun, split: str, items: Iterable[Item], spool: Spool | None = None) -> TaskRun:

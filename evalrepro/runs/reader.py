@@ -14,6 +14,7 @@ from typing import ClassVar, TypeVar
 import msgspec
 
 from evalrepro.errors import InputError, at, shown_path, suggest
+from evalrepro.files.secrets import without_secrets
 from evalrepro.files.text import open_binary
 from evalrepro.files.typed import convert
 from evalrepro.plugins import load_builtin, load_entry_points
@@ -121,6 +122,7 @@ class FoundRun:
         read = self._read()
         runs = [read] if isinstance(read, Run) else list(read)
         for run in runs:
+            _hide_secrets(run)
             if run.selector is not None and run.name == shown_path(run.path):
                 run.name = str(run.ref)
         if self.selector is None:
@@ -151,6 +153,15 @@ class FoundRun:
                 at(self.path),
                 "copy the run again, unedited",
             ) from error
+
+
+def _hide_secrets(run: Run) -> None:
+    """Set-ups get printed, and some tools log their keys among them."""
+    if run.contract:
+        return
+    run.runtime = without_secrets(run.runtime)
+    for task in run.tasks:
+        task.setup = task.setup.without_secrets()
 
 
 def walk_files(folder: Path) -> Iterator[Path]:

@@ -122,6 +122,8 @@ class TaskRun:
     """Where the set-up is written."""
     absent: str | None = None
     """Why no items are at hand, and what to do about it."""
+    doubt: str | None = None
+    """Why the items may not be all that were scored, where the files can neither show nor rule out a loss."""
     is_slice: bool = False
     """Its items also belong to the same task's entry without a split."""
 
@@ -163,6 +165,8 @@ class Claim:
     """For a tool whose error bar follows another formula than ours: that formula's result."""
     reason: str | None = None
     """Why it cannot be recomputed from raw outputs."""
+    guess: str | None = None
+    """What was assumed in order to check it, and is borne out by nothing but the total. It is at best `consistent`."""
     waiver: str | None = None
     """The reason for which an average may mix metric families."""
 

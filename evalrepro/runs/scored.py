@@ -63,6 +63,10 @@ class Result:
         """The item scores in item order: recomputed if possible, or else as stored."""
         return self.tally.values if self.tally else self.claim.stored
 
+    @property
+    def is_whole(self) -> bool:
+        return not any(leaf.incomplete for leaf in self.leaves())
+
     def leaves(self) -> Iterator[Result]:
         """The scores that this one rests on, through any averages in between."""
         if self.claim.average is None:
@@ -116,9 +120,13 @@ class ScoredRun:
         return [
             replace(
                 result.claim,
-                value=result.estimate.value,
+                value=result.estimate.value if result.is_whole else None,
                 n=result.estimate.n,
-                details=score_details(result.estimate, result.tally, self.signature(result)),
+                details={
+                    name: value
+                    for name, value in score_details(result.estimate, result.tally, self.signature(result)).items()
+                    if result.is_whole or name not in ("ci_low", "ci_high", "stderr")
+                },
                 stored=result.tally.values if result.tally else None,
                 stored_answers=result.tally.answers if result.tally else None,
             )
@@ -153,7 +161,7 @@ class ScoredRun:
 
 
 T = TypeVar("T")
-_DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated")
+_DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated", "mixed-models")
 
 
 def short_of_repeats(task: TaskRun) -> list[str]:
@@ -224,6 +232,8 @@ def _check_task(task: TaskRun, results: list[Result], damaged: bool) -> None:
         _check_claim(result, short)
         if damaged and result.status is not Status.DIFFERS:
             result.status, result.reason = Status.UNCHECKED, "the stored evidence is damaged"
+        elif task.doubt and result.status in (Status.REPRODUCED, Status.CONSISTENT):
+            result.status, result.reason = Status.UNCHECKED, task.doubt
 
 
 def _check_claim(result: Result, short: bool) -> None:
@@ -266,6 +276,8 @@ def _give_status(result: Result, if_equal: Status) -> None:
         result.is_void = claim.value is None and result.tally is not None
     elif claim.value is None:
         result.reason = claim.reason or "no score is claimed"
+    elif claim.guess and if_equal is Status.REPRODUCED:
+        result.status, result.reason = Status.CONSISTENT, claim.guess
     else:
         result.status = if_equal
         if if_equal is Status.REPRODUCED:

@@ -8,7 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from evalrepro.files.secrets import without_secrets
 
 
 class ModelSetup(Struct, frozen=True):
@@ -90,6 +92,15 @@ class Setup(Struct, frozen=True):
     decoding: DecodingSetup = DecodingSetup()
     judge: JudgeSetup | None = None
     """None where no model grades the replies."""
+
+    def without_secrets(self) -> Setup:
+        """The wording of prompts stays as it is."""
+        model, data, judge = (
+            part and structs.replace(part, **without_secrets(structs.asdict(part)))
+            for part in (self.model, self.data, self.judge)
+        )
+        prompt = structs.replace(self.prompt, layout=without_secrets(self.prompt.layout))
+        return structs.replace(self, model=model, data=data, judge=judge, prompt=prompt)
 
     def fields(self) -> dict[str, Any]:
         """Every field by its dotted name, such as `shots.count`."""

@@ -31,6 +31,13 @@ class Component:
     id: ClassVar[str]
     """`name@version`. Changed behaviour gets a new version, and the old one stays."""
 
+    columns: ClassVar[tuple[str, ...] | None] = None
+    """The columns of `Item.row` that it reads. A plug-in that does not say gets them all, and they are stored."""
+
+    @classmethod
+    def columns_read(cls) -> tuple[str, ...] | None:
+        return cls.columns or () if cls.__module__.startswith("evalrepro.") else cls.columns
+
     @classmethod
     def bare_name(cls) -> str:
         """The id without its version."""
@@ -79,13 +86,17 @@ class Catalog(Generic[C]):
         return self.builtin()
 
     def find(self, use: str) -> type[C]:
-        """The class for `name@version`. A bare name means version 1, so that an upgrade moves no score."""
+        """The class for `name@version`. A bare name means version 1, as readers and old locks need."""
         wanted = use if "@" in use else f"{use}@1"
         found = self.builtin().get(wanted) or self.all().get(wanted)
         if found is None:
             known = {known.removesuffix("@1") for known in self._classes}
             raise InputError(f"there is no {self.kind} `{use}`", fix=suggest(use, known))
         return found
+
+    def current(self, use: str) -> str:
+        """What a user means by a name: the version that corrects a wrong result, where there is one."""
+        return f"{use}@2" if f"{use}@2" in self.builtin() else use
 
     def create(self, use: str, options: Mapping[str, Any] | None = None, locate: Locate = nowhere) -> C:
         """Build a component from options that a user or a file gave."""

@@ -25,6 +25,7 @@ class Judgment(Struct, gc=False, omit_defaults=True):
     """Whether the judged model's answer was shown first. None where one answer is graded alone."""
     prompt: str | None = None
     error: str | None = None
+    finish_reason: str | None = None
 
 
 class Reply(Struct, gc=False, omit_defaults=True):
@@ -53,6 +54,8 @@ class Reply(Struct, gc=False, omit_defaults=True):
     """Reasoning that the source keeps apart from the answer. Reasoning that is marked up in `text` stays there."""
     asked: Item | None = None
     """This repeat's own prompt and references, without replies, where they are not its item's."""
+    served_model: str | None = None
+    """The model that a server's reply names."""
 
 
 class Item(Struct, gc=False, omit_defaults=True):

@@ -64,6 +64,8 @@ class Metric(Component, ABC):
     """Its tool calls the figure after the aggregation, such as `accuracy`, which stays true under another match."""
     is_preference: ClassVar[bool] = False
     """An item's value is a pairwise judge's preference for the model, with 0.5 for a tie."""
+    but_for_ties: ClassVar[str | None] = None
+    """The id of the metric that gives the same scores unless options tie."""
     checks_rows: ClassVar[bool] = False
     """`check_row` can refuse a row of the data, so that it is worth calling before a model runs."""
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from evalrepro.contract.task import DataSource
 from evalrepro.errors import InputError, at, suggest
 from evalrepro.files.tabular import Row
@@ -31,7 +33,11 @@ def read_rows(source: DataSource, root: Path) -> list[Row]:
     rows = list(iter_source(source, root))
     if not rows:
         wanted = "".join(f" whose `{column}` is `{text}`" for column, text in source.where.items())
-        raise InputError(f"the data has no rows{wanted}", at(root / source.file.path), "add rows, or name another file")
+        fix, every = "add rows, or name another file", list(iter_source(replace(source, where={}), root))
+        for column, text in source.where.items():
+            if every and text not in (known := {str(row.values.get(column)) for row in every}):
+                fix = suggest(text, known)
+        raise InputError(f"the data has no rows{wanted}", at(root / source.file.path), fix)
     return rows
 
 

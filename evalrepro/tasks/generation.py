@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from itertools import islice
+from typing import Any, cast
 
+import msgspec
 from msgspec.structs import replace
 
 from evalrepro.config.resolving import Resolving
@@ -13,12 +17,14 @@ from evalrepro.files.digests import canonical_json
 from evalrepro.files.tabular import Row
 from evalrepro.files.typed import Keys
 from evalrepro.guards.templates import compile_template
+from evalrepro.tasks.columns import may_show_order, shown_order
 from evalrepro.tasks.data import iter_source
 from evalrepro.tasks.prompts import free_text, read_pool
 from evalrepro.tasks.schema import Draft, Positive, Section, ShotsGroup, TaskFile
 from evalrepro.tasks.sources import resolve_source
 from evalrepro.tasks.templates import JINJA, PLAIN_FIELD, apply_template, field_value
 
+_ROWS_TRIED = 20
 _LAYOUTS: dict[str, Layout] = {"gauntlet": "gauntlet", "tk_instruct": "tk_instruct"}
 
 
@@ -99,13 +105,29 @@ def _shots(draft: Draft, file: TaskFile, group: ShotsGroup, data: DataSource, re
     sampler = group.sampler or file.fewshot_config.sampler or Shots().sampler
     seeds = () if sampler == "first_n" else (group.seed, file.fewshot_config.seed)
     pool = resolve_source(draft, file.data, "shots", resolving) if file.data.shots else None
+    is_asked_for = group.count is not None or "num_fewshot" in draft.values
+    if resolving.edition > 1 and is_asked_for and file.overflow == "drop_shots":
+        _check_pool_size(draft, file, count, pool or data, resolving)
     return Shots(
         count,
         "lm_eval" if sampler == "default" else sampler,
         next((seed for seed in seeds if seed is not None), Shots().seed),
         None if pool and _same_rows(pool, data) else pool,
-        tuple(canonical_json(row).decode() for row in file.fewshot_config.samples),
+        tuple(_sample(row, resolving.edition) for row in file.fewshot_config.samples),
     )
+
+
+def _sample(row: dict[str, Any], edition: int) -> str:
+    """The order of columns means nothing, but a template may show that of the keys within a cell."""
+    return (msgspec.json.encode(dict(sorted(row.items()))) if edition > 1 else canonical_json(row)).decode()
+
+
+def _check_pool_size(draft: Draft, file: TaskFile, count: int, pool: DataSource, resolving: Resolving) -> None:
+    """Demonstrations may be dropped to fit, but a count that no prompt can reach is not this task's."""
+    size = len(file.fewshot_config.samples or _first_rows(pool, count, resolving))
+    if 0 < size < count:
+        fix = f"ask for at most {size}, or name a larger pool: `data.shots`, or for superni `demonstrations: instances`"
+        raise draft.error(f"is to show {count} demonstrations, and has only {size}", ["num_fewshot"], fix)
 
 
 def _overflow(file: TaskFile, has_shots: bool) -> tuple[Overflow, Side | None]:
@@ -116,14 +138,50 @@ def _overflow(file: TaskFile, has_shots: bool) -> tuple[Overflow, Side | None]:
     return "refuse", None
 
 
-def _first_row(source: DataSource, resolving: Resolving) -> Row | None:
-    """None where there is none, or the file is known only from its lock."""
-    key = ("first row", source.file.path, source.format, *source.where.items())
+def _first_rows(source: DataSource, count: int, resolving: Resolving) -> list[Row]:
+    """There are none where the file is known only from its lock."""
+    key = ("first rows", count, source.file.path, source.format, *source.where.items())
     if key not in resolving.cache:
         exists = (resolving.root / source.file.path).exists()
-        resolving.cache[key] = list(islice(iter_source(source, resolving.root), 1)) if exists else []
-    rows = resolving.cache[key]
-    return rows[0] if isinstance(rows, list) and rows else None
+        resolving.cache[key] = list(islice(iter_source(source, resolving.root), count)) if exists else []
+    return cast("list[Row]", resolving.cache[key])
+
+
+def stop_cuts_answers(draft: Draft, task: TaskGeneration, resolving: Resolving) -> InputError | None:
+    """The refusal of a default stop string that the task's own answers hold."""
+    (stop,), answer = task.decoding.stops, task.prompt.shot_target or task.prompt.target
+    rows = [row.values for row in _first_rows(task.shots.pool or task.data, _ROWS_TRIED, resolving)]
+    for row in list(map(json.loads, task.shots.samples)) or rows if answer else ():
+        with suppress(InputError):  # it is reported with its line once every row is filled in
+            if stop in str(field_value(str(answer), row)).strip():
+                problem = f"names no `until`, and the default, {stop!r}, would cut its own answers"
+                return draft.error(problem, ["generation_kwargs"], "list what ends an answer under `until`")
+    return None
+
+
+def _key_order(name: str, task: TaskGeneration, resolving: Resolving) -> str | None:
+    sources = [task.data, *filter(None, [task.shots.pool])]
+    if not all((resolving.root / source.file.path).exists() for source in sources):
+        locked = resolving.locked.generation.tasks.get(name) if resolving.locked else None
+        return locked.key_order if locked else None
+    if not any(may_show_order(task.prompt, row.values) for each in sources for row in _first_rows(each, 1, resolving)):
+        return None
+    if (key := ("key order", msgspec.json.encode([task.prompt, sources]))) not in resolving.cache:
+        rows = (row.values for source in sources for row in iter_source(source, resolving.root))
+        resolving.cache[key] = shown_order(task.prompt, rows)
+    return cast("str | None", resolving.cache[key])
+
+
+def _check_effect(draft: Draft, file: TaskFile) -> None:
+    data = file.data
+    for keys, is_idle, fix in (
+        (["truncate"], draft.values.get("truncate") and file.overflow == "refuse", "add `overflow: truncate`"),
+        (["prelimiter"], file.prelimiter and file.style != "gauntlet", "put it in `doc_to_text`"),
+        (["data", "config"], data.config and not (data.hub or data.folder), "add `hub`, or remove it"),
+        (["data", "revision"], data.revision != "main" and not (data.hub or data.folder), "add `hub`, or remove it"),
+    ):
+        if is_idle:
+            raise draft.error(f"sets `{'.'.join(keys)}`, which has no effect here", keys, fix)
 
 
 def _try_field(prompt: Prompt, key: str, source: str, row: Row | None) -> None:
@@ -139,7 +197,7 @@ def _try_field(prompt: Prompt, key: str, source: str, row: Row | None) -> None:
 
 def _try_fields(draft: Draft, file: TaskFile, task: TaskGeneration, resolving: Resolving) -> None:
     """Try the templates on one row, so that a mistake in them is shown in the task's file."""
-    row, prompt = _first_row(task.data, resolving), task.prompt
+    row, prompt = next(iter(_first_rows(task.data, 1, resolving)), None), task.prompt
     fields = {"doc_to_text": prompt.text, "doc_to_target": prompt.target, "doc_to_choice": prompt.choices}
     for key, source in (fields | {"description": prompt.description, "gen_prefix": prompt.answer_prefix}).items():
         try:
@@ -178,4 +236,7 @@ def resolve_generation(draft: Draft, file: TaskFile, settings: Settings, resolvi
     _try_fields(draft, file, task, resolving)
     if shots.samples:
         _try_samples(draft, task, resolving)
-    return task
+    if resolving.edition == 1:
+        return task
+    _check_effect(draft, file)
+    return replace(task, key_order=_key_order(draft.name, task, resolving))

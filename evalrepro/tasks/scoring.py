@@ -35,6 +35,7 @@ class Parsers:
     """Finds each task's parsers, unless the experiment names one for all."""
 
     config: Config
+    edition: int
     _named: dict[str, tuple[str, ComponentSpec]] = field(default_factory=dict)
 
     def of(self, draft: Draft, file: TaskFile) -> dict[str, ComponentSpec]:
@@ -43,11 +44,18 @@ class Parsers:
             name, parser = parser_from_config(chosen)
             parsers = {name: parser.spec()}
         else:
-            entries = file.parsers or ["none"]
+            entries = file.parsers or [self._default(file)]
             parsers = dict(self._entry(entry, draft.under("parsers", index)) for index, entry in enumerate(entries))
             if len(parsers) < len(entries):
                 raise draft.error("has two parsers of one name", ["parsers"], "give each its own `name`")
         return parsers if file.output_type == "generate_until" else {}
+
+    def _default(self, file: TaskFile) -> str | dict[str, Any]:
+        """A model that follows the demonstrations starts with their delimiter, which is no part of its answer."""
+        if self.edition == 1:
+            return "none"
+        mark = file.target_delimiter.strip()
+        return {"use": "trim", "regexes_to_ignore": [rf"\A{re.escape(mark)}"] if mark else []}
 
     def _entry(self, entry: str | dict[str, Any], locate: Locate) -> tuple[str, ComponentSpec]:
         if isinstance(entry, dict):
@@ -99,7 +107,9 @@ def _incompatibility(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
     return None
 
 
-def _measure(draft: Draft, file: TaskFile, index: int, entry: str | dict[str, Any]) -> tuple[str, Measure]:
+def _measure(
+    draft: Draft, file: TaskFile, index: int, entry: str | dict[str, Any], edition: int
+) -> tuple[str, Measure]:
     options = _metric_options(entry)
     use = options.pop("metric", None) or options.pop("use", None) or options.get("name")
     if not isinstance(use, str):
@@ -108,7 +118,7 @@ def _measure(draft: Draft, file: TaskFile, index: int, entry: str | dict[str, An
     for key, advice in _LM_EVAL_OPTIONS.items():
         if key in options and use.partition("@")[0] in ("exact_match", "acc", "acc_norm"):
             raise draft.error(f"gives `{name}` lm-eval's option `{key}`", ["metrics", index, key], advice)
-    metric = METRICS.create(use, options, draft.under("metrics", index))
+    metric = METRICS.create(METRICS.current(use) if edition > 1 else use, options, draft.under("metrics", index))
     if problem := _incompatibility(metric, file):
         raise draft.error(f"is `{file.output_type}`, but `{name}` {problem[0]}", ["metrics", index], problem[1])
     reducer = _reducer(reduce, file.repeats, draft.under("metrics", index, "reduce")) if reduce else None
@@ -132,9 +142,10 @@ def _check_rows(metric: Metric, data: DataSource, resolving: Resolving) -> list[
 def resolve_scoring(draft: Draft, file: TaskFile, parsers: Parsers) -> TaskScoring:
     default = "exact_match" if file.output_type == "generate_until" else "acc"
     entries = [default] if file.metrics is None else file.metrics
-    measures = dict(_measure(draft, file, index, entry) for index, entry in enumerate(entries))
+    measures = dict(_measure(draft, file, index, entry, parsers.edition) for index, entry in enumerate(entries))
     if len(measures) < len(entries):
         raise draft.error("has two metrics of one name", ["metrics"], "give each its own `name`")
     version = str(file.version).removesuffix(".0")
-    placement = Placement(file.source or draft.name, file.category, file.level) if file.category or file.level else None
+    is_placed = file.category or file.level or (file.source and parsers.edition > 1)
+    placement = Placement(file.source or draft.name, file.category, file.level) if is_placed else None
     return TaskScoring(measures, parsers.of(draft, file), version, tuple(sorted(set(file.slices))), placement)

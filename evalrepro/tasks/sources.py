@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import tempfile
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -49,9 +50,15 @@ def _commit(repo: str, revision: str, folder: str, resolving: Resolving) -> str 
 
 
 def _download(repo: str, config: str | None, split: str, commit: str, path: Path) -> None:
+    # When the hub is out of reach, `datasets` serves whichever revision its cache holds. An empty one holds none.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+        _save_split(repo, config, split, commit, path, cache)
+
+
+def _save_split(repo: str, config: str | None, split: str, commit: str, path: Path, cache: str) -> None:
     datasets = require("datasets", "hub", f"fetching `{repo}`")
     try:
-        rows = datasets.load_dataset(repo, config, split=split, revision=commit)
+        rows = datasets.load_dataset(repo, config, split=split, revision=commit, cache_dir=cache)
     except Exception as error:  # likewise
         raise InputError(f"`{repo}` could not be fetched from the hub: {_first_line(error)}", fix=_LOCAL_COPY) from None
     with atomic_writer(path) as file:

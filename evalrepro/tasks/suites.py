@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from evalrepro.config.compose import Config
 from evalrepro.config.resolving import Resolving
-from evalrepro.contract.task import Training
+from evalrepro.contract.task import Placement, Training
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.tabular import iter_rows
 from evalrepro.files.text import iter_text_lines
 from evalrepro.files.typed import Locate
+from evalrepro.names import fold_name
 from evalrepro.tasks.data import column_texts
 from evalrepro.tasks.protocols.base import Context, all_protocols, existing
 from evalrepro.tasks.protocols.superni import category_of
@@ -89,6 +90,7 @@ class Suite:
 
     def add(self, draft: Draft, within: tuple[str, ...] = ()) -> list[Unit]:
         """Add a task, or all that a suite holds. `within` names the configs that led here."""
+        draft = self._settled(draft)
         if is_zero_shot_only(draft) and self._shot_count(draft):
             return []
         if "tasks" in draft.values or "protocol" in draft.values:
@@ -96,6 +98,14 @@ class Suite:
         if self.tasks.setdefault(draft.name, draft).values != draft.values:
             raise draft.error("is in the suite twice", [], "give each its own `name`")
         return [Unit(draft.name, draft)]
+
+    def _settled(self, draft: Draft) -> Draft:
+        values = dict(draft.values)
+        if (parts := values.pop("not_converted", None)) and self.context.resolving.edition > 1:
+            listing = "; ".join(str(part).removeprefix("NOT CONVERTED: ") for part in parts)
+            fix = "write what stands in for each part, and then remove its `NOT CONVERTED` entry"
+            raise draft.error(f"is not fully converted: {listing}", ["not_converted"], fix)
+        return replace(draft, values=values)
 
     def _shot_count(self, draft: Draft) -> object:
         return draft.values.get("num_fewshot") if self.context.shots is None else self.context.shots
@@ -181,3 +191,14 @@ def resolve_training(draft: Draft, entry: TrainingEntry, resolving: Resolving) -
         except InputError as error:
             raise error.placed(draft.locate(["training", "folder"])) from None
     return Training(dict(sorted(tasks.items())), tuple(sorted(set(entry.categories))))
+
+
+def check_training_names(draft: Draft, training: Training, placements: Collection[Placement]) -> None:
+    """Training may name what the suite lacks. A name that only nearly matches would switch `split-leak` off."""
+    known = {fold_name(one.category, punctuation=True): one.category for one in placements if one.category}
+    for name in {*training.categories, *filter(None, training.tasks.values())}:
+        folded = fold_name(name, punctuation=True)
+        near = () if folded in known else get_close_matches(folded, known, n=1, cutoff=0.88)
+        if near and re.sub(r"\D", "", folded) == re.sub(r"\D", "", near[0]):
+            fix = f"did you mean `{known[near[0]]}`?"
+            raise draft.error(f"was trained on `{name}`, which is no category of its tasks", ["training"], fix)

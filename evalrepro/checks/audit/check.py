@@ -176,6 +176,7 @@ class _Branch:
         report.merge_base, report.tables = base.commit, base.table_changes()
         old_settings = base.settings()
         report.waivers_added = added_waivers(old_settings, settings)
+        self.checker.void_waivers = {each for each in report.waivers_added if each.rule == UNVERSIONED_CHANGE.name}
         report.thresholds_changed = list(changed_thresholds(old_settings, settings))
         scores: dict[str, list[Score]] = {}
         for score in report.scores:
@@ -206,7 +207,7 @@ class _Branch:
         self.report.experiments.append(change)
 
     def _kept(self, declaration: Path, old: Lock, new: Lock, scores: list[Score]) -> None:
-        from evalrepro.project.locking import lock_differences  # it brings Hydra in, which no report format needs
+        from evalrepro.project.locking import changes_of_meaning  # it brings Hydra in, which no report format needs
 
         name, moved = declaration.stem, self._movements.get(declaration.stem, Movement())
         is_same = (old.ids, old.version) == (new.ids, new.version)
@@ -221,7 +222,7 @@ class _Branch:
             version_a=old.version,
             version_b=new.version,
             why=entry.experiment.why if new.version != old.version else "",
-            differences=lock_differences(old, new),
+            differences=changes_of_meaning(old, new),
             moves=moved.moves if name in self.base.snapshot.results else plain_moves({}, figures(scores)),
             gaps=moved.gaps,
             drift=[finding for finding in moved.findings if finding.rule.endswith("-drift") and finding not in lasting],

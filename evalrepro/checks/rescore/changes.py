@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from msgspec import Struct, field
 
 from evalrepro.checks.rescore.plan import Plan
 from evalrepro.errors import InputError, at
-from evalrepro.files.atomic import atomic_writer
+from evalrepro.files.atomic import atomic_writer, refuse_to_replace
 from evalrepro.files.escaping import inert
 from evalrepro.findings.report import Report
 from evalrepro.runs.scored import Result, ScoredRun
@@ -154,9 +155,13 @@ def _cell(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | tuple) else inert(value)
 
 
+_EARLIER_ITEMS = re.compile(rb"\A[^\n]*\bold_parser\b[^\n]*\bold_score\b")
+
+
 def write_items(path: Path, pairs: Iterable[tuple[Result, Result]]) -> None:
     delimiter = _DELIMITERS[path.suffix.lower()]
     rows = (row for old, new in pairs for row in _rows(old, new))
+    refuse_to_replace(path, _EARLIER_ITEMS)
     with atomic_writer(path) as file:
         if delimiter is None:
             file.writelines(json.dumps(row).encode() + b"\n" for row in rows)

@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 from msgspec import structs
 
 from evalrepro.config.compose import Config
+from evalrepro.config.escapes import unescape
 from evalrepro.config.parser import parser_from_config
 from evalrepro.errors import InputError, suggest
 from evalrepro.files.yamlfile import parse_yaml
@@ -57,7 +58,7 @@ def _typed(key: str, value: Any, kind: Any) -> Any:
         return value
     if kind is str or (get_origin(kind) is tuple and not (value.startswith("[") and value.endswith("]"))):
         quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-        text = value[1:-1] if quoted else value
+        text = unescape(value[1:-1] if quoted else value, f"parser.{key}")
         return text if kind is str else [text]
     try:
         return parse_yaml(value, Path(key))
@@ -89,7 +90,7 @@ class _Options:
 
 def _from_catalog(catalog: Catalog[C], names: list[str], overrides: Mapping[str, Any]) -> list[Named[C]]:
     options = _Options(catalog, overrides)
-    found = [Named(name, catalog.create(name, options.of(name))) for name in names]
+    found = [Named(name, catalog.create(catalog.current(name), options.of(name))) for name in names]
     options.check_all_used(names)
     return found
 

@@ -1,7 +1,7 @@
 """Convert an lm-eval task file into one for conf/task/.
 
-What cannot be converted, such as Python code, is named on standard error and at the top of the result, and the
-exit status is then 3.
+What cannot be converted, such as Python code, is named on standard error and under `not_converted` in the result,
+and the exit status is then 3. The task is refused until each of those entries is settled and removed.
 """
 
 from __future__ import annotations

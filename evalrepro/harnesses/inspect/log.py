@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from evalrepro.errors import InputError, at
-from evalrepro.files.archive import Archive, open_archive
+from evalrepro.files.archive import ZIP_MARK, Archive, open_archive
 from evalrepro.files.jsonfile import iter_fields
+from evalrepro.files.secrets import without_secrets
 from evalrepro.files.text import open_binary
 from evalrepro.runs.kit import Json, as_list, chat_text, group_repeats
 from evalrepro.scoring.items import Item, Message, Reply
 from evalrepro.scoring.tools.inspect import choice_label
-
-ZIP_MARK = b"PK\x03\x04"
 
 _LOG_VERSION = 2
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
@@ -189,7 +188,7 @@ def _reasoning(message: Json, attachments: Json) -> str | None:
 def _reply(record: Json, output: Json, attachments: Json, line: int | None) -> Reply:
     error = record.get("error")
     if error and not (record.get("scores") or record.get("score")):
-        return Reply(error=str(error.get("message") if isinstance(error, dict) else error), line=line)
+        return Reply(error=without_secrets(str(error.get("message") if isinstance(error, dict) else error)), line=line)
     first = (output.get("choices") or [{}])[0]
     stop = first.get("stop_reason") or "unknown"
     tokens = (output.get("usage") or {}).get("output_tokens")

@@ -6,10 +6,11 @@ import re
 from pathlib import Path
 
 from evalrepro.errors import at, shown_path
+from evalrepro.files.archive import ZIP_MARK
 from evalrepro.harnesses.inspect.claims import LogClaims
 from evalrepro.harnesses.inspect.items import task_of
-from evalrepro.harnesses.inspect.log import ZIP_MARK, Log, read_log
-from evalrepro.runs.kit import repeat_defects
+from evalrepro.harnesses.inspect.log import Log, read_log
+from evalrepro.runs.kit import mixed_models, repeat_defects
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
 from evalrepro.runs.run import Defect, Run
 
@@ -45,8 +46,14 @@ class InspectReader(Reader):
             claims=claims.claims,
             files=[path],
             runtime={str(name): str(version) for name, version in packages.items()},
-            defects=[*_unfinished(log), *repeat_defects(task), *claims.defects],
+            defects=[*_unfinished(log), *_mixed_models(log), *repeat_defects(task), *claims.defects],
         )
+
+
+def _mixed_models(log: Log) -> list[Defect]:
+    """A sample whose solver never generated names the model as it was asked for."""
+    names = {sample.served_model for sample in log.samples() if sample.served_model and sample.reply.output_tokens}
+    return [mixed_models(names, at(log.path))] if len(names - {str(log.spec["model"])}) > 1 else []
 
 
 def _unfinished(log: Log) -> list[Defect]:

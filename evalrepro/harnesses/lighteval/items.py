@@ -27,9 +27,9 @@ class Details:
     query_hashes: list[str] = field(default_factory=list)
 
     def examples_hash(self) -> str | None:
-        """What lighteval records as `hash_examples`, if every row has its query."""
-        is_whole = self.query_hashes and len(self.query_hashes) == len(self.scores)
-        return _hash("".join(sorted(self.query_hashes))) if is_whole else None
+        """What lighteval records as `hash_examples`, unless the queries were stripped."""
+        lacking = [_hash("")] * (len(self.scores) - len(self.query_hashes))
+        return _hash("".join(sorted(self.query_hashes + lacking))) if self.query_hashes else None
 
 
 def _hash(text: str) -> str:

@@ -59,6 +59,8 @@ def _check_hash(run: Run, task: TaskRun, document: Json, details: Details) -> No
     summary = (document.get("summary_tasks") or {}).get(task.name) or {}
     recorded, found = (summary.get("hashes") or {}).get("hash_examples"), details.examples_hash()
     is_short = len(task.items) < (task.declared or 0)
+    if recorded and not found and task.declared is None:
+        task.doubt = "the details hold no queries, so `hash_examples` cannot show that no row is lost"
     if recorded and found and not is_short:
         run.has_digests = True
         if recorded != found:

@@ -70,9 +70,9 @@ class Conversion:
         return default if value is None else value
 
     def text(self) -> str:
-        notes = [f"Converted from lm-eval's {self.path.name}.", *(f"NOT CONVERTED: {one}" for one in self.problems)]
-        comments = "".join(f"# {' '.join(note.split())}\n" for note in notes)
-        return comments + dump_yaml(_without_interpolations(self.values))
+        unsettled = {"not_converted": [f"NOT CONVERTED: {one}" for one in self.problems]} if self.problems else {}
+        comment = f"# Converted from lm-eval's {' '.join(self.path.name.split())}.\n"
+        return comment + dump_yaml(_without_interpolations(unsettled | self.values))
 
 
 def _without_interpolations(value: Any) -> Any:

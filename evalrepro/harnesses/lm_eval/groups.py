@@ -66,18 +66,16 @@ def _stderrs(members: Sequence[Claim], sizes: Sequence[int]) -> tuple[float | No
     return math.sqrt(max(pooled, 0) / (sum(sizes) - len(sizes)) / sum(sizes)), math.sqrt(sum(variances)) / len(sizes)
 
 
-def _weighting(results: Results, group: ReportedScore, members: Sequence[Claim], sizes: Sequence[int]) -> Weighting:
-    """By the error bar where its formula tells, so that the score does not vouch for itself; or else by the score."""
+def _known_weighting(results: Results, group: ReportedScore, members: Sequence[Claim]) -> Weighting | None:
+    """From the error bar, where its formula tells, so that the score does not vouch for itself."""
+    sizes = [member.n or 0 for member in members]
     pooled, unweighted = _stderrs(members, sizes)
     if not _is_close(pooled, unweighted):
         if _is_close(group.stderr, unweighted):
             return "equal"
         if _is_close(group.stderr, pooled) and results.release >= (0, 4, 13) and "dev" not in str(results.version):
             return "size"
-    if results.release == (0, 4, 2) or len(set(sizes)) == 1:
-        return "size"
-    plain, by_size = _means(members, sizes)
-    return "equal" if _is_close(group.value, plain) and not _is_close(group.value, by_size) else "size"
+    return "size" if results.release == (0, 4, 2) or len(set(sizes)) == 1 else None
 
 
 def _means(members: Sequence[Claim], sizes: Sequence[int]) -> tuple[float, float]:
@@ -123,7 +121,12 @@ def _group_claim(results: Results, group: ReportedScore, keys: list[ScoreKey], m
         claim.reason = "the file names no member of the group that has this score"
         return claim
     sizes = [member.n or 0 for member in members]
-    weighting = _weighting(results, group, members, sizes)
+    plain, by_size = _means(members, sizes)
+    weighting = _known_weighting(results, group, members)
+    if weighting is None and _is_close(group.value, plain) and not _is_close(group.value, by_size):
+        weighting = "equal"
+        claim.guess = "it is the plain mean of its members, and the log does not show that lm-eval took that mean"
+    weighting = weighting or "size"  # lm-eval's default
     if weighting == "size" and any(map(_skips_items, members)) and len(members) > 1:
         claim.reason = "a member does not score all of its items, so the weights that lm-eval used are not known"
         return claim

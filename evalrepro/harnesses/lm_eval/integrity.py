@@ -91,3 +91,13 @@ def declared_count(results: Results, logged: int | None, samples: Samples, recor
     # With `--samples`, releases before 0.4.12 log the size of the whole data set. The task hash shows what was run.
     was_chosen = count < min(by_ids, logged) and results.release < (0, 4, 12)
     return count if was_chosen and recorded_hash and hash_matches(samples, recorded_hash) else logged
+
+
+def loss_would_not_show(results: Results, samples: Samples) -> str | None:
+    """For a log that counts no items. Lost rows move a mean, unless every item has the same score."""
+    count, limit = len(samples.items), as_number(results.section("config").get("limit"))
+    columns = (scores.values() for stored in samples.stored.values() for scores in stored.scores.values())
+    if count == limit or not results.document or any(len(set(map(str, column))) > 1 for column in columns):
+        return None
+    held = f"the limit was {limit:g} and {count:,} are stored" if limit and limit >= 1 else f"{count:,} are stored"
+    return f"the log does not count its items ({held}), and as all have one score, a loss would not show"

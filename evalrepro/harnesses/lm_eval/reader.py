@@ -16,7 +16,7 @@ from evalrepro.harnesses.lm_eval import files
 from evalrepro.harnesses.lm_eval.claims import ClaimBuilder
 from evalrepro.harnesses.lm_eval.config import TaskConfig
 from evalrepro.harnesses.lm_eval.groups import group_claims
-from evalrepro.harnesses.lm_eval.integrity import declared_count, find_defects
+from evalrepro.harnesses.lm_eval.integrity import declared_count, find_defects, loss_would_not_show
 from evalrepro.harnesses.lm_eval.items import ItemBuilder
 from evalrepro.harnesses.lm_eval.results import ReportedScore, Results, whole_number
 from evalrepro.harnesses.lm_eval.samples import Samples
@@ -139,6 +139,8 @@ def _add_samples(run: Run, results: Results, task: TaskRun, samples: Samples) ->
     task.setup = msgspec.structs.replace(task.setup, output_type=samples.builder.output_type)
     recorded = results.section("task_hashes").get(task.name)
     task.declared = declared_count(results, task.declared, samples, recorded)
+    if task.declared is None and not recorded:
+        task.doubt = loss_would_not_show(results, samples)
     run.defects += find_defects(samples, task.declared, recorded)
     run.has_digests |= any(samples.item_hashes)
 

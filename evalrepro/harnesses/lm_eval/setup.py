@@ -7,6 +7,7 @@ import json
 import re
 from typing import Any
 
+from evalrepro.files.digests import short_digest
 from evalrepro.harnesses.lm_eval.config import TaskConfig
 from evalrepro.harnesses.lm_eval.results import Results, as_number, whole_number
 from evalrepro.runs.kit import as_list, mapping
@@ -93,7 +94,8 @@ def _shots(results: Results, config: TaskConfig) -> ShotsSetup:
     if not count or not settings:
         return ShotsSetup(count=count)
     splits = [settings.get(f"{split}_split") for split in ("training", "validation", "test")]
-    written = "written in the config" if for_shots.get("samples") else None
+    samples = _text(for_shots.get("samples") or None)
+    written = samples and f"written in the config (#{short_digest(samples):016x})"
     return ShotsSetup(
         count=count,
         sampler=_text(for_shots.get("sampler") or "default"),

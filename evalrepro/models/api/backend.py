@@ -85,6 +85,7 @@ class ApiBackend:
             self._failures_in_a_row += error.status != 400
             return Response(request=request, reply=Reply(error=str(error)))
         self._failures_in_a_row = 0
+        response.reply.served_model = self._client.served_model
         return response
 
     def _generate(self, request: Request, decoding: Decoding) -> Response:
@@ -100,8 +101,10 @@ class ApiBackend:
         else:
             answer = self._client.complete(prompt=request.item.prompt, max_tokens=decoding.max_tokens, **body)
         text, finish_reason = _text_of(answer["choices"][0])
+        if self._client.holds_key(text):  # it can be neither stored nor, as raw output, edited
+            raise RequestError("the reply holds the API key")
         reply = Reply(
-            self._client.without_key(text).encode(errors="replace").decode(),
+            text.encode(errors="replace").decode(),
             finish_reason=finish_reason,
             output_tokens=tokens_used(answer, "completion_tokens"),
         )
@@ -121,7 +124,7 @@ class ApiBackend:
     def environment(self) -> dict[str, Any]:
         return {
             "openai": openai.__version__,
-            "served_model": ", ".join(sorted(self._client.served_models)) or None,
+            "served_model": self._client.served_model,
             "usage": dict(self._client.usage),
         }
 

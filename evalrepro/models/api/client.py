@@ -12,6 +12,7 @@ import openai
 
 from evalrepro.contract.model import OPENAI_URL, Server
 from evalrepro.errors import InputError
+from evalrepro.files.secrets import looks_like_a_key
 
 _FATAL = {
     401: "check the key in {variable}",
@@ -32,11 +33,12 @@ class Client:
     """Retries are the client library's: exponential back-off, or the delay that `Retry-After` asks for."""
 
     def __init__(self, server: Server) -> None:
-        self._server, self._key = server, os.environ.get(server.api_key_env, "").strip()
+        variable = server.key_variable
+        self._server, self._key = server, os.environ.get(variable or "", "").strip()
         if not self._key and server.base_url is None:
-            raise InputError(f"the variable {server.api_key_env} is not set", fix="set it to your API key")
+            raise InputError(f"the variable {variable} is not set", fix="set it to your API key")
         if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"{server.api_key_env} holds characters that no key has", fix="set it to your API key")
+            raise InputError(f"{variable} holds characters that no key has", fix="set it to your API key")
         # The address is always given, as the client would otherwise take one from the environment.
         self._client = openai.OpenAI(
             api_key=self._key or "none",
@@ -44,13 +46,18 @@ class Client:
             timeout=server.timeout,
             max_retries=server.max_retries,
         )
+        if server.base_url:  # the client takes these from the environment, and they too are for OpenAI alone
+            self._client.organization = self._client.project = None
         self._lock = threading.Lock()
         self.usage: Counter[str] = Counter()
-        self.served_models: set[str] = set()
+        self.served_model: str | None = None
 
     def without_key(self, text: str) -> str:
         """Servers repeat the key in their errors. A short one, such as `none`, is a stand-in and no secret."""
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+    def holds_key(self, output: str) -> bool:
+        return looks_like_a_key(self._key) and self._key in output
 
     def chat(self, **body: Any) -> dict[str, Any]:
         return self._post(self._client.chat.completions.create, body)
@@ -64,7 +71,10 @@ class Client:
         except openai.APIStatusError as error:
             detail = self.without_key(" ".join(str(error.message).split()))[:300]
             if error.status_code in _FATAL and not self.usage:
-                fix = _FATAL[error.status_code].format(variable=self._server.api_key_env)
+                variable = self._server.key_variable
+                fix = _FATAL[error.status_code].format(variable=variable)
+                if variable is None and error.status_code != 404:
+                    fix = "no key was sent: name the variable that holds this server's key with `api_key_env`"
                 raise InputError(f"the server refused `{self._server.model}`: {detail}", fix=fix) from None
             raise RequestError(f"HTTP {error.status_code}: {detail}", error.status_code) from None
         except openai.APITimeoutError:
@@ -85,8 +95,13 @@ class Client:
         with self._lock:
             self.usage["requests"] += 1
             self.usage.update({name: tokens_used(answer, name) or 0 for name in ("prompt_tokens", "completion_tokens")})
-            if isinstance(answer.get("model"), str):
-                self.served_models.add(self.without_key(answer["model"]))
+            if isinstance(answer.get("model"), str) and (name := self.without_key(answer["model"])):
+                if self.served_model not in (None, name):
+                    raise InputError(
+                        f"the server answered as `{self.served_model}` and then as `{name}`, so no one model is scored",
+                        fix="serve one model at this address, or name a snapshot; then run it again",
+                    )
+                self.served_model = name
 
 
 def tokens_used(answer: dict[str, Any], name: str) -> int | None:

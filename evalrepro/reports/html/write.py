@@ -7,13 +7,12 @@ from pathlib import Path
 
 from evalrepro.checks.checker import Checker, as_list
 from evalrepro.comparison.changes import read_varied
-from evalrepro.errors import InputError, at, shown_path
-from evalrepro.files.atomic import write_atomic
+from evalrepro.errors import InputError, shown_path
 from evalrepro.findings.report import Report, note_unreadable
 from evalrepro.reports.csv import render_scores_csv
+from evalrepro.reports.formats import write_report
 from evalrepro.reports.html.browser import MAX_ITEMS
 from evalrepro.runs.reader import NO_OPTIONS, ReadOptions
-from evalrepro.runs.scored import ScoredRun
 
 
 class PageReport(Report, kw_only=True):
@@ -40,12 +39,7 @@ def report(
 
     page, target, result = Page(max(max_items, 0)), Path(output), PageReport()
     as_csv = target.suffix.lower() == ".csv"
-    inputs = [Path(path) for path in (*paths, options.claims, settings) if path]
-
-    def observe(scored: ScoredRun) -> None:
-        inputs.extend(scored.run.files)
-        if not as_csv:
-            page.observe(scored)
+    observe = None if as_csv else page.observe
 
     checker = Checker(
         result, strict=strict, allow=allow, metrics=metrics, settings=settings, options=options, observer=observe
@@ -53,8 +47,6 @@ def report(
     checker.check(paths)
     checker.conclude()
     try:
-        if target.is_file() and target.resolve() in map(Path.resolve, inputs):
-            raise InputError("the report would overwrite a file that it checks", at(target), "name another file")
         if result.scores or result.findings or not result.unreadable:
             roots = [summary.root for summary in reversed(checker.summaries[:2])]
             page.compare(checker.settings_for(*roots), as_list(vary))
@@ -68,7 +60,7 @@ def report(
             if compared and compared.comparable is None:
                 result.exit_code = result.exit_code or 3
             text = render_scores_csv(result.scores) if as_csv else page.render(result)
-            write_atomic(target, text.encode(errors="replace"))
+            write_report(target, text)
             result.written = shown_path(target)
     except InputError as error:
         note_unreadable(result, error)

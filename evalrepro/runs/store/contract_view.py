@@ -27,7 +27,6 @@ _SHARED_PROMPT_FIELDS = {"text", "target", "choices", "description", "target_del
 def task_setup(contract: Contract, name: str, context_window: int | None) -> setup.Setup:
     model, task = contract.generation.model, contract.generation.tasks[name]
     scoring = contract.scoring.tasks.get(name)
-    pool = task.shots.pool or task.data
     return setup.Setup(
         output_type=task.output_type,
         version=scoring.version if scoring else None,
@@ -39,7 +38,7 @@ def task_setup(contract: Contract, name: str, context_window: int | None) -> set
             is_maximum=task.overflow == "drop_shots",
             sampler=task.shots.sampler,
             seed=task.shots.seed,
-            pool=identity(task.shots.samples) if task.shots.samples else pool.file.digest,
+            pool=_pool(task),
         ),
         chat=setup.ChatSetup(
             used=model.chat is not None,
@@ -51,10 +50,17 @@ def task_setup(contract: Contract, name: str, context_window: int | None) -> set
     )
 
 
+def _pool(task: TaskGeneration) -> str:
+    source = task.shots.pool or task.data
+    if task.shots.samples:
+        return identity(task.shots.samples)
+    return source.file.digest + "".join(f" {column}={value}" for column, value in sorted(source.where.items()))
+
+
 def _model_setup(model: Model, context_window: int | None) -> setup.ModelSetup:
     return setup.ModelSetup(
         name=model.source,
-        revision=model.weights.pin if model.weights else None,
+        revision=model.weights.pin if model.weights else model.server.revision if model.server else None,
         dtype=None if model.server else model.dtype,
         adapter=f"{model.adapter}@{model.adapter.pin}" if model.adapter else "",
         backend="api" if model.server else model.backend,

@@ -13,13 +13,13 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from evalrepro.errors import InputError, at, shown_path
-from evalrepro.files.atomic import copy_atomic
 from evalrepro.files.digests import digest_of_bytes, digest_of_text_file
 from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.files.text import inside, open_binary
 from evalrepro.runs.reader import FoundRun, Reader, ReadOptions, all_readers
 from evalrepro.runs.run import Claim, Defect, Run
 from evalrepro.runs.store.contract_view import method_of
+from evalrepro.runs.store.copying import copy_without_secrets
 from evalrepro.runs.store.read import TOOL, not_pulled
 from evalrepro.runs.store.records import SCORES, SOURCE, SOURCE_RECORD, write_stored
 from evalrepro.runs.store.scores import (
@@ -99,8 +99,7 @@ def _copy_source(run: Run, folder: Path, options: ReadOptions) -> SourceRecord:
     given = {name: value for name, value in asdict(options).items() if isinstance(value, str)}
     if claims:
         given["claims"] = names.setdefault(claims, f"claims/{claims.name}")
-    for file, name in names.items():
-        copy_atomic(file, folder / SOURCE / name)
+    copy_without_secrets(run, {file: folder / SOURCE / name for file, name in names.items()})
     return SourceRecord(
         format=FORMAT,
         tool=TOOL if (entry / SOURCE_RECORD).is_file() else run.tool,

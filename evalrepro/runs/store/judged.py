@@ -55,5 +55,7 @@ class JudgeEvidence:
                 reply.error = reply.error or f"the judge gave no reply: {judged.error if judged else 'none is stored'}"
             else:
                 logprobs = dict(zip(judged.choices, judged.logprobs, strict=False)) if judged.logprobs else None
-                judgments.append(Judgment(judged.output, logprobs, target_first, judged.prompt))
+                judgments.append(
+                    Judgment(judged.output, logprobs, target_first, judged.prompt, None, judged.finish_reason)
+                )
         reply.judgments = tuple(judgments)

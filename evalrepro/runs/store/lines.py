@@ -44,6 +44,7 @@ class OutputLine(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknow
     cluster: str | None = None
     row: dict[str, Any] | None = None
     extra: dict[str, Any] | None = None
+    served_model: str | None = None
     checksum: str = ""
     """The first 16 hex digits of the SHA-256 of the line without this key."""
 
@@ -89,6 +90,7 @@ class OutputLine(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknow
             error=self.error,
             line=number,
             extra=self.extra,
+            served_model=self.served_model,
         )
 
     def item(self, number: int) -> Item:
@@ -117,7 +119,10 @@ _ITEM_FIELDS = (
     *("id", "targets", "choices", "gold", "contexts", "continuations", "question"),
     *("dropped_shots", "truncated_tokens", "cluster", "row"),
 )
-_REPLY_FIELDS = ("finish_reason", "logprobs", "token_counts", "greedy", "error", "output_tokens", "extra")
+_REPLY_FIELDS = (
+    *("finish_reason", "logprobs", "token_counts", "greedy"),
+    *("error", "output_tokens", "extra", "served_model"),
+)
 _DECODE = msgspec.json.Decoder(OutputLine).decode
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -12,6 +13,7 @@ from evalrepro.contract.contract import Contract, Scoring
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.stored import read_stored
 from evalrepro.files.text import find_line
+from evalrepro.runs.kit import mixed_models
 from evalrepro.runs.run import Defect, Items, Run, Spool, TaskRun
 from evalrepro.runs.store.contract_view import average_claims, task_claims, task_setup
 from evalrepro.runs.store.judged import JudgeEvidence
@@ -38,7 +40,7 @@ def read_run(folder: Path) -> Run:
             fix = "run `dvc repro`, or the same `evalrepro run` again; no model is needed"
             raise InputError(f"the run is not scored: it has no {name}", at(folder), fix)
     record = read_stored(folder / SCORING, ScoringRecord)
-    run, judgments_digest = read_evidence(outputs, record.scoring)
+    run, judgments_digest = read_evidence(outputs, record.scoring, record.columns)
     run.files += [folder / SCORING, folder / SCORES]
     run.defects += _scoring_defects(folder / SCORING, record, outputs, judgments_digest)
     if all(task.absent for task in run.tasks):
@@ -48,7 +50,9 @@ def read_run(folder: Path) -> Run:
     return run
 
 
-def read_evidence(outputs: StoredOutputs, scoring: Scoring) -> tuple[Run, str | None]:
+def read_evidence(
+    outputs: StoredOutputs, scoring: Scoring, columns: dict[str, dict[str, dict[str, Any]]]
+) -> tuple[Run, str | None]:
     """The run that `scoring` defines over `outputs`, with no claimed values yet; and the judgments' digest."""
     record = outputs.record
     contract = Contract(record.generation, scoring)
@@ -63,6 +67,8 @@ def read_evidence(outputs: StoredOutputs, scoring: Scoring) -> tuple[Run, str | 
         if judged:
             judged.load()
         for name, item in _items(outputs, contract, judged):
+            if cells := columns.get(name, {}).get(item.id):
+                item.row = (item.row or {}) | cells
             items[name].append(item)
         defects = outputs.defects
     source, config = at(outputs.path), at(outputs.folder / GENERATION)
@@ -91,11 +97,17 @@ def read_evidence(outputs: StoredOutputs, scoring: Scoring) -> tuple[Run, str | 
         files=[path for part in parts for path in (part.path, part.folder / GENERATION) if path.is_file()],
         contract=contract,
         runtime=record.runtime,
-        defects=defects + (list(judged.defects()) if judged else []),
+        defects=[*defects, *(judged.defects() if judged else ()), *_mixed_models(parts)],
         has_digests=not missing,
         notes=record.notes,
     )
     return run, judged.replies.record.outputs_digest if judged else None
+
+
+def _mixed_models(parts: list[StoredOutputs]) -> Iterator[Defect]:
+    for part in parts:
+        if len(names := part.record.served_models) > 1:
+            yield mixed_models(names, at(part.folder / GENERATION))
 
 
 def _items(outputs: StoredOutputs, contract: Contract, judged: JudgeEvidence | None) -> Iterator[tuple[str, Item]]:

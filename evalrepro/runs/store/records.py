@@ -64,6 +64,14 @@ class GenerationRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """For each file of demonstrations, short digests of its rows, with which an edit can be pointed at."""
 
     @property
+    def served_models(self) -> set[str]:
+        """The models that a server's replies named. Merged shards may list each one's."""
+        named = self.runtime.get("served_model")
+        return {
+            name for each in (named if isinstance(named, list) else [named]) if each for name in str(each).split(", ")
+        }
+
+    @property
     def id_holds(self) -> bool:
         return self.id_recipe == ID_RECIPE and self.generation_id == identity(self.judging or self.generation)
 
@@ -78,6 +86,8 @@ class ScoringRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     judgments_digest: str | None = None
     item_scores_digest: str
     scoring: Scoring
+    columns: dict[str, dict[str, dict[str, Any]]] = {}
+    """By task and item, the cells that scoring reads and the outputs do not hold, such as those of slices."""
 
 
 def write_stored(path: Path, record: Struct) -> bool:

@@ -201,5 +201,6 @@ def write_plot(folder: Path, claims: Sequence[Claim]) -> None:
     writer.writerow(["score", "value", "ci_low", "ci_high"])
     for claim in [claim for claim in claims if claim.details][-_MAX_BARS:]:
         interval = [(claim.details or {}).get(end) for end in ("ci_low", "ci_high")]
-        writer.writerow([inert(str(claim.key)), claim.value, *interval])
+        failed = " (requests failed)" if claim.value is None and (claim.details or {}).get("errored") else ""
+        writer.writerow([inert(f"{claim.key}{failed}"), claim.value, *interval])
     write_atomic(folder / PLOT, text.getvalue().encode())

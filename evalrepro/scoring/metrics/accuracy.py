@@ -43,9 +43,12 @@ class Accuracy(Metric):
         """What each choice's log-likelihood is divided by."""
         return [1] * len(case.reply.logprobs or ())
 
-    def chosen(self, case: Case) -> int:
+    def merits(self, case: Case) -> list[float]:
         pairs = zip(case.reply.logprobs or (), self.lengths(case), strict=False)
-        return likeliest([logprob / length if length else -math.inf for logprob, length in pairs])
+        return [logprob / length if length else -math.inf for logprob, length in pairs]
+
+    def chosen(self, case: Case) -> int:
+        return likeliest(self.merits(case))
 
     def score(self, case: Case) -> float | None:
         if not case.item.choices and case.reply.greedy:
@@ -96,12 +99,51 @@ class AccuracyByMutualInformation(Accuracy):
 
     id = "acc_mutual_info@1"
 
-    def chosen(self, case: Case) -> int:
+    def merits(self, case: Case) -> list[float]:
         pairs = zip(case.reply.logprobs or (), (case.reply.extra or {})[UNCONDITIONAL], strict=False)
-        return likeliest([logprob - alone for logprob, alone in pairs])
+        return [logprob - alone for logprob, alone in pairs]
 
     def score(self, case: Case) -> float | None:
         return super().score(case) if UNCONDITIONAL in (case.reply.extra or ()) else None
+
+
+@dataclass(frozen=True)
+class Untied(Accuracy):
+    """A wrong option that is as likely as a right one is chosen, so that their order plays no part."""
+
+    def chosen(self, case: Case) -> int:
+        merits, item = self.merits(case), case.item
+        first = likeliest(merits)
+        if first in item.gold and merits.count(merits[first]) > 1:
+            right = {item.choices[index] for index in item.gold if index < len(item.choices)}
+            tied = (index for index, merit in enumerate(merits) if merit == merits[first] and index not in item.gold)
+            return next((index for index in tied if right.isdisjoint(item.choices[index : index + 1])), first)
+        return first
+
+
+@METRICS.register
+class UntiedAccuracy(Untied):
+    id, but_for_ties = "acc@2", Accuracy.id
+
+
+@METRICS.register
+class UntiedByCharacters(Untied, AccuracyByCharacters):
+    id, but_for_ties = "acc_norm@2", AccuracyByCharacters.id
+
+
+@METRICS.register
+class UntiedByBytes(Untied, AccuracyByBytes):
+    id, but_for_ties = "acc_bytes@2", AccuracyByBytes.id
+
+
+@METRICS.register
+class UntiedByTokens(Untied, AccuracyByTokens):
+    id, but_for_ties = "acc_per_token@2", AccuracyByTokens.id
+
+
+@METRICS.register
+class UntiedByMutualInformation(Untied, AccuracyByMutualInformation):
+    id, but_for_ties = "acc_mutual_info@2", AccuracyByMutualInformation.id
 
 
 @METRICS.register

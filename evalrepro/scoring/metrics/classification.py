@@ -6,11 +6,11 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import ClassVar, cast
 
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.metric import METRICS, Case, Family, Metric, Value
-from evalrepro.scoring.metrics.accuracy import Accuracy, probabilities
+from evalrepro.scoring.metrics.accuracy import Accuracy, UntiedAccuracy, probabilities
 
 NO_GOLD = -100
 """lm-eval's class for an item whose answer is not among its choices."""
@@ -22,9 +22,10 @@ class _OfClasses(Metric):
 
     reads = "logprobs"
     is_mean = False
+    chooser: ClassVar[Accuracy] = Accuracy()
 
     def score(self, case: Case) -> Value:
-        return next(iter(case.item.gold), NO_GOLD), Accuracy().chosen(case)
+        return next(iter(case.item.gold), NO_GOLD), self.chooser.chosen(case)
 
     def miss(self, item: Item) -> Value:
         return next(iter(item.gold), NO_GOLD), -1
@@ -68,6 +69,16 @@ class MatthewsCorrelation(_OfClasses):
         covariance = sum(total * counts[label, label] - count * chosen[label] for label, count in right.items())
         spread = math.prod(total**2 - sum(count**2 for count in side.values()) for side in (right, chosen))
         return covariance / math.sqrt(spread) if spread else 0.0
+
+
+@METRICS.register
+class UntiedClassF1(ClassF1):
+    id, but_for_ties, chooser = "class_f1@2", ClassF1.id, UntiedAccuracy()
+
+
+@METRICS.register
+class UntiedCorrelation(MatthewsCorrelation):
+    id, but_for_ties, chooser = "mcc@2", MatthewsCorrelation.id, UntiedAccuracy()
 
 
 def brier_score(gold: int | None, shares: Sequence[float]) -> float:

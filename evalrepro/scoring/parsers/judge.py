@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import structs
+
 from evalrepro.scoring.items import Item, Judgment, Reply
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
+from evalrepro.scoring.reasoning import without_reasoning
 
 Verdict = Literal["win", "loss", "tie"]
 TIE = 0.5
@@ -107,3 +110,16 @@ class JudgeVerdict(VerdictParser):
             if len(found) == 1:
                 return found[0]
         return None
+
+
+@PARSERS.register
+@dataclass(frozen=True, kw_only=True)
+class FinishedVerdict(JudgeVerdict):
+    """As `judge@1`, but a judge that was cut off has given no verdict, and its reasoning in any markup holds none."""
+
+    id = "judge@2"
+
+    def first_share(self, judgment: Judgment) -> float | None:
+        if judgment.finish_reason in ("length", "content_filter", "abort"):
+            return None
+        return super().first_share(structs.replace(judgment, text=without_reasoning(judgment.text or "")))

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from evalrepro.config.resolving import Resolving
-from evalrepro.errors import InputError, at, shown_path
+from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.files.text import iter_text_lines
 from evalrepro.tasks.formats import read_superni
 from evalrepro.tasks.protocols.base import Context, Expansion, Protocol, check_only, existing, register_protocol
 from evalrepro.tasks.schema import Draft
 from evalrepro.tasks.templates import literal
+
+_OPT_IML_HELD_OUT = {
+    *("Cause Effect Classification", "Coreference Resolution", "Dialogue Act Recognition"),
+    *("Grammar Error Correction", "Stereotype Detection", "Textual Entailment", "Word Analogy"),
+}
+"""These may be named though a folder holds none of their tasks."""
 
 
 class _Heading(NamedTuple):
@@ -64,11 +71,21 @@ class SuperNi(Protocol, frozen=True):
         if not files:
             raise suite.error("finds no task files", ["folder"], "name the folder that holds task*.json")
         check_only(suite, only, files)
+        if context.resolving.edition > 1:
+            self._check_categories(suite, files.values(), context.resolving)
         tasks = [
             Draft(name, self._values(files[name], context.resolving), suite.locate)
             for name in dict.fromkeys(files if only is None else only)
         ]
         return Expansion(tasks, _instance_means(suite.name, tasks) if self.style == "tk_instruct" else [])
+
+    def _check_categories(self, suite: Draft, files: Iterable[Path], resolving: Resolving) -> None:
+        """A misspelt one would leave its tasks at a lower level, out of the reach of `split-leak`."""
+        if unknown := set(self.held_out_categories or ()) - _OPT_IML_HELD_OUT:
+            known = {category_of(path, resolving) for path in files}
+            for name in sorted(unknown - known):
+                fix = suggest(name, known | _OPT_IML_HELD_OUT)
+                raise suite.error(f"has no category `{name}` to hold out", ["held_out_categories"], fix)
 
     def _values(self, path: Path, resolving: Resolving) -> dict[str, Any]:
         definition, category = _heading(path, resolving)

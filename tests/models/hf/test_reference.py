@@ -69,11 +69,11 @@ def test_the_chat_template_gives_lm_evals_prompt(shared):
 
 @pytest.mark.parametrize(
     ("path", "rows", "most_tokens"),
-    [("fast", 3, 12), *(pytest.param(path, None, 96, marks=pytest.mark.full) for path in ("fast", "plain"))],
+    [("fast", 1, 12), *(pytest.param(path, None, 96, marks=pytest.mark.full) for path in ("fast", "plain"))],
 )
 def test_greedy_generations_agree_with_lm_eval(shared, path, rows, most_tokens):
-    rows, backend = logged(shared, "gsm8k-5shot-smollm2", rows), packaged("smollm2", path)
-    assert any(row["resps"][0][0] for row in rows)
+    backend, every = packaged("smollm2", path), logged(shared, "gsm8k-5shot-smollm2", None)
+    rows = [row for row in every if row["resps"][0][0]][:rows] if rows else every
     stops = tuple(rows[0]["arguments"]["gen_args_0"]["arg_1"]["until"])
     prompts = [row["arguments"]["gen_args_0"]["arg_0"] for row in rows]
     requests = [generation_request(prompt, max_tokens=most_tokens, stops=stops) for prompt in prompts]

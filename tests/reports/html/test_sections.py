@@ -99,7 +99,10 @@ def test_a_waterfall_leads_from_a_to_b():
 def judged(model, wins):
     """`wins` of ten answers beat the baseline."""
     verdicts = [Judgment("[[A]]" if number < wins else "[[B]]", target_first=True) for number in range(10)]
-    items = [item(n, f"{model} {n}", (), reply={"judgments": (each,)}) for n, each in enumerate(verdicts)]
+    items = [
+        item(n, f"{model} {n}", (), question=f"Write about {n}.", reply={"judgments": (each,)})
+        for n, each in enumerate(verdicts)
+    ]
     asked = task(items, "chat", model__name=model)
     asked.setup = structs.replace(asked.setup, judge=JudgeSetup("judge", "Which is better?", "baseline", "tie"))
     return named(f"{model}-judged", build_run(asked, metric="win_rate", parser="verdict_marks"))
