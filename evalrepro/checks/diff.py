@@ -157,7 +157,8 @@ def compare(a: ScoredRun, b: ScoredRun, settings: Settings, vary: Collection[str
     Findings bear B's name. Raises `InputError` if `vary` names no field.
     """
     comparison = Comparison(a, b)
-    comparison.varied = read_varied(vary, [change.field for change in comparison.changes])
+    recorded = {name for side in (a, b) for task in side.run.tasks for name in task.setup.setting_fields()}
+    comparison.varied = read_varied(vary, [*recorded, *(change.field for change in comparison.changes)])
     distinct = {(change.field, repr(change.a), repr(change.b)): change for change in comparison.changes}
     report = DiffReport(
         differences=[Difference(change.field, change.a, change.b) for change in distinct.values()],

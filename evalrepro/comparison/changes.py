@@ -16,8 +16,9 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _DERIVED_FIELDS = (
     *("data.items", "data.content", "data.tasks", "prompt.text", "shots.applied", "shots.demonstrations"),
     *("parser", "metric", "metric.reducer", "metric.errors"),
-    *("average.members", "average.weighting", "average.baselines", "runtime"),
+    *("average.members", "average.weighting", "average.baselines", "runtime", "settings"),
 )
+_OWN = {*Setup(judge=JudgeSetup()).fields(), *_DERIVED_FIELDS}
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,13 @@ class Unknown:
 Observation = FieldChange | Unknown
 
 
-def _stable(value: Any) -> Any:
+def stable(value: Any) -> Any:
     """Without the addresses that Python prints for functions."""
     if isinstance(value, str):
         return _ADDRESS.sub("", value)
     if isinstance(value, dict):
-        return {key: _stable(item) for key, item in value.items()}
-    return [_stable(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: stable(item) for key, item in value.items()}
+    return [stable(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def declared(pair: TaskPair, name: str) -> tuple[Any, Any]:
@@ -74,7 +75,7 @@ def change(pair: TaskPair, name: str, a: Any, b: Any, rule: str | None, evidence
 def declared_changes(pair: TaskPair, rule: str | None, names: Iterable[str]) -> list[FieldChange]:
     """Those of the fields that both set-ups give, and give differently."""
     values = ((name, *declared(pair, name)) for name in names if is_known(pair, name))
-    return [change(pair, name, a, b, rule) for name, a, b in values if a != b and _stable(a) != _stable(b)]
+    return [change(pair, name, a, b, rule) for name, a, b in values if a != b and stable(a) != stable(b)]
 
 
 def _prefixes(name: str) -> Iterator[str]:
@@ -87,15 +88,21 @@ def is_varied(name: str, vary: Collection[str]) -> bool:
 
 
 def read_varied(vary: Iterable[str], seen: Iterable[str]) -> list[str]:
-    """The fields that the user named. Each must be one that can differ, or the first parts of one."""
-    fields = [*Setup(judge=JudgeSetup()).fields(), *_DERIVED_FIELDS, *seen]
+    """The fields that the user named. Each must be one that can differ, or the first parts of one.
+
+    A tool's own setting also goes by any run of its name's parts, such as `model_args` or `min_p`.
+    """
+    fields = [*_OWN, *seen]
     known = {prefix for name in fields for prefix in _prefixes(name)}
     names = [
         name.strip().rstrip(".") for entry in ([vary] if isinstance(vary, str) else vary) for name in entry.split(",")
     ]
+    found = []
     for name in names:
-        if name not in known:
+        meant = [name] if name in known else sorted(each for each in known - _OWN if each.endswith(f".{name}"))
+        found += meant
+        if not meant:
             near = suggest(name, known)
             fix = near if near.endswith("?") else suggest(name, {name.partition(".")[0] for name in known})
             raise InputError(f"--vary: there is no field `{name}`", fix=fix)
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(found))

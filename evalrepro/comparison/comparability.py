@@ -9,6 +9,7 @@ from evalrepro.comparison.changes import FieldChange, Observation, Unknown, is_v
 from evalrepro.comparison.matching import TaskPair
 from evalrepro.comparison.methods import compare_judges
 from evalrepro.comparison.prompts import compare_prompts
+from evalrepro.comparison.settings import compare_settings, compare_versions
 from evalrepro.comparison.setups import compare_decoding, compare_items, compare_models
 from evalrepro.findings.report import Finding, Severity
 from evalrepro.findings.settings import Settings
@@ -17,10 +18,13 @@ from evalrepro.findings.settings import Settings
 def compare_tasks(pair: TaskPair) -> Iterator[Observation]:
     """What differs, or is unknown, apart from the scoring. That is each score's own: see `methods`."""
     yield from compare_models(pair)
-    yield from compare_items(pair)
-    yield from compare_prompts(pair)
+    asked = [*compare_items(pair), *compare_prompts(pair)]
+    yield from asked
+    explained = any(isinstance(seen, FieldChange) and seen.severity is Severity.ERROR for seen in asked)
+    yield from compare_versions(pair, explained=explained)
     yield from compare_decoding(pair)
     yield from compare_judges(pair)
+    yield from compare_settings(pair)
 
 
 @dataclass

@@ -64,9 +64,11 @@ class Candidate:
             return short_digest([claim.key, claim.average, [member.signature for member in self.members]])
         setup, items = self.setup, self.side.task.items
         assert isinstance(items, PackedItems)
-        shared = structs.replace(setup, model=ModelSetup(), chat=structs.replace(setup.chat, template=None))
+        settings = setup.settings and {k: v for k, v in setup.settings.items() if not k.startswith("model.")}
+        chat = structs.replace(setup.chat, template=None)
+        shared = structs.replace(setup, model=ModelSetup(), chat=chat, settings=settings)
         asked = items.content_digest if setup.chat.used and items.content_digest else items.request_digest
-        return short_digest([self.side.tool, claim.key, repr(claim.method), shared, asked])
+        return short_digest([self.side.tool, claim.key, repr(claim.method), repr(claim.code), shared, asked])
 
 
 def candidates_of(summary: RunSummary) -> list[Candidate]:

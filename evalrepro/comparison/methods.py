@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
-from evalrepro.comparison.changes import FieldChange, Observation, Unknown, change, declared, declared_changes, is_known
+from evalrepro.comparison.changes import (
+    FieldChange,
+    Observation,
+    Unknown,
+    change,
+    declared,
+    declared_changes,
+    is_known,
+    stable,
+)
 from evalrepro.comparison.matching import TaskPair
 from evalrepro.comparison.pairs import ScorePair
-from evalrepro.contract.spec import differences
+from evalrepro.contract.spec import Difference, differences
+from evalrepro.files.digests import short_digest
 from evalrepro.findings.wording import listed
 from evalrepro.runs.scored import Result
 from evalrepro.scoring.averages import Member
@@ -62,20 +73,37 @@ def compare_methods(pair: ScorePair, tasks: TaskPair, *, same_outputs: bool = Fa
 
 
 def _compare_custom(pair: ScorePair, tasks: TaskPair, *, same_outputs: bool) -> Iterator[Observation]:
-    """Code that cannot be read shows itself only by its name, or by scoring the same outputs differently."""
+    """Code shows itself by its logged source; without that, only by its name and options, or by its scores."""
     x, y = pair.a.claim.key, pair.b.claim.key
     a, b = pair.a.values, pair.b.values
     if pair.same_metric is False and tasks.same_tool:
         yield change(tasks, "metric", x.metric, y.metric, "metric-drift")
+    elif pair.same_code is False:
+        changes = list(differences(*(stable(side.claim.code) for side in (pair.a, pair.b))))
+        evidence = [f"the scorer's {_first_difference(each)}" for each in changes]
+        yield change(tasks, "parser", _code_name(pair.a), _code_name(pair.b), "parser-drift", evidence)
     elif same_outputs and a and b and tasks.b.task.setup.judge is None:
         moved = [tasks.a.task.items.ids[i] for i, j in tasks.matching.shared if not close(a[i], b[j])]
         if moved:
             evidence = [f"the same outputs score differently on {len(moved):,} of the items: {listed(moved)}"]
             yield change(tasks, "parser", x.parser, y.parser, "parser-drift", evidence)
+    if all("source" in (side.claim.code or ()) for side in (pair.a, pair.b)):
+        return
     custom = pair.a if pair.a.claim.method is None else pair.b
     reason = f"how {x.metric} is scored is unknown" + (f" ({custom.claim.reason})" if custom.claim.reason else "")
     yield Unknown("parser", "parser-drift", reason)
     yield Unknown("metric", "metric-drift", reason)
+
+
+def _code_name(result: Result) -> str:
+    return f"{result.claim.key.parser or 'custom'}#{short_digest(stable(result.claim.code)) % 16**6:06x}"
+
+
+def _first_difference(found: Difference) -> str:
+    if not (isinstance(found.a, str) and isinstance(found.b, str)):
+        return str(found)
+    lines = zip_longest(found.a.splitlines(), found.b.splitlines(), fillvalue="")
+    return str(Difference(found.field, *next((both for both in lines if both[0] != both[1]), (found.a, found.b))))
 
 
 def compare_judges(pair: TaskPair) -> Iterator[Observation]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
+from evalrepro.comparison.changes import stable
 from evalrepro.comparison.fingerprints import Fingerprint
 from evalrepro.comparison.matching import Side, TaskPair
 from evalrepro.runs.identity import same_metric, same_parser
@@ -107,6 +108,12 @@ class ScorePair:
             return None
         unused = "logprobs" in (x.metric.reads, y.metric.reads)
         return unused or same_parser(x.parser, y.parser)
+
+    @property
+    def same_code(self) -> bool | None:
+        """For two custom scorers: whether all that their logs record of them is equal."""
+        x, y = self.a.claim.code, self.b.claim.code
+        return None if x is None or y is None else stable(x) == stable(y)
 
     @cached_property
     def same_metric(self) -> bool | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -54,7 +55,9 @@ def _is_excerpt(change: FieldChange) -> bool:
 
 
 def _common_prefix(fields: Sequence[str]) -> str:
-    return fields[0] if len(fields) == 1 else ",".join(dict.fromkeys(name.partition(".")[0] for name in fields))
+    if len(fields) == 1 or any(name.startswith(("settings.", "model.")) for name in fields):
+        return shlex.quote(",".join(fields))
+    return ",".join(dict.fromkeys(name.partition(".")[0] for name in fields))
 
 
 def _with_share(comparison: Comparison, outcomes: Outcomes, cause: str) -> Outcomes:
@@ -80,8 +83,8 @@ def shot_counts_between_runs(comparison: Comparison, thresholds: Thresholds) -> 
 def parser_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     """Answers are extracted or normalised differently, whatever the parsers are called.
 
-    The finding gives the parser's share of the gap. Custom code cannot be compared, unless it gives the same
-    outputs other scores.
+    The finding gives the parser's share of the gap. Custom code is compared by its logged source. Without that it
+    cannot be, unless it gives the same outputs other scores.
     """
     fix = "score both with one parser (`evalrepro rescore`)"
     return _with_share(comparison, _drift(comparison, "parser-drift", "the parsers differ", fix), "parser")
@@ -136,6 +139,16 @@ def decoding_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     return _drift(comparison, "decoding-drift", "the runs differ in {fields}", "run both with one way of decoding")
 
 
+@rule("settings-drift", Severity.ERROR, scope="pair")
+def settings_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
+    """Another recorded setting differs, such as a model argument, a solver plan or its tools.
+
+    Only settings that are known to be harmless are let through: paths, batch size, device, seeds and time stamps.
+    What follows from the model, such as its tokenizer, counts only between two runs of one model.
+    """
+    return _drift(comparison, "settings-drift", "the runs differ in {fields}", "run both with the same settings")
+
+
 @rule("metric-drift", Severity.ERROR, scope="pair")
 def metric_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     """The metric or its variant differs: `acc` and `acc_norm`, stemming, ROUGE-L and ROUGE-Lsum.
@@ -174,7 +187,7 @@ def shot_selection_drift(comparison: Comparison, thresholds: Thresholds) -> Outc
     return _drift(comparison, "shot-selection-drift", "the runs show different demonstrations", fix)
 
 
-_GENERATION = ("model", "prompt", "output_type", "chat", "shots", "decoding")
+_GENERATION = ("model", "prompt", "output_type", "chat", "shots", "decoding", "settings")
 
 
 @rule("stale-outputs", Severity.ERROR, scope="pair", thresholds={"share": 0.9, "min_items": 3})
@@ -238,9 +251,10 @@ def runtime_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
         return
     causes = _listing(comparison, "runtime.") or ["the runs record no other batch size, device or library version"]
     for task in filter(_one_contract, comparison.tasks):
-        moved = [gap for gap in task.gaps if not (gap.parts.parser or gap.parts.metric or gap.caveat)]
+        moved = [gap for gap in task.gaps if not (gap.parts.parser or gap.parts.metric)]
         flipped = list(dict.fromkeys(item for gap in moved for item in (*gap.gained, *gap.lost)))
-        differing = task.outputs.differing or (flipped if task.pair.b.task.setup.judge is None else [])
+        rescored = task.pair.b.task.setup.judge is None and not any(gap.caveat for gap in moved)
+        differing = task.outputs.differing or (flipped if rescored else [])
         if not task.outputs.compared:
             yield Skipped("the runs share no stored outputs")
         elif differing:

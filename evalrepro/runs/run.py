@@ -165,6 +165,8 @@ class Claim:
     """For a tool whose error bar follows another formula than ours: that formula's result."""
     reason: str | None = None
     """Why it cannot be recomputed from raw outputs."""
+    code: dict[str, Any] | None = None
+    """With no `method`: what the log records of the scorer. It is whole only if it has the code's `source`."""
     guess: str | None = None
     """What was assumed in order to check it, and is borne out by nothing but the total. It is at best `consistent`."""
     waiver: str | None = None

@@ -92,6 +92,8 @@ class Setup(Struct, frozen=True):
     decoding: DecodingSetup = DecodingSetup()
     judge: JudgeSetup | None = None
     """None where no model grades the replies."""
+    settings: dict[str, Any] | None = None
+    """Every other setting that the run records and that is not known to be harmless: see `runs.settings`."""
 
     def without_secrets(self) -> Setup:
         """The wording of prompts stays as it is."""
@@ -100,7 +102,8 @@ class Setup(Struct, frozen=True):
             for part in (self.model, self.data, self.judge)
         )
         prompt = structs.replace(self.prompt, layout=without_secrets(self.prompt.layout))
-        return structs.replace(self, model=model, data=data, judge=judge, prompt=prompt)
+        settings = without_secrets(self.settings)
+        return structs.replace(self, model=model, data=data, judge=judge, prompt=prompt, settings=settings)
 
     def fields(self) -> dict[str, Any]:
         """Every field by its dotted name, such as `shots.count`."""
@@ -108,6 +111,13 @@ class Setup(Struct, frozen=True):
         for name, part in msgspec.structs.asdict(self).items():
             if isinstance(part, Struct):
                 flat |= {f"{name}.{key}": value for key, value in msgspec.structs.asdict(part).items()}
-            elif name != "judge":
+            elif name not in ("judge", "settings"):
                 flat[name] = part
-        return flat
+        return flat | {name: value for name, value in self.setting_fields().items() if flat.get(name) is None}
+
+    def setting_fields(self) -> dict[str, Any]:
+        """`settings` by the names that reports and `--vary` use."""
+        return {
+            key if key.startswith(("model.", "decoding.", "judge.")) else f"settings.{key}": value
+            for key, value in (self.settings or {}).items()
+        }

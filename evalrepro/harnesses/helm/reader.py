@@ -18,6 +18,7 @@ from evalrepro.harnesses.helm.items import (
 from evalrepro.runs.kit import repeat_defects
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.run import Run
+from evalrepro.runs.settings import A_LABEL, A_SEED, IN_THE_ITEMS, SettingKeys
 from evalrepro.runs.setup import DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
 
 _KEYS = {
@@ -29,6 +30,27 @@ _KEYS = {
 _OUTPUT_TYPES = {"multiple_choice_separate": "multiple_choice", "language_modeling": "loglikelihood_rolling"}
 _LAYOUT = ("method", "global_prefix", "global_suffix", "substitutions", "reference_prefix", "reference_suffix")
 _OPTIONAL_LAYOUT = ("chain_of_thought_prefix", "output_format")
+KEYS = SettingKeys(
+    harmless={
+        IN_THE_ITEMS: (
+            "scenario_spec data_augmenter_spec adapter_spec.*_prefix adapter_spec.*_suffix adapter_spec.instructions "
+            "adapter_spec.substitutions adapter_spec.output_format adapter_spec.sample_train "
+            "adapter_spec.max_eval_instances adapter_spec.eval_splits"
+        ),
+        A_LABEL: "name groups",
+        A_SEED: "adapter_spec.random",
+        "it lists the statistics to take, each of which is compared by its own name": "metric_specs",
+    },
+    read=(
+        "adapter_spec.method adapter_spec.model adapter_spec.model_deployment adapter_spec.max_train_instances "
+        "adapter_spec.num_train_trials adapter_spec.stop_sequences"
+    ),
+    defaults={"adapter_spec.multi_label": False, "adapter_spec.num_trials": 1, "adapter_spec.num_outputs": 1},
+    names={
+        **{f"adapter_spec.{name}": f"decoding.{name}" for name in ("temperature", "max_tokens", "num_outputs")},
+        "annotators": "judge.annotators",
+    },
+)
 
 
 @register_reader
@@ -92,4 +114,5 @@ def _setup(spec: dict[str, Any]) -> Setup:
             stops=tuple(sorted(adapter.get("stop_sequences") or ())),
             repeats=adapter.get("num_train_trials", 1),
         ),
+        settings=KEYS.settings(spec),
     )

@@ -10,6 +10,7 @@ from itertools import compress, count
 from typing import Any
 
 from evalrepro.errors import at
+from evalrepro.files.secrets import without_secrets
 from evalrepro.harnesses.inspect.log import Log, Sample
 from evalrepro.harnesses.inspect.releases import ScorerFit, fit_scorer
 from evalrepro.runs.kit import Json, slice_of
@@ -56,6 +57,8 @@ class LogClaims:
         reducer = [total["reducer"]] if several and total.get("reducer") else []
         parser = "/".join(dict.fromkeys([scorer, total["name"], *reducer]))
         checkable = self._checkable(total, scorer, ScoreKey(self._task.name, "", parser))
+        if checkable.method is None and self._task.setup.judge is None:
+            checkable.code = without_secrets({"name": scorer, "options": total.get("params") or {}})
         for name, metric in metrics.items():
             params = metric.get("params") or metric.get("options") or {}
             inner = params["metric"].get("name") if isinstance(params.get("metric"), dict) else None

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from evalrepro.errors import at
 from evalrepro.harnesses.inspect.log import Log
 from evalrepro.harnesses.inspect.releases import attach_judgments, graded_scorers
-from evalrepro.runs.kit import Json, joined, merge_repeats, system_prompt
+from evalrepro.harnesses.inspect.settings import log_settings, step_options
+from evalrepro.runs.kit import joined, merge_repeats, system_prompt
 from evalrepro.runs.reader import checked_setup
 from evalrepro.runs.run import Items, TaskRun
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, JudgeSetup, ModelSetup, PromptSetup, Setup
@@ -55,18 +56,14 @@ def _setup(log: Log, repeats: int | None) -> Setup:
             backend="hf" if is_local else "api",
         ),
         data=DataSetup(name=(spec.get("dataset") or {}).get("name"), limit=limit if isinstance(limit, int) else None),
-        prompt=PromptSetup(layout={"solvers": [_step(step) for step in log.steps]}),
+        prompt=PromptSetup(layout={"solvers": [{"solver": s["solver"], "params": step_options(s)} for s in log.steps]}),
         chat=ChatSetup(
             used=True, system_prompt=_common_value(system_prompt(sample.item.messages) for sample in answered)
         ),
         decoding=_decoding(log, repeats),
         judge=_judge(log),
+        settings=log_settings(log),
     )
-
-
-def _step(step: Json) -> Json:
-    """A solver with the options that the task set. Later releases log the defaults too, apart from these."""
-    return {"solver": step["solver"], "params": step.get("params_passed", step.get("params")) or {}}
 
 
 def _decoding(log: Log, repeats: int | None) -> DecodingSetup:

@@ -12,7 +12,34 @@ from evalrepro.harnesses.lighteval.items import Details, file_key, find_details,
 from evalrepro.runs.kit import Json
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.run import Defect, Items, Run, Spool, TaskRun
+from evalrepro.runs.settings import A_LABEL, A_RESULT, IN_THE_ITEMS, SOFTWARE, SettingKeys
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
+
+KEYS = SettingKeys(
+    harmless={
+        IN_THE_ITEMS: (
+            "task.hf_* task.filter task.*_splits task.few_shots_* task.prompt_function task.sample_* task.*num_docs "
+            "task.must_remove_duplicate_docs task.num_fewshots max_samples model_config.*chat_template"
+        ),
+        A_LABEL: "task.name task.full_name task.suite task.frozen job_id",
+        "a permission, without which the run would not have started": "task.trust_dataset",
+        "how the work is batched, and on which devices": (
+            "override_batch_size model_config.model_parallel model_config.continuous_batching model_config.is_async "
+            "generate.num_blocks generate.block_size"
+        ),
+        "how the server is reached": "model_config.api_* model_config.provider model_config.parallel_calls_count",
+        SOFTWARE: "lighteval_sha",
+        A_RESULT: "total_evaluation_time_secondes model_size",
+    },
+    read=(
+        "model_name model_sha model_dtype generation_parameters model_config.model_name model_config.revision "
+        "model_config.dtype model_config.system_prompt model_config.generation_parameters generate.max_new_tokens "
+        "generate.stop_tokens task.generation_size task.stop_sequence task.version task.metric task.metrics "
+        "task.num_samples task.scorer"
+    ),
+    defaults={"num_fewshot_seeds": 1},
+    names={"generate.": "decoding.", "model_config.tokenizer": "model.tokenizer"},
+)
 
 
 @register_reader
@@ -126,4 +153,5 @@ def _setup(name: str, general: Json, config: Json, details: Details) -> Setup:
         ),
         chat=ChatSetup(system_prompt=(model["system_prompt"] or "") if "system_prompt" in model else None),
         decoding=DecodingSetup() if by_likelihood else decoding,
+        settings=KEYS.settings(general | {"task": config, "generate": None if by_likelihood else generation}),
     )

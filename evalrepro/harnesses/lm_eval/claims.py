@@ -23,6 +23,7 @@ from evalrepro.harnesses.lm_eval.methods import (
 )
 from evalrepro.harnesses.lm_eval.results import Release, ReportedScore, as_number
 from evalrepro.harnesses.lm_eval.samples import FilterRows, Samples
+from evalrepro.harnesses.lm_eval.settings import scoring_code
 from evalrepro.runs.run import Claim, Items
 from evalrepro.scoring.metric import Value
 from evalrepro.scoring.metrics.ifeval import FormatCompliance
@@ -69,6 +70,12 @@ class ClaimBuilder:
         self._checked_pipelines: set[str] = set()
 
     def build(self, reported: ReportedScore) -> Claim:
+        claim = self._build(reported)
+        if claim.method is None:
+            claim.code = scoring_code(self._config, claim.key.metric, str(claim.key.parser))
+        return claim
+
+    def _build(self, reported: ReportedScore) -> Claim:
         _, name, pipeline, _ = reported.key
         measure = measure_of(self._config, name)
         claim = Claim(key=reported.key, value=reported.value, location=reported.location)

@@ -10,6 +10,7 @@ from typing import Any
 from evalrepro.files.digests import short_digest
 from evalrepro.harnesses.lm_eval.config import TaskConfig
 from evalrepro.harnesses.lm_eval.results import Results, as_number, whole_number
+from evalrepro.harnesses.lm_eval.settings import BUDGETS, read_arguments, task_settings
 from evalrepro.runs.kit import as_list, mapping
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup, PromptSetup, Setup, ShotsSetup
 
@@ -31,18 +32,11 @@ def _first(*values: Any) -> Any:
     return next((value for value in values if value is not None and value != ""), None)
 
 
-def _arguments(value: Any) -> dict[str, Any]:
-    """From a mapping, or from text such as `pretrained=gpt2,dtype=float32`."""
-    if isinstance(value, str):
-        return {key.strip(): text for key, _, text in (pair.partition("=") for pair in value.split(",")) if text}
-    return mapping(value)
-
-
 def _model(results: Results) -> ModelSetup:
     run = results.section("config")
-    arguments, source = _arguments(run.get("model_args")), _text(run.get("model"))
+    arguments, source = read_arguments(run.get("model_args")), _text(run.get("model"))
     backend = "hf" if source in _LOCAL else "api" if _SERVED.search(source or "") else source
-    names = (arguments.get(key) for key in ("pretrained", "model", "engine", "path"))
+    names = (arguments.get(key) for key in ("pretrained", "model", "engine", "path", "model_path"))
     revision = _first(run.get("model_sha"), run.get("model_revision"), arguments.get("revision"))
     dtype = _text(_first(run.get("model_dtype"), arguments.get("dtype")))
     adapter = _first(*(arguments.get(key) for key in ("peft", "delta", "lora_local_path")))
@@ -125,8 +119,8 @@ def _decoding(results: Results, config: TaskConfig, backend: str | None) -> Deco
     temperature, sampled = as_number(options.get("temperature")), as_number(options.get("do_sample"))
     if (sampled == 0 and backend != "api") or (temperature is None and not sampled and backend in ("hf", "api")):
         temperature = 0.0
-    budgets = [options.get(key) for key in ("max_tokens", "max_gen_toks", "max_new_tokens", "max_completion_tokens")]
-    budgets.append(_arguments(run.get("model_args")).get("max_gen_toks"))
+    budgets = [options.get(key) for key in BUDGETS]
+    budgets.append(read_arguments(run.get("model_args")).get("max_gen_toks"))
     has_default = backend in ("hf", "api", "vllm") and "max_length" not in options
     stops = options.get("until") or []
     return DecodingSetup(
@@ -152,6 +146,7 @@ def task_setup(results: Results, config: TaskConfig) -> Setup:
         shots=_shots(results, config),
         chat=_chat(results) if results.document.get("config") else ChatSetup(),
         decoding=_decoding(results, config, model.backend) if generates else DecodingSetup(repeats=1),
+        settings=task_settings(results, config),
     )
 
 

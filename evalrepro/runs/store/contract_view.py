@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 
@@ -13,6 +14,7 @@ from evalrepro.contract.spec import identity, plain
 from evalrepro.contract.task import TaskGeneration, TaskScoring
 from evalrepro.runs import setup
 from evalrepro.runs.run import Claim
+from evalrepro.runs.settings import IN_THE_ITEMS, SettingKeys
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.metric import METRICS
@@ -22,6 +24,18 @@ from evalrepro.scoring.scorer import Method
 
 _NO_PARSER = {"none": ComponentSpec("none@1")}
 _SHARED_PROMPT_FIELDS = {"text", "target", "choices", "description", "target_delimiter", "fewshot_delimiter"}
+KEYS = SettingKeys(
+    harmless={
+        IN_THE_ITEMS: "task.data task.prompt task.shots task.limit task.key_order",
+        "what it dropped or cut is recorded item by item": "task.overflow",
+    },
+    defaults={"task.truncate": "left"},
+    read=(
+        "model_args.backend model_args.weights model_args.adapter model_args.dtype model_args.soft_prompts "
+        "model_args.server.model model_args.server.revision model_args.chat.system_prompt model_args.chat.multiturn "
+        "task.output_type task.decoding " + " ".join(f"decoding.{n}" for n in setup.DecodingSetup.__struct_fields__)
+    ),
+)
 
 
 def task_setup(contract: Contract, name: str, context_window: int | None) -> setup.Setup:
@@ -47,7 +61,15 @@ def task_setup(contract: Contract, name: str, context_window: int | None) -> set
         ),
         decoding=_decoding_setup(task),
         judge=_judge_setup(contract.scoring, scoring),
+        settings=_settings(model, task),
     )
+
+
+def _settings(model: Model, task: TaskGeneration) -> dict[str, Any]:
+    """Every field with a meaning that the set-up holds nowhere else, so also any that a later release adds."""
+    parts = {"model_args": model, "task": task, "decoding": task.decoding}
+    recorded = {name: plain(part, meaning_only=True) for name, part in parts.items()}
+    return KEYS.settings(recorded)
 
 
 def _pool(task: TaskGeneration) -> str:
