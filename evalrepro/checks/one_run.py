@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection
 from evalrepro.checks.data import unregistered_data_changes
 from evalrepro.checks.locate import in_its_project
 from evalrepro.errors import InputError, at
-from evalrepro.findings.report import Report, Status, Unreadable, noting_unreadable
-from evalrepro.findings.rule import Seen, all_rules, record
+from evalrepro.findings.report import Report, Severity, Status, Unreadable, noting_unreadable
+from evalrepro.findings.rule import Seen, Skipped, all_rules, record
 from evalrepro.findings.settings import Settings
 from evalrepro.rules.integrity import checksum_mismatch
 from evalrepro.runs.reader import FoundRun
@@ -67,8 +67,11 @@ def check_run(
 
 def record_defects(run: Run, report: Report) -> None:
     for defect in run.defects:
-        seen = Seen(defect.message, defect.fix, defect.location, defect.task, defect.items)
+        severity = Severity.WARNING if defect.is_doubtful else None
+        seen = Seen(defect.message, defect.fix, defect.location, defect.task, defect.items, severity=severity)
         record(report, all_rules()[defect.rule], [seen], run.name)
+    for name in dict(run.unchecked):
+        record(report, all_rules()[name], [Skipped(reason) for rule, reason in run.unchecked if rule == name], run.name)
 
 
 def _mark_unchecked(scored: ScoredRun) -> None:

@@ -30,6 +30,8 @@ class Seen:
     """Where it is not the rule's own."""
     waiver: str | None = None
     """The reason, if the contract itself waives this case."""
+    is_remark: bool = False
+    """It would not change what its reader does."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,8 @@ def record(report: Report, definition: Rule, outcomes: Outcomes, run: str | None
     for outcome in outcomes:
         if isinstance(outcome, Skipped):
             reasons[outcome.reason] = None
+        elif outcome.is_remark:
+            report.remarks.append(definition.finding(outcome, run))
         elif outcome.waiver and definition.waivable:
             report.waived.append(Waived(finding=definition.finding(outcome, run), reason=outcome.waiver))
         else:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from evalrepro.rules.options import OPTION, lettered_options, right_letter
 from evalrepro.runs.run import TaskRun
 from evalrepro.scoring.items import Item
 
@@ -234,3 +235,26 @@ def _answers(item: Item) -> list[str]:
     continuations = [item.continuations[index] for index in item.gold if index < len(item.continuations)]
     letters = [chr(ord("A") + index) for index in item.gold if index < 26]
     return [answer.strip() for answer in (*item.targets, *continuations, *letters) if answer.strip()]
+
+
+def shown_reordered(item: Item, examples: Examples, question: str) -> str | None:
+    """The right option, if a demonstration is the same question with its options in another order."""
+    first = OPTION.search(question)
+    stem, text = question[: first.start()].strip() if first else "", examples.text
+    own = text.rfind(stem)
+    if not stem or (start := text.find(stem)) == own:
+        return None
+    options = lettered_options(question)
+    if not (right := right_letter(item, options)):
+        return None
+    cue = question[list(OPTION.finditer(question))[-1].end() :].strip()
+    while start < own:
+        after = text[start + len(stem) : own]
+        shown = list(islice(OPTION.finditer(after), len(options)))
+        letters = {found[2].strip(): found[1] for found in shown}
+        if shown and not after[: shown[0].start()].strip() and letters.keys() == set(options.values()):
+            answer = after[shown[-1].end() :].strip().removeprefix(cue).strip().partition("\n")[0]
+            if re.match(rf"\W{{0,2}}{letters[options[right]]}(?!\w)", answer) or answer.strip() == options[right]:
+                return options[right]
+        start = text.find(stem, start + 1)
+    return None

@@ -79,8 +79,8 @@ def _is_percent(figure: Figure) -> bool:
 def out_of_range(value: float, bounds: tuple[float, float], tolerance: float = 0.0) -> str | None:
     """Why no metric with these bounds gives `value`, or None."""
     low, high = bounds
-    if math.isnan(value):
-        return "is not a number"
+    if not math.isfinite(value):
+        return "is not a number" if math.isnan(value) else "is infinite"
     if matches(value, min(max(value, low), high), tolerance):
         return None
     return f"lies outside the metric's range of {low:g} to {high:g}"

@@ -152,3 +152,13 @@ def _bounds(task: TaskRun, results: list[Result], declared: int, unknown: set[st
             )
             claimed = number(result.claim.value)
             yield f"{result.claim.key} lies between {number(low)} and {number(high)}; claimed {claimed}"
+
+
+@rule("record-mismatch", Severity.ERROR)
+def record_mismatch(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """What a log says of its items is not what they show: a count, an id, the repeats, a request's settings, the judge.
+
+    The score is then of another run than the one described. A cache of requests does this, and so does a results file
+    beside another run's samples. It is a warning where a fork or a solver could explain it.
+    """
+    return ()  # each reader holds its own records against its items, and what it finds arrives as the run's defects

@@ -104,10 +104,17 @@ def parser_sensitive(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
             if (task.setup.decoding.repeats or 1) == 1 or (method and not method.parser.takes_vote()):
                 by_metric.setdefault(result.claim.key.metric, []).append(result)
         for metric, results in by_metric.items():
+            results = [result for result in results if _reads_the_answer(result)] or results[:1]
             scores = _stored(results) if len(results) > 1 else _rescored(results[0], task, sample)
             scores.sort(key=lambda score: score.total)
             if scores and scores[-1].total - scores[0].total > thresholds["gap"] + 1e-9:
                 yield _disagreement(task, metric, scores[0], scores[-1], results[0])
+
+
+def _reads_the_answer(result: Result) -> bool:
+    """A tool's custom scorers may share a metric's name, such as `accuracy`, and measure different things."""
+    method = result.claim.method
+    return method.metric.reads == "text" if method else not result.claim.names_its_scorer
 
 
 def _stored(results: list[Result]) -> list[_ParserScore]:

@@ -9,7 +9,7 @@ from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.findings.wording import counted, listed, quoted
 from evalrepro.rules.cases import Cases, no_items, title
-from evalrepro.rules.demonstrations import PromptReader
+from evalrepro.rules.demonstrations import PromptReader, shown_reordered
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.scoring.items import Item
@@ -26,7 +26,7 @@ def shot_count_not_applied(scored: ScoredRun, thresholds: Thresholds) -> Outcome
     """The stored prompts hold another number of demonstrations than declared.
 
     Fewer is a warning where the count is a declared maximum, as in HELM or with dropping to fit. Examples written
-    into a template or description, as in TruthfulQA, are not demonstrations.
+    into a template or description are for `shots-in-template`.
 
     Our own runs record each prompt's demonstrations. In other prompts they are counted twice over: by the template's
     fixed text, and by few-shot delimiters or chat turns. Data may hold either, so too many is reported only where
@@ -99,13 +99,31 @@ def _other_count(cases: Cases, declared: int, counts: list[int]) -> Seen:
     return cases.seen(message, _FIX, *([f"declared in {task.config}"] if task.config else []))
 
 
+@rule("shots-in-template", Severity.WARNING)
+def shots_in_template(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """The template or description holds worked examples that the declared shot count leaves out.
+
+    They count as shots, and the score shows the sum. An example has the labels of the item's own question and answer,
+    such as `Q:` and `A:`, with text after both. It is quiet where the log labels the task with the real count.
+    """
+    for task in _prompted_tasks(scored):
+        if task.written_shots and task.labelled_shots != task.shots:
+            yield Seen(
+                f"{title(task)}: declared as {task.setup.shots.count}-shot, but its template or description holds "
+                f"{counted(task.written_shots, 'worked example')}",
+                f"report it as {task.shots}-shot, or move the examples to the pool of demonstrations",
+                task.config,
+                task.name,
+            )
+
+
 @rule("fewshot-leak", Severity.ERROR)
 def fewshot_leak(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     """An item is among its own demonstrations, with its answer.
 
     The model then only has to copy. It happens when demonstrations are drawn from the test rows, or from a pool that
-    repeats some of them. The whole question must recur, followed by its reference answer: a shared passage, or the
-    same question with another answer, is no leak.
+    repeats some of them. The whole question must recur, with its options in any order, followed by its reference
+    answer: a shared passage, or the same question with other options or another answer, is no leak.
     """
     for task in _prompted_tasks(scored):
         if task.setup.shots.count == 0:
@@ -126,7 +144,7 @@ def _leaks(task: TaskRun) -> Iterator[Seen | Skipped]:
             leaks.add(item, f"its demonstrations are {listed(item.shots or ())}")
         elif not (examples and question):
             unclear += item.shots is None
-        elif answer := reader.shown_answer(item, examples, question):
+        elif answer := reader.shown_answer(item, examples, question) or shown_reordered(item, examples, question):
             leaks.add(item, f"{quoted(question)} is shown with its answer {quoted(answer, 40)}")
     if leaks:
         message = f"{title(task)}: {leaks} are among their own demonstrations, with the answer"

@@ -138,6 +138,20 @@ def task_defect(
     return Defect(rule=rule, message=message, fix=fix, location=place, task=task.name, items=tuple(lines or ()))
 
 
+def record_mismatch(
+    task: TaskRun,
+    problem: str,
+    place: Location | None = None,
+    *,
+    lines: dict[str, int | None] | None = None,
+    fix: str = COPY_AGAIN,
+    is_doubtful: bool = False,
+) -> Defect:
+    """What the log says of the task's items is not what they show."""
+    defect = task_defect(task, "record-mismatch", problem, lines, fix)
+    return replace(defect, location=place or defect.location, is_doubtful=is_doubtful)
+
+
 def mixed_models(names: Iterable[str], place: Location) -> Defect:
     message = f"the replies come from more than one model: {listed(sorted(names))}"
     return Defect(rule="mixed-models", message=message, fix="run it again on one model", location=place)

@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ from evalrepro.contract.contract import Contract
 from evalrepro.errors import Location, shown_path
 from evalrepro.files.atomic import write_failure
 from evalrepro.runs.setup import Setup
+from evalrepro.runs.worked_examples import written_shots
 from evalrepro.scoring.averages import Average, ScoreKey
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.metric import Metric, Value
@@ -116,6 +118,12 @@ class TaskRun:
     items: Items = field(default_factory=Items)
     declared: int | None = None
     """How many items the run says that it has. Each should have `setup.decoding.repeats` replies."""
+    available: int | None = None
+    """How many items the data set has, of which a limit may have taken fewer."""
+    labelled_shots: int | None = None
+    """The count that the log shows beside its scores, which may take in examples that are written into a template."""
+    has_other_inputs: bool = False
+    """The model also got what no prompt shows, such as images, files or the results of tools."""
     source: Location | None = None
     """The file that holds the items."""
     config: Location | None = None
@@ -129,6 +137,16 @@ class TaskRun:
 
     def __post_init__(self) -> None:
         self.items.flush()
+
+    @cached_property
+    def written_shots(self) -> int:
+        """The worked examples in its template or description."""
+        return written_shots(self.setup, self.items)
+
+    @property
+    def shots(self) -> int | None:
+        """The declared demonstrations and the written ones."""
+        return None if self.setup.shots.count is None else self.setup.shots.count + self.written_shots
 
     def locate(self, line: int | None) -> Location | None:
         return Location(self.source.path, line) if self.source else self.config
@@ -169,6 +187,8 @@ class Claim:
     """With no `method`: what the log records of the scorer. It is whole only if it has the code's `source`."""
     guess: str | None = None
     """What was assumed in order to check it, and is borne out by nothing but the total. It is at best `consistent`."""
+    names_its_scorer: bool = False
+    """The key's `parser` names a whole scorer, so two claims of one metric may measure different things."""
     waiver: str | None = None
     """The reason for which an average may mix metric families."""
 
@@ -184,6 +204,8 @@ class Defect:
     task: str | None = None
     """None if it concerns the whole run."""
     items: tuple[str, ...] = ()
+    is_doubtful: bool = False
+    """It may have an innocent cause, so it is a warning and the scores keep their status."""
 
 
 @dataclass(frozen=True)
@@ -226,6 +248,8 @@ class Run:
     runtime: dict[str, Any] = field(default_factory=dict)
     """What belongs to no id: `batch_size`, `device`, library versions."""
     defects: list[Defect] = field(default_factory=list)
+    unchecked: list[tuple[str, str]] = field(default_factory=list)
+    """For the figures in its files that are no claim and that nothing checks: the rule that would, and which they are."""
     has_digests: bool = False
     """The files record digests, and the reader checked them."""
     notes: dict[str, Any] = field(default_factory=dict)

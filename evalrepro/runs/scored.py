@@ -64,6 +64,14 @@ class Result:
         return self.tally.values if self.tally else self.claim.stored
 
     @property
+    def total(self) -> int | None:
+        """Out of how many items the score was taken, where a limit left some out."""
+        tasks = [leaf.task for leaf in self.leaves() if leaf.task]
+        if not any((task.available or 0) > (task.declared or len(task.items)) > 0 and not task.is_slice for task in tasks):
+            return None
+        return sum(task.available or task.declared or len(task.items) for task in tasks)
+
+    @property
     def is_whole(self) -> bool:
         return not any(leaf.incomplete for leaf in self.leaves())
 
@@ -111,7 +119,7 @@ class ScoredRun:
         if result.task is None:
             return None
         setup = result.task.setup
-        shots = "?" if setup.shots.count is None else setup.shots.count
+        shots = "?" if setup.shots.count is None else result.task.shots
         scoring = [key.parser or "-", method.metric.id if method else key.metric]
         return "|".join([f"{key.task}@{setup.version or '?'}", f"{shots}-shot", *scoring, self.run.tool])
 
@@ -151,7 +159,8 @@ class ScoredRun:
             ci_high=high,
             scale=claim.scale,
             higher_is_better=metric.higher_is_better if metric else None,
-            shots=result.task.setup.shots.count if result.task else None,
+            shots=result.task.shots if result.task else None,
+            total=result.total,
             signature=self.signature(result),
             label=metric.label if metric else None,
             is_average=claim.average is not None,
@@ -161,7 +170,7 @@ class ScoredRun:
 
 
 T = TypeVar("T")
-_DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated", "mixed-models")
+_DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated", "mixed-models", "record-mismatch")
 
 
 def short_of_repeats(task: TaskRun) -> list[str]:
@@ -184,7 +193,7 @@ def recompute(run: Run, metrics: Collection[str] = ()) -> ScoredRun:
     _break_cycles(results)
     selected = [result for result in results if not metrics or result.claim.key.metric in metrics]
     needed = ScoredRun(run, list({id(leaf): leaf for result in selected for leaf in result.leaves()}.values()))
-    damaged = {defect.task for defect in run.defects if defect.rule in _DAMAGE}
+    damaged = {defect.task for defect in run.defects if defect.rule in _DAMAGE and not defect.is_doubtful}
     for task in run.tasks:
         _check_task(task, needed.results_of(task), bool(damaged & {None, task.name}))
     done: set[ScoreKey] = set()

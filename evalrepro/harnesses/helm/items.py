@@ -15,6 +15,9 @@ from evalrepro.scoring.tools.helm import OUTPUT_MAPPING
 
 SPEC, STATE, STATS, ITEM_STATS = "run_spec.json", "scenario_state.json", "stats.json", "per_instance_stats.json"
 
+SENT_AS_DECLARED = ("model", "temperature", "max_tokens", "stop_sequences")
+"""The settings that an adapter for generation copies into each request."""
+
 _ENCRYPTED = "[encrypted_text_"
 _FINISH_REASONS = {"endoftext": "stop", "unknown": None}
 _NOT_PARAMETERS = ("name", "robustness", "fairness", "computed_on")
@@ -43,6 +46,8 @@ class Instance:
     """All those of the first trial."""
     stats: dict[str, dict[int, float]] = field(default_factory=dict)
     """For each statistic, its value in each trial. NaN where the value is not one number."""
+    sent: Json = field(default_factory=dict)
+    """The settings of its first request."""
 
     @property
     def is_encrypted(self) -> bool:
@@ -100,7 +105,8 @@ def _from_requests(path: Path, adapter: Json) -> list[Instance]:
             continue  # a long text takes several requests
         replies = _completions(state, line) if state.get("reference_index") is None else [_likelihoods(requests)]
         item = _item(state, adapter, replies[0])
-        trials.append((key, Instance(item, split_name(source), source.get("perturbation"), replies)))
+        sent = {name: value for name, value in state["request"].items() if name in SENT_AS_DECLARED}
+        trials.append((key, Instance(item, split_name(source), source.get("perturbation"), replies, sent=sent)))
     return [
         replace(group[0][1], item=merge_repeats([instance.item for _, instance in group]))
         for group in group_repeats(trials, lambda trial: (trial[0][:2], trial[0][2]))

@@ -22,6 +22,7 @@ from evalrepro.scoring.metrics.stored import mean_of, same_score
 from evalrepro.scoring.reducer import Mean, Reducer
 from evalrepro.scoring.reducers.epochs import AtLeast, Best, Median, Mode, PassAll, Worst
 from evalrepro.scoring.reducers.sampling import PassAtK
+from evalrepro.scoring.rounding import close, half_unit
 from evalrepro.scoring.scorer import Extracted, Method, score_items
 from evalrepro.scoring.tools.inspect import Grade, grade_value
 
@@ -37,6 +38,7 @@ class LogClaims:
         self._fits: dict[str, ScorerFit] = {}
         self.slices: dict[str, TaskRun] = {}
         self.defects: list[Defect] = []
+        self.unchecked: list[tuple[str, str]] = []
         self.claims = [claim for total in log.totals() or self._unclaimed() for claim in self._claims(total)]
 
     def _unclaimed(self) -> list[Json]:
@@ -63,10 +65,13 @@ class LogClaims:
             params = metric.get("params") or metric.get("options") or {}
             inner = params["metric"].get("name") if isinstance(params.get("metric"), dict) else None
             if _SPREAD.search(inner or metric.get("group") or name) or (not inner and _SPREAD.search(name)):
+                if name != "stderr" or self._stderr(metrics) is None:
+                    self.unchecked.append(("stderr-mismatch", f"no formula is known for `{name}` of {parser}"))
                 continue
             value = None if metric["value"] is None else float(metric["value"])
             key = checkable.key._replace(metric=name)
-            claim = replace(checkable, key=key, value=value, location=at(self._log.path, self._log.results_line))
+            place = at(self._log.path, self._log.results_line)
+            claim = replace(checkable, key=key, value=value, location=place, names_its_scorer=True)
             if "group_key" in params and str(inner).rpartition("/")[2] in _MEANS:
                 yield _checked_if_mean(self._group(claim, str(metric.get("name", name)), params))
             elif value is None or self._is_plain_mean(scorer, name, metric):
@@ -130,6 +135,9 @@ class LogClaims:
         answers = [_stored_answers(fit, scorer, epochs) for epochs in self._log.items] if fit.keeps_answers else None
         method = replace(fit.method, reducer=reducer)
         stored = _scores_to_check(stored, logged, method, self._task)
+        # Inspect leaves a failed epoch out of its item's score, and we count it as wrong.
+        failed = (any(sample.reply.error is not None for sample in epochs) for epochs in self._log.items)
+        stored = [None if has_failed else value for value, has_failed in zip(stored, failed, strict=True)]
         return replace(claim, method=method, stored=stored, stored_answers=answers)
 
     def _only_reducer(self) -> str:
@@ -209,10 +217,13 @@ def _stored_answers(fit: ScorerFit, scorer: str, epochs: list[Sample]) -> Extrac
 
 def _unchecked(claim: Claim) -> Claim:
     reason = f"the metric `{claim.key.metric}` is custom code, or has options that are not logged"
-    return Claim(key=claim.key, value=claim.value, location=claim.location, reason=reason)
+    return Claim(key=claim.key, value=claim.value, location=claim.location, reason=reason, names_its_scorer=True)
 
 
 def _checked_if_mean(claim: Claim) -> Claim:
     """For a metric that is probably the mean: where it is not, nothing is disputed."""
     total = estimate(claim.combiner, claim.stored) if claim.combiner and claim.stored else None
-    return claim if total and same_score(total.value, claim.value) else _unchecked(claim)
+    digits = min(half_unit(claim.value or 0.0), 0.005)
+    as_printed = ((1, digits / 100), (100, digits))
+    is_mean = total and any(close(claim.value, total.value * scale, rounding) for scale, rounding in as_printed)
+    return claim if is_mean else _unchecked(claim)

@@ -15,6 +15,10 @@ from evalrepro.runs.run import Items, TaskRun
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, JudgeSetup, ModelSetup, PromptSetup, Setup
 
 
+_SELF_HOSTED = {"mockllm", "none", "ollama", "vllm", "sglang", "llama-cpp-python", "transformer_lens", "nnterp"}
+"""Providers of weights that the user holds, which have no dated snapshots."""
+
+
 def task_of(log: Log) -> TaskRun:
     attach_judgments(log)
     items = Items(merge_repeats([sample.item for sample in epochs]) for epochs in log.items)
@@ -27,10 +31,17 @@ def task_of(log: Log) -> TaskRun:
         setup=checked_setup(_setup(log, None if stops_early else epochs)),
         items=items,
         declared=None if stops_early else declared or None,
+        available=_available(log),
+        has_other_inputs=any(sample.has_other_inputs for sample in log.samples()),
         source=at(log.path),
         config=at(log.path),
         absent=None if items else "the log holds no samples: run it again without --no-log-samples",
     )
+
+
+def _available(log: Log) -> int | None:
+    size = (log.spec.get("dataset") or {}).get("samples")
+    return size if isinstance(size, int) else None
 
 
 def _common_value(values: Iterable[str | None]) -> str | None:
@@ -53,7 +64,7 @@ def _setup(log: Log, repeats: int | None) -> Setup:
         model=ModelSetup(
             name=name,
             revision=revision or (served if served and not name.endswith(served) else None),
-            backend="hf" if is_local else "api",
+            backend="hf" if is_local else provider if (provider := name.partition("/")[0]) in _SELF_HOSTED else "api",
         ),
         data=DataSetup(name=(spec.get("dataset") or {}).get("name"), limit=limit if isinstance(limit, int) else None),
         prompt=PromptSetup(layout={"solvers": [{"solver": s["solver"], "params": step_options(s)} for s in log.steps]}),

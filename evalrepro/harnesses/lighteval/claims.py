@@ -135,6 +135,13 @@ def task_claims(task: TaskRun, scores: Json, config: Json, details: Details, pat
         yield _with_check(claim, config, details)
 
 
+def unchecked_figures(task: str, scores: Json, claims: list[Claim]) -> Iterator[tuple[str, str]]:
+    checked = {f"{claim.key.metric}_stderr" for claim in claims if claim.key.task == task and claim.stderr is not None}
+    for name in scores:
+        if name.endswith("_stderr") and name not in checked:
+            yield "stderr-mismatch", f"no formula is known for `{name}` of {task}"
+
+
 def wrong_averages(results: Json, claims: list[Claim], path: Path) -> Iterator[Claim]:
     """lighteval adds the mean of whatever ran together. That is no benchmark's score, so it shows only if wrong."""
     for name, scores in results.items():

@@ -7,8 +7,10 @@ from pathlib import Path
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import read_json
 from evalrepro.files.tabular import PARQUET_MARK
-from evalrepro.harnesses.lighteval.claims import AVERAGE, task_claims, wrong_averages
+from evalrepro.harnesses.lighteval.claims import AVERAGE, task_claims, unchecked_figures, wrong_averages
 from evalrepro.harnesses.lighteval.items import Details, file_key, find_details, find_results, read_details
+from evalrepro.runs.printed import allow_for_printing
+from evalrepro.runs.kit import record_mismatch
 from evalrepro.runs.kit import Json
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.run import Defect, Items, Run, Spool, TaskRun
@@ -71,7 +73,14 @@ class LightevalReader(Reader):
             run.claims += task_claims(task, results[name], config, details, path)
             run.files += [file] if file else []
             _check_hash(run, task, document, details)
+            if (declared := task.declared) and len(task.items) > declared and not _may_repeat_ids(general, config):
+                problem = f"{declared:,} documents are declared, and {len(task.items):,} are stored"
+                run.defects.append(record_mismatch(task, problem))
+            run.unchecked += unchecked_figures(name, results[name], run.claims)
         run.claims += wrong_averages(results, run.claims, path)
+        if document.get("summary_general"):
+            run.unchecked.append(("record-mismatch", "the counts of truncated and padded requests are not checked"))
+        allow_for_printing(run.claims)
         return run
 
 
@@ -110,6 +119,7 @@ def _task(name: str, general: Json, config: Json, details: Details, file: Path |
         setup=checked_setup(_setup(name, general, config, details)),
         items=details.items,
         declared=int(min(sizes)) if is_known else None,
+        available=size if isinstance(size := config.get("original_num_docs"), int) and size > 0 else None,
         source=at(file) if file else None,
         config=at(path),
         absent=None if details.items else "no details are stored: run it with --save-details, and keep `details/`",
@@ -129,6 +139,7 @@ def _setup(name: str, general: Json, config: Json, details: Details) -> Setup:
         top_k=generation.get("top_k"),
         max_tokens=budget if budget and budget > 0 else None,
         stops=(stops,) if isinstance(stops, str) else tuple(sorted(stops)),
+        repeats=details.repeats if (details.repeats or 0) > 1 else None,
         seed=generation.get("seed"),
     )
     return Setup(

@@ -147,6 +147,8 @@ class SampleFiles:
     of_many_tasks: list[Path] = field(default_factory=list)
     of_other_runs: dict[str, Path] = field(default_factory=dict)
     """For each task, a file that has its name but cannot be this run's."""
+    unpaired: list[Path] = field(default_factory=list)
+    """Samples that could be this run's, and are known to belong to no results file."""
 
 
 def samples_of(results: Results) -> SampleFiles:
@@ -163,10 +165,13 @@ def samples_of(results: Results) -> SampleFiles:
         if task and task not in wanted:
             continue
         may_be_ours = (not stamp or _stamp(file) in (stamp, None)) and is_samples(_head(file))
-        if may_be_ours and results_of(file) == results.path:
+        owner = results_of(file) if may_be_ours else None
+        if owner == results.path:
             _assign(found, file, results)
         elif task and is_samples(_head(file)):
             found.of_other_runs[task] = file
+        elif may_be_ours and owner is None:
+            found.unpaired.append(file)
     return found
 
 

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import math
+import re
+import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from evalrepro.harnesses.lm_eval.results import ReportedScore, Results
-from evalrepro.runs.kit import as_list, mapping
-from evalrepro.runs.run import Claim
+from evalrepro.harnesses.lm_eval.results import ReportedScore, Results, whole_number
+from evalrepro.runs.kit import COPY_AGAIN, as_list, mapping
+from evalrepro.runs.run import Claim, Defect
 from evalrepro.scoring.averages import Average, Member, ScoreKey, Weighting
 
 _MAX_EXTRA_MEMBERS = 20_000
 """Beyond the file's entries, members are doubled or missing. Groups that nest each other twice can make billions."""
+
+
+_SHIPPED = re.compile(r"(?:[a-z]?mmlu|bbh|leaderboard|(?:minerva|hendrycks)_math|agieval|ceval|blimp|xnli)(?![a-z])")
+"""Groups that come with lm-eval, all of which take a mean."""
 
 
 def _children(results: Results) -> dict[str, list[str]]:
@@ -91,24 +97,60 @@ def _check_copy(claim: Claim, copy: ReportedScore, members: Sequence[Claim]) -> 
         plain, by_size = _means(members, [member.n or 0 for member in members])
         if _is_close(claim.value, plain if claim.average.weighting == "equal" else by_size):
             claim.value, claim.location = math.nan if copy.value is None else copy.value, copy.location
+    if claim.stderr is not None and _is_close(claim.stderr, claim.recomputed_stderr) and copy.stderr is not None:
+        claim.stderr = copy.stderr
+
+
+def _may_be_custom(results: Results, group: ReportedScore, members: Sequence[Claim]) -> bool:
+    """From 0.4.4 a group may name a function, which is not logged. 0.4.13 takes the mean all the same."""
+    values = [member.value for member in members if member.value is not None and math.isfinite(member.value)]
+    if len(values) < 2 or group.value is None or not math.isfinite(group.value) or _SHIPPED.match(group.key.task):
+        return False
+    if any(abs(group.value - mean) <= 1e-4 for mean in _means(members, [member.n or 0 for member in members])):
+        return False
+    usual = [min(values), max(values), sum(values), statistics.median(values), max(values) - min(values)]
+    usual += [statistics.geometric_mean(values), statistics.harmonic_mean(values)] if min(values) > 0 else []
+    return (0, 4, 4) <= results.release < (0, 4, 13) or any(_is_close(group.value, value) for value in usual)
 
 
 def group_claims(results: Results, task_claims: Sequence[Claim]) -> Iterator[Claim]:
     by_key = {claim.key: claim for claim in task_claims}
     children, tasks, entries = _children(results), set(results.task_names), results.section("results")
-    for name in entries:
+    for name in entries | results.section("groups"):
         if name in tasks:
             continue
         leaves = list(islice(_leaves(name, children), len(entries) + _MAX_EXTRA_MEMBERS))
         copies = {copy.key: copy for copy in results.reported(name, "groups")}
-        for group in results.reported(name):
+        for group in (copies | {group.key: group for group in results.reported(name)}).values():
             keys = [ScoreKey(leaf, *group.key[1:]) for leaf in leaves]
             # lm-eval passes over a member that lacks the metric. One that is gone from the file stays, as missing.
             keys = [key for key in keys if key in by_key or (key.task not in entries and key.task not in children)]
-            members = [by_key[key] for key in keys if key in by_key]
+            members, copy = [by_key[key] for key in keys if key in by_key], copies.get(group.key, group)
+            is_whole = len(members) == len(set(keys)) == len(keys) and copy.value == group.value
+            if is_whole and _may_be_custom(results, group, members):
+                reason = "it is no mean of its members: a custom aggregation, which lm-eval does not log, or an edit"
+                yield Claim(key=group.key, value=group.value, location=group.location, reason=reason)
+                continue
             claim = _group_claim(results, group, keys, members)
-            _check_copy(claim, copies.get(group.key, group), members)
+            _check_copy(claim, copy, members)
             yield claim
+
+
+def group_counts(results: Results) -> Iterator[Defect]:
+    """From 0.4.13, a group counts the items of its leaves, in all and for each score."""
+    children, entries = _children(results), results.section("results")
+    for section in ("results", "groups"):
+        for name, entry in results.section(section).items():
+            if not children.get(name) or "sample_count" not in mapping(entry):
+                continue
+            leaves = [mapping(entries.get(leaf)) for leaf in islice(_leaves(name, children), _MAX_EXTRA_MEMBERS)]
+            for label, count in {"sample_len": entry.get("sample_len"), **mapping(entry["sample_count"])}.items():
+                total = sum(whole_number(leaf.get("sample_len")) or 0 for leaf in leaves if label in leaf)
+                if all(leaves) and whole_number(count) not in (None, total):
+                    message = f"{name}: the group counts {count} items for `{label}`, and its members {total:,}"
+                    place = results.locate(section, name)
+                    yield Defect(rule="record-mismatch", message=message, fix=COPY_AGAIN, location=place, task=name)
+                    return
 
 
 def _skips_items(member: Claim) -> bool:

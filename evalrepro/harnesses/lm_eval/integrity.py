@@ -33,6 +33,13 @@ def hash_matches(samples: Samples, recorded: str) -> bool:
     return task_hash(hashes[position] for _ in samples.stored for position in usual) == recorded
 
 
+def hashes_docs_another_way(samples: Samples) -> bool:
+    """No document gives its hash, while the prompts and targets do: the work of a fork, or of the task's own code."""
+    every_doc = len(samples.faults.get("doc", ())) == len(samples.items)
+    others_hold = len(samples.items) > 1 and samples.faults.keys().isdisjoint({"prompt", "target", "underived"})
+    return every_doc and (others_hold or samples.builder.config.may_change_docs)
+
+
 def find_defects(samples: Samples, declared: int | None, recorded_hash: str | None) -> Iterator[Defect]:
     config, count = samples.builder.config, len(samples.items)
     task = config.name
@@ -41,9 +48,12 @@ def find_defects(samples: Samples, declared: int | None, recorded_hash: str | No
         place = at(samples.path, next(iter(lines.values()), None))
         return Defect(rule=rule, message=f"{task}: {message}", fix=fix, location=place, task=task, items=tuple(lines))
 
+    is_recipe = hashes_docs_another_way(samples)
     for fault, lines in samples.faults.items():
-        if fault == "doc" and (config.changes_docs or (config.may_change_docs and len(lines) == count)):
-            continue  # the task's own code changed the documents after they were hashed
+        if fault == "doc" and (config.changes_docs or is_recipe):
+            continue
+        if fault == "underived" and not is_recipe and lines.keys() <= samples.faults.get("doc", {}).keys():
+            continue  # the edited document is a finding of its own
         if fault == "underived" and len(lines) == count:
             continue  # this release, or fork, renders the template another way
         rule, problem = _FAULTS[fault]

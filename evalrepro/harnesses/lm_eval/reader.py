@@ -15,8 +15,12 @@ from evalrepro.files.jsonfile import iter_records, read_json
 from evalrepro.harnesses.lm_eval import files
 from evalrepro.harnesses.lm_eval.claims import ClaimBuilder
 from evalrepro.harnesses.lm_eval.config import TaskConfig
-from evalrepro.harnesses.lm_eval.groups import group_claims
-from evalrepro.harnesses.lm_eval.integrity import declared_count, find_defects, loss_would_not_show
+from evalrepro.harnesses.lm_eval.groups import group_claims, group_counts
+from evalrepro.harnesses.lm_eval.integrity import declared_count, find_defects, hashes_docs_another_way, loss_would_not_show
+from evalrepro.harnesses.lm_eval.methods import measure_of
+from evalrepro.harnesses.lm_eval.records import digest_defects, task_records, unchecked_errors
+from evalrepro.runs.printed import allow_for_printing
+from evalrepro.findings.wording import listed
 from evalrepro.harnesses.lm_eval.items import ItemBuilder
 from evalrepro.harnesses.lm_eval.results import ReportedScore, Results, whole_number
 from evalrepro.harnesses.lm_eval.samples import Samples
@@ -42,6 +46,8 @@ def add_task(run: Run, results: Results, name: str, source: Source | str, spool:
         name=name,
         setup=task_setup(results, config),
         declared=results.declared(name),
+        available=results.available(name),
+        labelled_shots=whole_number(results.section("n-shot").get(name)),
         config=results.locate("configs", name),
     )
     try:
@@ -88,6 +94,8 @@ def _mutual_info_bug(task: TaskRun) -> Defect:
 
 def _claims(results: Results, config: TaskConfig, samples: Samples | None) -> list[Claim]:
     reported = list(results.reported(config.name))
+    # Beside real scores, what is totalled by `bypass` is a side column with a placeholder for a figure.
+    reported = [each for each in reported if measure_of(config, each.key.metric).aggregation != "bypass"] or reported
     if samples and not results.document:
         keys = [
             ScoreKey(config.name, m, name) for name, stored in samples.stored.items() for m in sorted(stored.scores)
@@ -142,7 +150,11 @@ def _add_samples(run: Run, results: Results, task: TaskRun, samples: Samples) ->
     if task.declared is None and not recorded:
         task.doubt = loss_would_not_show(results, samples)
     run.defects += find_defects(samples, task.declared, recorded)
+    run.defects += task_records(results, task, samples)
     run.has_digests |= any(samples.item_hashes)
+    task.has_other_inputs = samples.has_media
+    if hashes_docs_another_way(samples):
+        run.unchecked.append(("checksum-mismatch", "the documents were hashed by another recipe than lm-eval's"))
 
 
 @register_reader
@@ -179,6 +191,9 @@ class LmEvalReader(Reader):
         for name, source in sources.items():
             add_task(run, results, name, source, spool)
         run.claims += group_claims(results, run.claims)
+        run.defects += [*group_counts(results), *digest_defects(results)]
+        run.unchecked += unchecked_errors(results, run.claims)
+        allow_for_printing(run.claims)
         return run
 
 
@@ -211,6 +226,9 @@ def _sources(results: Results) -> dict[str, Source | str]:
             sources[task] = _file(paths[0]) if paths else gathered[task]
         elif other := found.of_other_runs.get(task):
             sources[task] = f"it has no samples file; {other.name} does not bear this run's time or model"
+        elif found.unpaired:
+            names = listed([path.name for path in found.unpaired], 3)
+            sources[task] = f"nothing shows which samples are its own ({names}): give that file the results' time stamp"
         else:
             sources[task] = "no samples file lies beside the results: run lm-eval with `--log_samples`"
     return sources

@@ -16,6 +16,7 @@ from evalrepro.runs.kit import COPY_AGAIN, mapping
 from evalrepro.scoring.averages import ScoreKey
 
 Release = tuple[int, ...]
+_NO_SCORES = ("alias", "name", "sample_len", "samples", "sample_count")
 
 
 def whole_number(value: Any) -> int | None:
@@ -107,10 +108,15 @@ class Results:
         entry = mapping(self.section(section).get(name))
         for label, value in entry.items():
             metric, comma, pipeline = label.partition(",")
-            if comma and not (metric.endswith("_stderr") and f"{metric[:-7]},{pipeline}" in entry):
-                stderr = as_number(entry.get(f"{metric}_stderr,{pipeline}"))
+            is_score = comma or (label not in _NO_SCORES and isinstance(value, int | float))
+            if is_score and not (metric.endswith("_stderr") and f"{metric[:-7]}{comma}{pipeline}" in entry):
+                stderr = as_number(entry.get(f"{metric}_stderr{comma}{pipeline}"))
                 place = self.locate(section, name, label)
-                yield ReportedScore(ScoreKey(name, metric, pipeline), as_number(value), stderr, place)
+                yield ReportedScore(ScoreKey(name, metric, pipeline or None), as_number(value), stderr, place)
+
+    def available(self, task: str) -> int | None:
+        """The size of the data set, before any limit."""
+        return whole_number(mapping(self.section("n-samples").get(task)).get("original"))
 
     @cached_property
     def _keys(self) -> dict[tuple[str, str], tuple[int, int]]:

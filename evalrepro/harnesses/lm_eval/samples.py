@@ -3,19 +3,37 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from evalrepro.errors import InputError, at
 from evalrepro.harnesses.lm_eval.items import ItemBuilder, likelihood
+from evalrepro.harnesses.lm_eval.results import as_number
 from evalrepro.harnesses.lm_eval.rows import Row, changed_parts, fingerprint, read_row, recorded_hashes
-from evalrepro.runs.kit import COPY_AGAIN
+from evalrepro.runs.kit import COPY_AGAIN, as_list
 from evalrepro.runs.run import Items, Spool
 
 _NOT_SCORES = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 _NOT_SCORES |= {"doc_hash", "prompt_hash", "target_hash"}
+
+
+def _other_arguments(declared: dict[str, Any], sent: dict[str, Any]) -> Iterator[str]:
+    """A back end may add a stop string or a setting of its own to a request, or take out those that it has used."""
+    for name, value in sent.items():
+        wanted = declared.get(name)
+        if name == "until":
+            if not set(map(str, as_list(wanted or []))) <= set(map(str, as_list(value))):
+                yield f"stop at {value!r}, where the config has {wanted!r}"
+        elif name not in declared:
+            if name in ("temperature", "do_sample") and as_number(value):
+                yield f"have `{name}` {value}, which the config does not set"
+        elif str(value) != str(wanted) and (as_number(value) is None or as_number(value) != as_number(wanted)):
+            yield f"have `{name}` {value}, where the config has {wanted}"
+    for name in ("temperature", "top_p", "top_k", "max_gen_toks") if "until" in sent else ():
+        if as_number(declared.get(name)) and name not in sent:
+            yield f"lack the config's `{name}`"
 
 
 @dataclass
@@ -37,6 +55,10 @@ class Samples:
         self.stored = {name: FilterRows() for name in builder.config.pipelines}
         self.faults: dict[str, dict[str, int | None]] = defaultdict(dict)
         """For each kind of fault, the ids of the items that have it, with a line."""
+        self.other_arguments: dict[str, dict[str, int | None]] = defaultdict(dict)
+        """Likewise, for each way in which a request's settings are not the config's."""
+        self.with_more_repeats = 0
+        self.has_media = False
         self.item_hashes: list[str] = []
         self.row_order: list[int] = []
         """The item that each row belongs to."""
@@ -100,10 +122,22 @@ class Samples:
         changed = list(changed_parts(row))
         for part in changed:
             self.faults[part][item_id] = row.line
-        if not changed and not self._target_follows_doc(row):
+        if "target" not in changed and not self._target_follows_doc(row):
             self.faults["underived"][item_id] = row.line
         if not self._likelihoods_agree(row):
             self.faults["likelihoods"][item_id] = row.line
+        if self.builder.output_type == "generate_until" and row.responses:
+            self.with_more_repeats += len(row.responses[0]) > self.builder.config.repeats
+        if row.requests and len(request := row.requests[0]) > 1:
+            self.has_media |= len(request) > 2
+            self._check_arguments(request[1], row, item_id)
+
+    def _check_arguments(self, sent: Any, row: Row, item_id: str) -> None:
+        config = self.builder.config
+        declared = config.settings.get("generation_kwargs")
+        if sent != declared and isinstance(sent, dict) and isinstance(declared, dict) and not config.is_class:
+            for problem in _other_arguments(declared, sent):
+                self.other_arguments[problem][item_id] = row.line
 
     def _target_follows_doc(self, row: Row) -> bool:
         """The check that is left where a row has no hashes, or has had them made anew."""

@@ -29,6 +29,10 @@ class JudgeParser(Parser, ABC):
     @abstractmethod
     def judged(self, reply: Reply) -> Parsed: ...
 
+    def read_with_care(self, reply: Reply) -> Parsed:
+        """What the judge meant, for a parser that has another tool's faults."""
+        return NoAnswer("there is no other reading")
+
     def answers(self, item: Item) -> list[Parsed]:
         return [self.judged(reply) for reply in item.replies]
 

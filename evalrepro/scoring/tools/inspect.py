@@ -228,6 +228,13 @@ class Grade(JudgeParser):
         grade = _GRADE_WORDS.get(words[-1].lower(), words[-1]) if self.release >= LATEST else words[-1][:1]
         return grade.upper() if len(grade) == 1 and grade.upper() in (self.offered or "CPI") else None
 
+    def read_with_care(self, reply: Reply) -> Parsed:
+        """The last grade that stands as words of its own, and not in `upgrade: Include` or `grade: I think`."""
+        text = (reply.judgments[self.position].text or "") if self.position < len(reply.judgments) else ""
+        grades = _PLAIN_GRADE.findall(text) if self.grade_pattern is None else []
+        is_offered = grades and grades[-1] in (self.offered or "CPI")
+        return Answer(grades[-1]) if is_offered else NoAnswer("the grader gave no grade")
+
     def judged(self, reply: Reply) -> Parsed:
         text = (reply.judgments[self.position].text or "") if self.position < len(reply.judgments) else ""
         if self.grade_pattern is None:
@@ -240,6 +247,7 @@ class Grade(JudgeParser):
         return Answer(grade)
 
 
+_PLAIN_GRADE = re.compile(r"(?<![^\W_])(?i:grade)[*_ ]{0,4}:[*_\s]{0,6}([CPI])(?![^\W_]|['’]| [a-z])")
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _SIGNED = re.compile(r"[(\[{]*-\.?\d")

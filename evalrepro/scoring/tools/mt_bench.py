@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from evalrepro.scoring.items import Judgment, Reply
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed
 from evalrepro.scoring.parsers.judge import TIE, JudgeParser, VerdictParser
 
 _RATINGS = (re.compile(r"\[\[(\d+(?:\.\d*)?)\]\]", re.ASCII), re.compile(r"\[(\d+(?:\.\d*)?)\]", re.ASCII))
+_CALLED_RATING = re.compile(r"Rating[*: ]{1,6}\[\[?(\d{1,3}(?:\.\d{1,9})?)\]", re.ASCII)
 _RATING_TIE = 0.1
 
 
@@ -31,6 +34,16 @@ class MarkedVerdict(VerdictParser):
     def first_share(self, judgment: Judgment) -> float | None:
         return next(iter(self.marks(judgment)), None)
 
+    def read_with_care(self, reply: Reply) -> Parsed:
+        """A judge that names several marks ends on its verdict."""
+        marks = (self.first, self.second, self.tie)
+        last = [structs.replace(each, text=_last_of(marks, each.text or "")) for each in reply.judgments]
+        return self.judged(structs.replace(reply, judgments=tuple(last)))
+
+
+def _last_of(marks: tuple[str, ...], text: str) -> str:
+    return text[max(*map(text.rfind, marks), 0) :]
+
 
 def ratings_in(judgment: Judgment) -> list[float]:
     """Each `[[7]]` in the judge's text, or failing that each `[7]`."""
@@ -49,6 +62,11 @@ class Rating(JudgeParser):
     def judged(self, reply: Reply) -> Parsed:
         ratings = ratings_in(reply.judgments[0]) if reply.judgments else []
         return Answer(f"{ratings[0]:.12g}") if ratings else NoAnswer("the judge gave no rating")
+
+    def read_with_care(self, reply: Reply) -> Parsed:
+        """The last that is called a rating, and not an index such as `[0]` or a rating that the judge quotes."""
+        found = _CALLED_RATING.findall(reply.judgments[0].text or "") if reply.judgments else []
+        return Answer(f"{float(found[-1]):.12g}") if found else NoAnswer("the judge gave no rating")
 
 
 @PARSERS.register
