@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+
+UNPACKED = "evalrepro-unpacked-"
+"""Starts the name of the temporary folder in which each archive's files lie under the archive's own path."""
+_IN_AN_ARCHIVE = re.compile(rf"^.*[/\\]{UNPACKED}\w+[/\\]\w+(?=[/\\])")
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Location:
 def shown_path(path: Path | str) -> str:
     """`path` as a user would type it: relative where it lies under the working directory."""
     absolute, here = Path(os.path.abspath(path)), Path.cwd()  # noqa: PTH100 - links stay as the user named them
+    if UNPACKED in str(absolute):
+        absolute = Path(_IN_AN_ARCHIVE.sub("", str(absolute)))
     return (absolute.relative_to(here) if absolute.is_relative_to(here) else absolute).as_posix()
 
 

@@ -18,7 +18,7 @@ from evalrepro.checks.locate import (
     run_of_cell,
 )
 from evalrepro.checks.one_run import Observer, check_found, check_run
-from evalrepro.errors import InputError, at, suggest
+from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.findings.report import Report, Status, note_unreadable, noting_unreadable
 from evalrepro.findings.rule import fold
 from evalrepro.findings.settings import Settings, Waiver, load_settings
@@ -26,7 +26,7 @@ from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths, find_entry, read_entry
 from evalrepro.rules.softprompts import QueryDraws
 from evalrepro.runs.identity import same_metric
-from evalrepro.runs.reader import NO_OPTIONS, FoundRun, ReadOptions, find_one, find_runs, unknown_format
+from evalrepro.runs.reader import NO_OPTIONS, FoundRun, ReadOptions, Search, find_one, unknown_format
 from evalrepro.runs.run import Run, RunRef
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.summary import RunSummary, summarize
@@ -174,8 +174,18 @@ class Checker:
             self._used_waivers |= settings.waive(report, self.void_waivers) | self.void_waivers
             if not self.metrics:
                 settings.report_unused(self._used_waivers, report)
+        self._settle_passed_over([*self.summaries, *for_tables])
         report.findings = fold(report.findings)
         report.conclude(strict=self.strict, allow=self.allow)
+
+    def _settle_passed_over(self, summaries: Sequence[RunSummary]) -> None:
+        """Some files that no reader knew by themselves have been read since, as part of a run or as claims."""
+        report = self.report
+        read = {shown_path(file) for summary in summaries for file in summary.files}
+        read |= {result.claim.location.path for each in summaries for result in each.results if result.claim.location}
+        read |= {problem.location.path for problem in report.unreadable if problem.location}
+        read |= {shown_path(path) for path in (*self.tables.copies, self.options.claims) if path}
+        report.passed_over = list({each.path: each for each in report.passed_over if each.path not in read}.values())
 
     def _check_project(self, project: Project) -> None:
         settings = self.settings_for(project.root)
@@ -201,7 +211,9 @@ class Checker:
         if project and is_project:
             self._check_project(project)
         has_tables = self.tables.add_at(path)
-        found = [] if has_tables and path.is_file() else find_runs(path, self.options)
+        search = Search(self.options)
+        found = [] if has_tables and path.is_file() else search.runs_at(path)
+        self.report.passed_over += search.passed_over if path.is_dir() or found else []
         if not (found or has_tables or is_project):
             raise unknown_format(path)
         for each in found:

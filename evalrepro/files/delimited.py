@@ -18,11 +18,11 @@ from evalrepro.names import fold_name
 
 _SEPARATORS = ",\t;|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
-_SAMPLE_LINES = 200
+SAMPLE_LINES = 200
 _TITLE_ROWS = 20
 
 
-_Record = tuple[int, list[str]]
+Record = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class _Dialect:
     padded: bool = False
     """A space follows every separator."""
 
-    def records(self, lines: Iterable[str], path: Path) -> Iterator[_Record]:
+    def records(self, lines: Iterable[str], path: Path) -> Iterator[Record]:
         """The records that hold anything, each with the line on which it starts."""
         quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         options: dict[str, Any] = {"delimiter": self.separator, "quoting": quoting, "skipinitialspace": self.padded}
@@ -46,8 +46,8 @@ class _Dialect:
         except csv.Error as error:
             raise _malformed(error, path, line) from None
 
-    def sample(self, lines: list[str], path: Path) -> list[_Record]:
-        records: list[_Record] = []
+    def sample(self, lines: list[str], path: Path) -> list[Record]:
+        records: list[Record] = []
         with suppress(InputError):  # the sample may end inside a quoted cell
             records.extend(self.records(lines, path))
         return records
@@ -64,7 +64,7 @@ def _malformed(error: csv.Error, path: Path, line: int) -> InputError:
 def iter_delimited(path: Path, expected: Collection[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row with its line. A first column without a name, as pandas writes its index, is called ``."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    lines = list(islice(iter_text_lines(path), _SAMPLE_LINES))
+    lines = list(islice(iter_text_lines(path), SAMPLE_LINES))
     if any("\0" in line for line in lines[:1]):
         raise InputError("the file is not text", at(path), "save it as CSV, JSON Lines or Parquet")
     wanted = set(map(fold_name, expected))
@@ -72,20 +72,26 @@ def iter_delimited(path: Path, expected: Collection[str] = ()) -> Iterator[tuple
     if stated and stated[1] not in '"\n':
         lines[0] = "\n"
     dialect = _dialect(path, lines, stated[1] if lines[:1] == ["\n"] and stated else _SEPARATORS, wanted)
-    header = _header(dialect.sample(lines, path), wanted)
+    header = find_header(dialect.sample(lines, path), wanted)
     if header is None:
         return
-    names = _names(header, path)
     body = (line if number >= header[0] else "\n" for number, line in enumerate(iter_text_lines(path), 1))
-    for line, cells in islice(dialect.records(body, path), 1, None):
+    yield from rows_below(header, islice(dialect.records(body, path), 1, None), path, dialect.separator)
+
+
+def rows_below(
+    header: Record, body: Iterable[Record], path: Path, separator: str = ","
+) -> Iterator[tuple[int, dict[str, str]]]:
+    names = _names(header, path)
+    for line, cells in body:
         if cells != header[1]:  # joined files repeat their header
-            yield line, _row(names, cells, dialect, path, line)
+            yield line, _row(names, cells, separator, path, line)
 
 
 def _dialect(path: Path, lines: list[str], separators: str, wanted: set[str]) -> _Dialect:
     def fit(dialect: _Dialect) -> tuple[int, bool, float, int, int]:
         records = dialect.sample(lines, path)
-        line, names = _header(records, wanted) or (0, [])
+        line, names = find_header(records, wanted) or (0, [])
         conforming = sum(start >= line and len(cells) == len(names) for start, cells in records)
         known = len(wanted.intersection(map(fold_name, names)))
         return known, _count_filled(names) > 1, conforming / max(len(records), 1), -line, len(names)
@@ -119,7 +125,7 @@ def _count_filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _header(records: list[_Record], wanted: set[str]) -> _Record | None:
+def find_header(records: list[Record], wanted: set[str]) -> Record | None:
     """The first record that names the most wanted columns; failing that, the first that is no title or comment."""
     top = records[:_TITLE_ROWS]
     if not top:
@@ -137,7 +143,7 @@ def _is_title(cells: list[str], width: int) -> bool:
     return width > 1 and _count_filled(cells) == 1 and (bool(cells[0].strip()) or width > 2)
 
 
-def _names(header: _Record, path: Path) -> list[str]:
+def _names(header: Record, path: Path) -> list[str]:
     line, cells = header
     names = [cell.strip().strip("\ufeff") for cell in cells]
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
@@ -147,13 +153,13 @@ def _names(header: _Record, path: Path) -> list[str]:
     return names
 
 
-def _row(names: list[str], cells: list[str], dialect: _Dialect, path: Path, line: int) -> dict[str, str]:
+def _row(names: list[str], cells: list[str], separator: str, path: Path, line: int) -> dict[str, str]:
     if len(cells) < len(names) or _count_filled(cells[len(names) :]):
         raise InputError(
             f"the header has {len(names)} columns, but this row has {len(cells)}",
             at(path, line),
             "fill in the row, or remove it if it is a note"
             if len(cells) < len(names)
-            else f"put quotes around a cell that holds {dialect.separator!r}, and name every column in the first row",
+            else f"put quotes around a cell that holds {separator!r}, and name every column in the first row",
         )
     return {name: cell for index, (name, cell) in enumerate(zip(names, cells, strict=False)) if name or not index}

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import xxhash
 
-from evalrepro.files.text import iter_lines, open_binary
+from evalrepro.files.text import iter_lines, open_raw
 
 _NOT_WEIGHTS = re.compile(
     r"""(^|/) ( \. | checkpoint-\d+/ | runs/ | onnx/ | licen[cs]e | notice
@@ -50,7 +50,7 @@ def digest_of_text_file(path: Path) -> str:
 
 
 def digest_of_bytes(path: Path) -> str:
-    with open_binary(path) as file:
+    with open_raw(path) as file:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"  # type: ignore[call-overload]
 
 

@@ -1,4 +1,4 @@
-"""Rows of JSON Lines, JSON, CSV, TSV and Parquet files. No value is ever retyped."""
+"""Rows of JSON Lines, JSON, CSV, TSV, Parquet and Excel files. No value is ever retyped."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, TypeGuard
 from evalrepro.errors import InputError, at
 from evalrepro.files.delimited import iter_delimited
 from evalrepro.files.jsonfile import iter_records
-from evalrepro.files.text import expansion_limit, open_binary
+from evalrepro.files.packed import ZIP_MARK, expansion_limit
+from evalrepro.files.text import open_binary
+from evalrepro.files.workbook import is_workbook, iter_workbook
 from evalrepro.names import fold_name
 
 PARQUET_MARK = b"PAR1"
@@ -51,9 +53,8 @@ def _check_size(size: int, limit: int, path: Path) -> None:
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\d]|$))')
 _COMMENTS = re.compile(r"(?:\s*(?://|#).*\n)+")
 _PACKED = {
-    b"PK\x03\x04": ("a spreadsheet or a ZIP archive", 'save the sheet as "CSV UTF-8", or unpack the archive'),
-    b"\xd0\xcf\x11\xe0": ("an Excel workbook", 'save the sheet as "CSV UTF-8"'),
-    b"\x1f\x8b": ("compressed with gzip", "unpack it with `gunzip`"),
+    ZIP_MARK: ("an archive of several files", "unpack it, and name one of them"),
+    b"\xd0\xcf\x11\xe0": ("a workbook in Excel's old or encrypted format", 'save it as .xlsx or "CSV UTF-8"'),
     b"version https://git-lfs": ("a Git LFS pointer, not the data", "fetch the data with `git lfs pull`"),
 }
 _ROW_LIST_KEYS = {"data", "rows", "records", "items", "examples", "instances", "samples", "predictions", "results"}
@@ -80,6 +81,8 @@ def _raw_rows(path: Path, expected: Collection[str]) -> Iterator[tuple[int, dict
         start = file.read(4096)
     if start.startswith(PARQUET_MARK):
         return enumerate(iter_parquet(path), 1)
+    if start.startswith(ZIP_MARK) and is_workbook(path):
+        return iter_workbook(path, expected)
     for mark, (kind, fix) in _PACKED.items():
         if start.startswith(mark):
             raise InputError(f"the file is {kind}", at(path), fix)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, AnyStr, BinaryIO, TextIO
 
 from evalrepro.errors import InputError, at
+from evalrepro.files.packed import unpacked
 
 MAX_LINE_BYTES = 64 * 2**20
 """For one line of JSON Lines or CSV, and for one CSV cell."""
@@ -20,18 +21,12 @@ MAX_YAML_NODES = 1_000_000
 """Counted with every alias expanded."""
 MAX_NESTING = 100
 MAX_ARCHIVE_MEMBER_BYTES = 512 * 2**20
-MAX_EXPANSION = 1000
-"""How many times its own size an archive or a Parquet file may unpack to, once past `FREE_EXPANSION_BYTES`."""
-FREE_EXPANSION_BYTES = 256 * 2**20
-
-
-def expansion_limit(packed_bytes: int) -> int:
-    """The most bytes that a compressed file of this size may unpack to."""
-    return max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed_bytes)
+_CHUNK_BYTES = 2**24
 
 
 @contextmanager
-def open_binary(path: Path) -> Iterator[BinaryIO]:
+def open_raw(path: Path) -> Iterator[BinaryIO]:
+    """The bytes as they lie on the disk."""
     try:
         file = path.open("rb")
     except OSError as error:
@@ -40,15 +35,24 @@ def open_binary(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
+@contextmanager
+def open_binary(path: Path) -> Iterator[BinaryIO]:
+    """The file's content, unpacked if gzip, zstd or zip packed it."""
+    with open_raw(path) as file, unpacked(file, path) as content:
+        yield content
+
+
 def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
+    chunks, size = [], 0
     with open_binary(path) as file:
-        if path.stat().st_size > limit:
-            raise InputError(
-                f"the file is over the limit of {limit // 2**20} MiB",
-                at(path),
-                "split it, or save its records as JSON Lines",
-            )
-        return file.read()
+        on_disk = path.stat().st_size
+        while max(size, on_disk) <= limit and (chunk := file.read(_CHUNK_BYTES if size else on_disk + 1)):
+            chunks.append(chunk)
+            size += len(chunk)
+    if max(size, on_disk) > limit:
+        problem = f"the file is over the limit of {limit // 2**20} MiB"
+        raise InputError(problem, at(path), "split it, or save its records as JSON Lines")
+    return b"".join(chunks)
 
 
 def encoding_error(error: UnicodeDecodeError, path: Path, line: int | None) -> InputError:

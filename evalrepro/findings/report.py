@@ -86,6 +86,13 @@ class Unreadable(Struct, kw_only=True):
         return cls(message=error.message, location=error.location, fix=error.fix)
 
 
+class PassedOver(Struct, kw_only=True):
+    """A file or folder that may hold a run, and was not checked."""
+
+    path: str
+    reason: str
+
+
 class Report(Struct, kw_only=True):
     format: int = 1
     scores: list[Score] = field(default_factory=list)
@@ -93,6 +100,7 @@ class Report(Struct, kw_only=True):
     not_checked: list[NotChecked] = field(default_factory=list)
     waived: list[Waived] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
+    passed_over: list[PassedOver] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What else a reader should know, as sentences."""
     exit_code: int = 3
@@ -104,6 +112,7 @@ class Report(Struct, kw_only=True):
         self.not_checked += other.not_checked
         self.waived += other.waived
         self.unreadable += [problem for problem in other.unreadable if problem not in self.unreadable]
+        self.passed_over += other.passed_over
         self.notes += other.notes
 
     def all_checked(self, allow: Collection[str]) -> bool:

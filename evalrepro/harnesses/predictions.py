@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from evalrepro.errors import InputError, at, shown_path
+from evalrepro.files.packed import plain_name
+from evalrepro.runs.folders import DATA_SUFFIXES
 from evalrepro.files.tabular import Row, iter_rows
 from evalrepro.runs.claims import add_claims
 from evalrepro.runs.kit import as_list
@@ -27,7 +29,6 @@ from evalrepro.scoring.scorer import Method
 
 _ROLES = ("output", "target", "id", "prompt", "choices")
 _REPEAT, _FINISH_REASON = "repeat", "finish_reason"
-_SUFFIXES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"}
 
 
 @register_reader
@@ -78,7 +79,7 @@ def _is_null(value: Any) -> bool:
 
 
 def _is_table(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
+    return plain_name(path).suffix.lower() in DATA_SUFFIXES
 
 
 def _has_columns(path: Path, *columns: str) -> bool:

@@ -20,7 +20,7 @@ import platformdirs
 from pathspec import GitIgnoreSpec
 
 from evalrepro.errors import InputError, at
-from evalrepro.files.text import open_binary, read_text
+from evalrepro.files.text import open_raw, read_text
 from evalrepro.files.yamlfile import read_yaml
 from evalrepro.project.dvc import dvc_root
 
@@ -97,7 +97,7 @@ def read_pins(root: Path, dvc_files: Iterable[str]) -> list[Pin]:
 
 def _md5(path: Path, line_ends: _LineEnds) -> str:
     digest = hashlib.md5(usedforsecurity=False)
-    with open_binary(path) as file:
+    with open_raw(path) as file:
         # A chunk runs on to the end of its line, so that no CRLF is cut in two.
         while chunk := file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES):
             digest.update(line_ends(chunk))

@@ -137,6 +137,7 @@ def _result(finding: Finding, names: list[str]) -> Json:
 
 def _notifications(report: Report) -> list[Json]:
     skipped = [f"not checked: {each.rule}: {each.run or 'the project'}: {each.reason}" for each in report.not_checked]
+    skipped += [f"passed over: {each.path}: {each.reason}" for each in report.passed_over]
     return [
         *({"level": "error", "message": _message(_describe(p)), **_locations(p.location)} for p in report.unreadable),
         *({"level": "warning", "message": _message(text)} for text in unconfirmed_scores(report)),

@@ -59,6 +59,7 @@ def _blocks(report: Report) -> Iterator[str]:
     else:
         yield _folded(counted(len(report.scores), "score"), _scores(report.scores))
     yield _folded("Not checked, for lack of evidence", _bullets(_not_checked(report)))
+    yield _folded("Passed over", _bullets(f"{each.path}: {each.reason}" for each in report.passed_over))
 
 
 def _problems(problems: Sequence[list[str]]) -> Iterator[str]:

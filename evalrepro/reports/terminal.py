@@ -29,7 +29,7 @@ def render_terminal(report: Report, style: Style, body: Sequence[str] = (), *, r
         blocks.append([style.paint(f"every score holds in {counted(len(hidden), 'run')}; -v lists them", "dim")])
     blocks += [finding_lines(finding, style) for finding in report.findings]
     blocks += [unreadable_lines(problem, style) for problem in report.unreadable]
-    blocks += [list(_waived_lines(report, style)), list(_not_checked_lines(report, style)), list(body)]
+    blocks += [list(_waived_lines(report, style)), [*_not_checked_lines(report, style), *_passed_over_lines(report, style)], list(body)]
     blocks.append([visible(note) for note in report.notes])
     blocks.append([style.paint(verdict(report), "bold", {0: "green", 1: "red"}.get(report.exit_code, "yellow"))])
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -117,6 +117,13 @@ def _waived_lines(report: Report, style: Style) -> Iterator[str]:
     for (rule, run, reason), count in counts.items():
         times = f" ({counted(count, 'finding')})" if count > 1 else ""
         yield f"{style.paint(f'waived[{rule}]', 'bold', 'blue')}: {visible(f'{run}{times}: {reason}')}"
+
+
+def _passed_over_lines(report: Report, style: Style) -> Iterator[str]:
+    if style.verbose:
+        yield from (style.paint(f"passed over: {each.path}: {each.reason}", "dim") for each in report.passed_over)
+    elif report.passed_over:
+        yield style.paint(f"passed over: {counted(len(report.passed_over), 'path')} (-v lists them)", "dim")
 
 
 def _not_checked_lines(report: Report, style: Style) -> Iterator[str]:

@@ -6,14 +6,18 @@ import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
 import msgspec
 
-from evalrepro.errors import InputError, at, shown_path, suggest
+from evalrepro.errors import UNPACKED, InputError, at, shown_path, suggest
+from evalrepro.files.archive import unpacked_folder
+from evalrepro.files.packed import ZIP_MARK
+from evalrepro.findings.report import PassedOver
+from evalrepro.runs.folders import conflict_in, is_data, is_named_as_a_run, passed, walk, why_unread
 from evalrepro.files.secrets import without_secrets
 from evalrepro.files.text import open_binary
 from evalrepro.files.typed import convert
@@ -76,6 +80,10 @@ class Reader(ABC):
         Raises `InputError` if they cannot be read.
         """
 
+    def covers(self, path: Path) -> Collection[Path]:
+        """Files that belong to the run at `path`, though another reader would take them for runs of their own."""
+        return ()
+
     def first_edition_name(self, task: TaskRun, is_alone: bool) -> str:
         """The task's name in runs imported under edition 1, where all the models of a file were one run."""
         return task.name
@@ -104,7 +112,6 @@ def all_readers() -> list[Reader]:
 
 
 _HEAD_BYTES = 64 * 2**10
-_NEVER_SEARCHED = {"__pycache__", "node_modules", "site-packages"}
 NO_OPTIONS = ReadOptions()
 
 
@@ -166,10 +173,7 @@ def _hide_secrets(run: Run) -> None:
 
 def walk_files(folder: Path) -> Iterator[Path]:
     """The files under `folder` in a fixed order, hidden ones and installed packages aside."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NEVER_SEARCHED)
-        paths = (Path(parent, name) for name in sorted(files) if name[0] != ".")
-        yield from (path for path in paths if path.is_file())
+    return (each for each in walk(folder) if isinstance(each, Path))
 
 
 def read_head(path: Path) -> bytes:
@@ -179,34 +183,76 @@ def read_head(path: Path) -> bytes:
     return head if encoding == "utf-8" else head.decode(encoding, errors="replace").encode()
 
 
-def find_runs(path: Path, options: ReadOptions = NO_OPTIONS) -> list[FoundRun | InputError]:
-    """Each run that the file belongs to or the folder holds. A file that cannot be opened gives its error."""
-    if not path.exists():
-        return [InputError("there is no such file or folder", at(path), "check the path")]
-    readers = all_readers()
-    found: dict[Path, FoundRun | InputError] = {}
-    owned: set[Path] = set()
-    for file in walk_files(path) if path.is_dir() else [path]:
-        if owned.intersection(file.parents):
-            continue
+@dataclass
+class Search:
+    """Finds runs, and keeps account of all else that may be one."""
+
+    options: ReadOptions = NO_OPTIONS
+    passed_over: list[PassedOver] = field(default_factory=list)
+    """Some of these files may turn out to belong to a run, once that is read."""
+    _found: dict[Path, FoundRun | InputError] = field(default_factory=dict)
+    _owned: set[Path] = field(default_factory=set)
+    _readers: list[Reader] = field(default_factory=all_readers)
+
+    def runs_at(self, path: Path) -> list[FoundRun | InputError]:
+        """Each run that the file belongs to or the folder holds. A run that cannot be opened gives its error."""
+        if not path.exists():
+            return [InputError("there is no such file or folder", at(path), "check the path")]
+        self._add(path, named=True)
+        runs = [each for each in self._found.values() if isinstance(each, FoundRun)]
+        covered = {file.resolve() for run in runs for file in run.reader.covers(run.path) if file != run.path}
+        return [each for place, each in self._found.items() if not covered or place.resolve() not in covered]
+
+    def _add(self, path: Path, *, named: bool = False) -> None:
+        if path.is_dir():
+            for each in walk(path):
+                if isinstance(each, PassedOver):
+                    self.passed_over.append(each)
+                elif self._owned.isdisjoint(each.parents):
+                    self._add(each)
+            return
         try:
-            candidate = Candidate(file, read_head(file), named=file == path)
-            for reader in readers:
-                if (anchor := reader.recognize(candidate, options)) is not None:
-                    found.setdefault(anchor, FoundRun(reader, anchor, options))
-                    owned.update([anchor] if reader.owns_folder else [])
-                    break
+            self._add_file(Candidate(path, read_head(path), named))
         except InputError as error:
-            found[file] = error.placed(at(file))
-    return list(found.values())
+            if named or is_named_as_a_run(path) or not os.access(path, os.R_OK):
+                self._found[path] = error.placed(at(path))
+            elif is_data(path):
+                self.passed_over.append(passed(path, error.message))
+
+    def _add_file(self, candidate: Candidate) -> None:
+        path, head = candidate.path, candidate.head
+        is_archive = head.startswith(ZIP_MARK) and path.suffix.lower() == ".zip"
+        problem = why_unread(path, head)
+        if problem and head.lstrip().startswith(b"<<<<<<<"):  # known by what follows the mark
+            candidate = replace(candidate, head=head.lstrip().partition(b"\n")[2])
+        for reader in (reader for reader in self._readers if not (reader.is_fallback and (problem or is_archive))):
+            try:
+                anchor = reader.recognize(candidate, self.options)
+            except InputError as error:
+                self._found[path] = error.placed(at(path))
+                return
+            if anchor is not None:
+                is_conflict = problem and anchor == path and conflict_in(path, head)
+                self._found.setdefault(anchor, is_conflict or FoundRun(reader, anchor, self.options))
+                self._owned.update([anchor] if reader.owns_folder else [])
+                return
+        if problem:
+            raise problem
+        if is_archive and UNPACKED in str(path):
+            raise InputError("an archive within an archive is not opened", at(path), "unpack the outer one")
+        if is_archive:
+            self._add(unpacked_folder(path))
+        elif is_data(path):
+            self.passed_over.append(passed(path, "no run was recognised in it"))
+
+
+def find_runs(path: Path, options: ReadOptions = NO_OPTIONS) -> list[FoundRun | InputError]:
+    return Search(options).runs_at(path)
 
 
 def unknown_format(path: Path) -> InputError:
     tools = ", ".join(reader.tool for reader in all_readers())
-    if path.is_dir():
-        problem = "the folder holds no run in a known format (plain predictions beside other tables must be named)"
-    else:
-        problem = "the file is empty" if path.stat().st_size == 0 else "the file is in an unknown format"
+    problem = "the folder holds no run in a known format" if path.is_dir() else "the file is in an unknown format"
     return InputError(problem, at(path), f"name a run in one of these formats: {tools}")
 
 

@@ -6,6 +6,7 @@ import pyarrow.parquet
 import pytest
 
 from evalrepro.errors import InputError
+from evalrepro.files import packed
 from evalrepro.files import text
 from evalrepro.files.archive import open_archive
 from evalrepro.files.tabular import iter_rows
@@ -13,8 +14,8 @@ from evalrepro.files.tabular import iter_rows
 
 @pytest.fixture
 def small_expansion(monkeypatch):
-    monkeypatch.setattr(text, "FREE_EXPANSION_BYTES", 2**20)
-    monkeypatch.setattr(text, "MAX_EXPANSION", 10)
+    monkeypatch.setattr(packed, "FREE_EXPANSION_BYTES", 2**20)
+    monkeypatch.setattr(packed, "MAX_EXPANSION", 10)
 
 
 @pytest.mark.parametrize("content", ['{"a": 1}\n{"a": "%s"}\n', "a\n%s\n"])

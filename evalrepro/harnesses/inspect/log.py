@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from evalrepro.errors import InputError, at
-from evalrepro.files.archive import ZIP_MARK, Archive, open_archive
+from evalrepro.files.packed import ZIP_MARK
+from evalrepro.files.archive import Archive, open_archive
 from evalrepro.files.jsonfile import iter_fields
 from evalrepro.files.secrets import without_secrets
 from evalrepro.files.text import open_binary

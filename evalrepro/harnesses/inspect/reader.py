@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from evalrepro.errors import at, shown_path
-from evalrepro.files.archive import ZIP_MARK
+from evalrepro.files.packed import ZIP_MARK
 from evalrepro.harnesses.inspect.claims import LogClaims
 from evalrepro.harnesses.inspect.items import task_of
 from evalrepro.harnesses.inspect.log import Log, read_log
