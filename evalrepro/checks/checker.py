@@ -18,13 +18,16 @@ from evalrepro.checks.locate import (
     run_of_cell,
 )
 from evalrepro.checks.one_run import Observer, check_found, check_run
+from evalrepro.checks.shared_claims import settle_claims
 from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.findings.report import Report, Status, note_unreadable, noting_unreadable
-from evalrepro.findings.rule import fold
+from evalrepro.findings.rule import all_rules, fold
 from evalrepro.findings.settings import Settings, Waiver, load_settings
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import entry_paths, find_entry, read_entry
+from evalrepro.rules.misplaced import copied_runs
 from evalrepro.rules.softprompts import QueryDraws
+from evalrepro.runs.claims import holds_claims
 from evalrepro.runs.identity import same_metric
 from evalrepro.runs.reader import NO_OPTIONS, FoundRun, ReadOptions, Search, find_one, unknown_format
 from evalrepro.runs.run import Run, RunRef
@@ -77,6 +80,7 @@ class Checker:
         self._settings: dict[Path | None, Settings] = {}
         self._used_waivers: set[Waiver] = set()
         self._whole_registry: Project | None = None
+        self._shares_claims = False
         self._metrics_seen: set[str] = set()
         self._checked: dict[RunRef, list[RunSummary]] = {}
         self._for_tables: Checker | None = None
@@ -140,6 +144,7 @@ class Checker:
         """Check the runs and tables that the references name; with none, the registry of the working directory."""
         with self.noting_unreadable():
             self.validate()
+            self._shares_claims = len(references) != 1
             if not references:
                 self.check_registry(Project.require())
             for reference in references:
@@ -148,6 +153,14 @@ class Checker:
                         self.check_run(self.open(reference))
                     else:
                         self._check_ref(resolve(reference))
+            if self._shares_claims and self.options.claims and holds_claims(self.options.claims):
+                settle_claims(self.options.claims, self.summaries, self.report)
+
+    def find_copied_runs(self) -> None:
+        """Hold the checked runs' outputs against each other."""
+        settings, definition = self.settings_for(), all_rules()["stale-outputs"]
+        for run, seen in copied_runs(self.summaries, settings.thresholds(definition)):
+            self.add(Report(findings=[definition.finding(seen, run.name)]), self.settings_for(run.root))
 
     def check_registry(self, project: Project) -> None:
         """Check a whole project, so that a waiver that matches nothing is reported too."""
@@ -182,7 +195,7 @@ class Checker:
         """Some files that no reader knew by themselves have been read since, as part of a run or as claims."""
         report = self.report
         read = {shown_path(file) for summary in summaries for file in summary.files}
-        read |= {result.claim.location.path for each in summaries for result in each.results if result.claim.location}
+        read |= {place.path for each in summaries for place, _ in each.claimed_at}
         read |= {problem.location.path for problem in report.unreadable if problem.location}
         read |= {shown_path(path) for path in (*self.tables.copies, self.options.claims) if path}
         report.passed_over = list({each.path: each for each in report.passed_over if each.path not in read}.values())
@@ -209,11 +222,13 @@ class Checker:
             return
         is_project = (project := Project.around(path)) is not None and project.root == path.resolve()
         if project and is_project:
+            self._shares_claims = True
             self._check_project(project)
         has_tables = self.tables.add_at(path)
         search = Search(self.options)
         found = [] if has_tables and path.is_file() else search.runs_at(path)
         self.report.passed_over += search.passed_over if path.is_dir() or found else []
+        self._shares_claims |= len(found) > 1
         if not (found or has_tables or is_project):
             raise unknown_format(path)
         for each in found:
@@ -234,7 +249,7 @@ class Checker:
 
     def _check_found(self, found: FoundRun) -> None:
         if self._is_new(RunRef(found.path, found.selector)):
-            settings = self.settings_for(found.path)
+            settings, found = self.settings_for(found.path), replace(found, shares_claims=self._shares_claims)
             summaries, unreadable = check_found(found, settings, self.metrics, self.observer, outlines=self.outlines)
             for summary in summaries:
                 if not (summary.ref.selector and self._checked.get(summary.ref.resolved())):
@@ -249,7 +264,9 @@ class Checker:
         is_current = False
         has_results = folder.is_dir() and any(path.name[0] != "." for path in folder.iterdir())
         with self.noting_unreadable():
-            runs = list(map(in_its_project, find_one(folder).read_all())) if has_results else []
+            if has_results:
+                found = replace(find_one(folder, ReadOptions(self.options.claims)), shares_claims=self._shares_claims)
+                runs = list(map(in_its_project, found.read_all()))
         registry = self.registry(project)
         registry.report = Report()
         with noting_unreadable(registry.report):

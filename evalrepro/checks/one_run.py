@@ -55,7 +55,7 @@ def check_run(
         scored = recompute(run, metrics)
         if not is_current or any(defect.rule == "stale-lock" for defect in run.defects):
             _mark_unchecked(scored)
-        report.scores += [scored.score(result) for result in scored.results]
+        report.scores += [scored.score(result) for result in (*scored.results, *scored.others)]
         if not run.claims:
             report.notes.append(f"{run.name} was never scored; `evalrepro rescore` can score its outputs")
         record_defects(run, report)
@@ -75,6 +75,6 @@ def record_defects(run: Run, report: Report) -> None:
 
 
 def _mark_unchecked(scored: ScoredRun) -> None:
-    for result in scored.results:
+    for result in (*scored.results, *scored.others):
         if result.status in (Status.REPRODUCED, Status.CONSISTENT):
             result.status, result.reason = Status.UNCHECKED, "the results are not of the experiment as now declared"

@@ -56,6 +56,16 @@ class Comparison:
                 *compare_tasks(pair),
                 *(seen for score in scores for seen in compare_methods(score, pair, same_outputs=outputs.identical)),
             ]
+            if moved := outputs.misplaced:
+                item, other = next(iter(moved.items()))
+                evidence = [f"item {item} of B has the output that A has for item {other}"]
+                counts = len(moved), outputs.compared
+                place = pair.b.task.source
+                observations.append(
+                    FieldChange("outputs.order", *counts, "outputs-misplaced", pair.name, place, list(moved), evidence)
+                )
+                for gap in gaps:  # it is no draw of chance
+                    gap.ci_low = gap.ci_high = gap.detectable = None
             self.tasks.append(TaskComparison(pair, outputs, observations, gaps))
         return task_gaps
 

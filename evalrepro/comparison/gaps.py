@@ -79,6 +79,7 @@ class TaskGap:
         # Without re-scoring, each side keeps its own item scores, and one cause takes their whole difference.
         scoring = "metric" if rejudged or pair.same_metric is False else "parser"
         self._carrier = scoring if same_outputs else "outputs"
+        self.shared = tasks.matching.shared
         if len(self.own) < 2:
             self.caveat = "with no item scores, a task's whole gap counts as outputs"
             self.causes = {"outputs"}
@@ -88,7 +89,10 @@ class TaskGap:
             self.caveat = f"the runs cannot be scored each other's way, so scoring counts as {self._carrier}"
         else:
             self.causes = {"outputs", *(["parser", "metric"] if len(set(map(id, self._crossed.values()))) > 2 else [])}
-        if len(tasks.matching.shared) < max(len(tasks.a.task.items), len(tasks.b.task.items)):
+        if pair.same_parser is not False and pair.same_metric is not False:  # a failed judgment leaves its item out
+            (_, x), (_, y) = self.own
+            self.shared = [(i, j) for i, j in self.shared if (x[i] is None) == (y[j] is None)]
+        if len(self.shared) < max(len(tasks.a.task.items), len(tasks.b.task.items)):
             self.causes.add("items")
         if not tasks.matching.shared:
             self.caveat = "the runs share no items, so other outputs count as items"
@@ -118,7 +122,7 @@ class TaskGap:
         key = (outputs, int("parser" in mixture), int("metric" in mixture))
         if (*key, shared) not in self._totals:
             scores = self._crossed[key] if self._crossed else self.own[outputs]
-            positions = [both[outputs] for both in self.tasks.matching.shared] if shared else None
+            positions = [both[outputs] for both in self.shared] if shared else None
             self._totals[*key, shared] = _total(scores, positions) * self.scale
         return self._totals[*key, shared]
 
@@ -162,7 +166,7 @@ class TaskGap:
         flips = list(self._flips()) if a and b else []
         found = _gap(self.pair, self.causes, self.value, paired_spread(a, b) if a and b else None)
         if found:
-            found.n, found.caveat = len(self.tasks.matching.shared), self.caveat
+            found.n, found.caveat = len(self.shared), self.caveat
             found.points = _points(self.pair, self.scale)
             found.gained = [item for item, _, better in flips if better]
             found.lost = [item for item, _, better in flips if not better]

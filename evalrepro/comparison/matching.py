@@ -116,6 +116,8 @@ class TaskPair:
         if self._same_content:
             return Matching([(position, position) for position in range(len(self.a.task.items))])
         by_content, by_id = match_items(self.a.fingerprints, self.b.fingerprints)
+        if self._ids_are_positions(by_content):
+            by_id = []
         found, doubtful = Matching(), set(by_id)
         for positions, x, y in side_by_side(self.a.task.items, self.b.task.items, by_content + by_id):
             same = self._same_question(x, y, matched=positions not in doubtful)
@@ -128,6 +130,11 @@ class TaskPair:
         found.removed = sorted(set(range(len(self.a.task.items))) - {in_a for in_a, _ in by_content + by_id})
         found.added = sorted(set(range(len(self.b.task.items))) - {in_b for _, in_b in by_content + by_id})
         return found
+
+    def _ids_are_positions(self, by_content: list[Positions]) -> bool:
+        """Where most items that both runs hold have other ids, a shared id says nothing."""
+        a, b = self.a.task.items.ids, self.b.task.items.ids
+        return not set(a).isdisjoint(b) and sum(a[i] != b[j] for i, j in by_content) > len(by_content) / 2
 
     def _same_question(self, x: Item, y: Item, *, matched: bool) -> bool | None:
         if (x.prompt and x.prompt == y.prompt) or (x.question and x.question == y.question):

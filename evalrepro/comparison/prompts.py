@@ -61,6 +61,8 @@ class _Survey:
     """The item's own part differs."""
     reframed: _Cases = field(default_factory=_Cases)
     """The difference lies neither in the item's own part nor in the choice of demonstrations."""
+    reshown: _Cases = field(default_factory=_Cases)
+    """The same demonstrations are answered in another form."""
     other_counts: _Cases = field(default_factory=_Cases)
     other_shots: bool = False
     own_part_unknown: bool = False
@@ -115,6 +117,18 @@ def _lies_in_demonstrations(x: Item, a: str, b: str) -> bool:
     return in_both or (bool(lead) and lead in a[:start] and all(stretches))
 
 
+def _answered_otherwise(x: Item, a: str, b: str) -> bool:
+    """Whether both show the same questions in the same order, and most of them with another text for an answer."""
+    own = _own_part(x, a)
+    if own is None or not (lead := own[0].strip()):
+        return False
+    cue = (x.prompt or "").rpartition(own[1])[2].strip().rpartition("\n")[2] or "\n"
+    first, second = ([shown.partition(cue) for shown in text.split(lead)[1:-1]] for text in (a, b))
+    if [each[0] for each in first] != [each[0] for each in second]:
+        return False
+    return sum(p[2].split() != q[2].split() for p, q in zip(first, second, strict=True)) > len(first) / 2
+
+
 def _same_header(x: Item, a: str, b: str) -> bool:
     own = _own_part(x, a)
     return bool(own and own[0].strip() and a.partition(own[0])[0] == b.partition(own[0])[0])
@@ -141,6 +155,8 @@ def _survey(pair: TaskPair, *, reformatted: bool) -> _Survey:
         seen.header_unknown = seen.header_unknown or not _same_header(x, *texts)
         if same is False:
             seen.reworded.add(x, *_ends(x, y, texts))
+        elif not reformatted and _answered_otherwise(x, *texts):
+            seen.reshown.add(x, *texts)
         elif not seen.reframed and not _lies_in_demonstrations(x, *texts):
             seen.reframed.add(x, *texts)
     return seen
@@ -248,13 +264,13 @@ def _explain(pair: TaskPair, seen: _Survey, *, recounted: bool, reformatted: boo
         yield replace(found, items=seen.other_counts.ids, evidence=["the prompts hold other numbers of shots"])
         recounted = True
     selection = [found for found in _selection_changes(pair) if not recounted or found.field == "shots.pool"]
-    redrawn = seen.other_shots or not (reformatted or seen.reworded or seen.reframed)
+    redrawn = seen.other_shots or not (reformatted or seen.reworded or seen.reframed or seen.reshown)
     wording = _wording_changes(pair, reformatted=reformatted, template=not seen.questions_equal)
     if _has_shots(pair) and not (recounted or selection) and redrawn and (seen.other_shots or not wording):
         selection = [change(pair, "shots.demonstrations", *seen.differing.spans(), "shot-selection-drift")]
     explained = bool(recounted or reformatted or selection)
     yield from (found if wording or reformatted else seen.differing.explain(found) for found in selection)
-    cases = seen.reworded or (None if explained else seen.reframed or seen.differing)
+    cases = seen.reworded or seen.reshown or (None if explained else seen.reframed or seen.differing)
     if wording:
         yield from ((cases or seen.differing).explain(found) for found in wording)
     elif cases:

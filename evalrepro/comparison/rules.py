@@ -22,6 +22,7 @@ from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, extra_check, rule
 from evalrepro.findings.wording import counted, listed
 from evalrepro.rules.averages import shot_count_drift
+from evalrepro.rules.misplaced import outputs_misplaced
 from evalrepro.runs.identity import same_revision
 
 _MAX_SHARES = 4
@@ -51,7 +52,9 @@ def _drift(comparison: Comparison, name: str, summary: str, fix: str) -> Iterato
 
 def _is_excerpt(change: FieldChange) -> bool:
     """Its values are pieces of text that its evidence already shows."""
-    return change.field in ("prompt.text", "data.content", "shots.demonstrations") and bool(change.evidence)
+    return change.field in ("prompt.text", "data.content", "shots.demonstrations", "outputs.order") and bool(
+        change.evidence
+    )
 
 
 def _common_prefix(fields: Sequence[str]) -> str:
@@ -77,6 +80,12 @@ def _with_share(comparison: Comparison, outcomes: Outcomes, cause: str) -> Outco
 @extra_check(shot_count_drift, "pair")
 def shot_counts_between_runs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     return _drift(comparison, "shot-count-drift", "A has {a} shots and B has {b}", "run both with one shot count")
+
+
+@extra_check(outputs_misplaced, "pair")
+def outputs_moved_between_runs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
+    summary = "{a} of {b} outputs stand under another item in B than in A"
+    return _drift(comparison, "outputs-misplaced", summary, "join each reply to its request by an id, and run it again")
 
 
 @rule("parser-drift", Severity.ERROR, scope="pair")
@@ -196,7 +205,7 @@ def stale_outputs(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
 
     A cache served one model's outputs as another's. It is a warning unless both revisions are known and differ,
     since two names can stand for one model. Outputs that equal the reference do not count. It takes a `share` of
-    at least `min_items` such outputs.
+    at least `min_items` such outputs. Runs that are verified together are held against each other too.
     """
     for task in comparison.tasks:
         pair, outputs = task.pair, task.outputs
@@ -250,8 +259,12 @@ def runtime_drift(comparison: Comparison, thresholds: Thresholds) -> Outcomes:
     if "runtime" in comparison.varied or (runtime and all(is_varied(name, comparison.varied) for name in runtime)):
         return
     causes = _listing(comparison, "runtime.") or ["the runs record no other batch size, device or library version"]
-    for task in filter(_one_contract, comparison.tasks):
-        moved = [gap for gap in task.gaps if not (gap.parts.parser or gap.parts.metric)]
+    for task in (task for task in comparison.tasks if _one_contract(task) and not task.outputs.misplaced):
+        moved = [
+            gap
+            for gap in task.gaps
+            if (task.outputs.differing and gap.caveat) or not (gap.parts.parser or gap.parts.metric)
+        ]
         flipped = list(dict.fromkeys(item for gap in moved for item in (*gap.gained, *gap.lost)))
         rescored = task.pair.b.task.setup.judge is None and not any(gap.caveat for gap in moved)
         differing = task.outputs.differing or (flipped if rescored else [])

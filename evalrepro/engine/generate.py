@@ -138,6 +138,9 @@ class Generator:
                     id_recipe=ID_RECIPE,
                     outputs_digest=digest,
                     items={task: len({request.item.id for request in asked}) for task, asked in requests.items()},
+                    available={
+                        task: asked[0].available for task, asked in requests.items() if asked and asked[0].available
+                    },
                     errored=len(journal.errored),
                     shard=work.shard,
                     generation=work.generation,

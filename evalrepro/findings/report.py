@@ -33,6 +33,8 @@ class Score(Struct, kw_only=True):
     parser: str | None = None
     split: str | None = None
     n: int | None = None
+    total: int | None = None
+    """Out of how many items, where a limit or a failed judge left some out."""
     claimed: float | None = None
     recomputed: float | None = None
     status: Status
@@ -97,6 +99,8 @@ class Report(Struct, kw_only=True):
     format: int = 1
     scores: list[Score] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    remarks: list[Finding] = field(default_factory=list)
+    """What a rule saw that calls for no action. It never changes the exit status."""
     not_checked: list[NotChecked] = field(default_factory=list)
     waived: list[Waived] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
@@ -109,6 +113,7 @@ class Report(Struct, kw_only=True):
     def extend(self, other: Report) -> None:
         self.scores += other.scores
         self.findings += other.findings
+        self.remarks += other.remarks
         self.not_checked += other.not_checked
         self.waived += other.waived
         self.unreadable += [problem for problem in other.unreadable if problem not in self.unreadable]

@@ -6,17 +6,19 @@ import hashlib
 import json
 import math
 import random
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from evalrepro.errors import InputError, at, shown_path
+from evalrepro.errors import InputError, Location, at, shown_path
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.files.tabular import Row, iter_rows
-from evalrepro.runs.claims import CLAIM_COLUMNS, add_claims
-from evalrepro.runs.kit import Json, joined, name_by_model
+from evalrepro.findings.wording import listed
+from evalrepro.runs.claims import holds_claims
+from evalrepro.runs.kit import Json, joined, name_by_model, record_mismatch
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
 from evalrepro.runs.run import Claim, Items, Run, TaskRun
 from evalrepro.runs.setup import JudgeSetup, ModelSetup, Setup
@@ -25,7 +27,7 @@ from evalrepro.scoring.items import Item, Judgment, Reply
 from evalrepro.scoring.metrics.judge import DiscreteWinRate, WinRate
 from evalrepro.scoring.parser import Answer
 from evalrepro.scoring.parsers.judge import TIE, VerdictParser
-from evalrepro.scoring.rounding import read_figure
+from evalrepro.scoring.rounding import Printed, read_figure
 from evalrepro.scoring.scorer import Method
 from evalrepro.scoring.tools.alpaca_eval import LikelihoodVerdict, RankingVerdict
 
@@ -33,25 +35,45 @@ METRICS = {"win_rate": WinRate(), "discrete_win_rate": DiscreteWinRate()}
 _CONTROLLED = "length_controlled_winrate"
 _NAME_COLUMNS = ("", "Unnamed: 0", "name", "model", "generator")
 _COLUMNS = (*METRICS, _CONTROLLED, "standard_error", "n_total", *_NAME_COLUMNS[1:], *CLAIM_COLUMNS)
+_NUMBER = re.compile(r"-?[\d.]+")
 STORED_PRECISION = 1e-9
 """Annotations are saved with ten decimals."""
 
 
-def _add_claims(runs: list[Run], named: Path | None) -> None:
-    if named and any("metric" in row.values for row in islice(iter_rows(named, _COLUMNS), 1)):
-        add_claims(named, runs)
-        return
+def _add_leaderboard(runs: list[Run], named: Path | None) -> None:
     for run in runs:
         (task,) = run.tasks
         if found := _leaderboard_row(run.path, task, named):
             run.claims = list(_claimed(task, run.claims, *found))
             run.files.append(found[0])
+            _check_counts(run, *found)
         elif named:
             problem = f"the leaderboard has no row for `{task.setup.model.name}`"
             raise InputError(problem, at(named), "name the leaderboard that lists this model in its first column")
         else:
             reason = "no leaderboard lists this model: name one with --claims"
             run.claims = [replace(claim, reason=reason) for claim in run.claims]
+
+
+def _check_counts(run: Run, file: Path, row: Row) -> None:
+    (task,), place = run.tasks, at(file, row.line)
+    shares = [share for share in run.claims[0].stored or () if isinstance(share, float)]
+    sides = Counter((share > TIE) - (share < TIE) for share in shares)
+    stored = {"n_total": len(shares), **{name: sides[side] for name, side in _COUNTS.items()}}
+    figures = _figures(row, place, stored)
+    if figures.get("n_total", Printed("", 0, 0)).value <= len(task.items):  # otherwise items are missing
+        wrong = [f"`{n}` is {each.text}, not {stored[n]:,}" for n, each in figures.items() if each.value != stored[n]]
+        problem = f"the leaderboard's counts are not those of the annotations: {'; '.join(wrong)}"
+        run.defects += [record_mismatch(task, problem, place, fix="make the leaderboard again")] if wrong else []
+    left = [name for name, cell in row.values.items() if name not in _COLUMNS and _NUMBER.fullmatch(str(cell))]
+    if "standard_error" in row.values and run.claims[0].stderr is None:
+        left.append("standard_error")
+    run.unchecked += [("score-mismatch", f"the leaderboard's {listed(left)}: no check is known")] if left else []
+
+
+def _figures(row: Row, place: Location, columns: Iterable[str]) -> dict[str, Printed]:
+    given = (name for name in columns if str(row.values.get(name)).strip().lower() not in ("", "none", "nan"))
+    return {name: read_figure(row.values[name], place) for name in given}
 
 
 def _leaderboard_row(path: Path, task: TaskRun, named: Path | None) -> tuple[Path, Row] | None:
@@ -76,11 +98,7 @@ def _leaderboard_row(path: Path, task: TaskRun, named: Path | None) -> tuple[Pat
 
 def _claimed(task: TaskRun, computable: list[Claim], file: Path, row: Row) -> Iterator[Claim]:
     place = at(file, row.line)
-    figures = {
-        column: read_figure(row.values[column], place)
-        for column in (*METRICS, _CONTROLLED, "standard_error", "n_total")
-        if str(row.values.get(column)).strip().lower() not in ("", "none", "nan")
-    }
+    figures = _figures(row, place, _READ)
     if "win_rate" not in figures:
         raise InputError("the model's row has no `win_rate`", place, "name the leaderboard that AlpacaEval wrote")
     if "n_total" in figures:
@@ -139,7 +157,8 @@ class AlpacaEvalReader(Reader):
             runs[str(model)] = Run(
                 name=shown_path(path), path=path, tool=self.tool, tasks=[task], claims=claims, files=[path]
             )
-        _add_claims(list(runs.values()), options.claims)
+        if not (options.claims and holds_claims(options.claims)):
+            _add_leaderboard(list(runs.values()), options.claims)
         return name_by_model(runs)
 
     def first_edition_name(self, task: TaskRun, is_alone: bool) -> str:

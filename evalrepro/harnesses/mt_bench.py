@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +12,9 @@ from typing import Any
 from evalrepro.errors import at, shown_path
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.findings.wording import listed
-from evalrepro.runs.claims import add_claims
-from evalrepro.runs.kit import Json, joined, name_by_model
+from evalrepro.runs.kit import Json, joined, name_by_model, record_mismatch
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
-from evalrepro.runs.run import Claim, Items, Run, Spool, TaskRun
+from evalrepro.runs.run import Claim, Defect, Items, Run, Spool, TaskRun
 from evalrepro.runs.setup import JudgeSetup, ModelSetup, Setup
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item, Judgment, Reply
@@ -55,6 +55,7 @@ class _Judged:
 @register_reader
 class MtBenchReader(Reader):
     tool = "mt-bench"
+    metrics_apart = (frozenset(_PAIR_METRICS), frozenset(_SINGLE_METRICS))
 
     def recognize(self, candidate: Candidate, options: ReadOptions) -> Path | None:
         is_pair = candidate.has_keys("question_id", "g1_judgment")
@@ -69,13 +70,10 @@ class MtBenchReader(Reader):
         spool = Spool()
         due = _due([judged for records in by_model.values() for judged in records])
         runs = {model: self._run(path, model, records, due, spool) for model, records in by_model.items()}
-        if options.claims:
-            metrics = {claim.key.metric for run in runs.values() for claim in run.claims}
-            add_claims(options.claims, list(runs.values()), {*_PAIR_METRICS, *_SINGLE_METRICS} - metrics)
+
         seconds = {model for model, records in by_model.items() if any(judged.is_second for judged in records)}
         for model, run in runs.items():
-            is_baseline = seconds == {model} and all(judged.is_second for judged in by_model[model])
-            run.is_implied = is_baseline and all(claim.value is None for claim in run.claims)
+            run.is_implied = seconds == {model} and all(judged.is_second for judged in by_model[model])
         return name_by_model(runs)
 
     def first_edition_name(self, task: TaskRun, is_alone: bool) -> str:
@@ -100,7 +98,18 @@ class MtBenchReader(Reader):
                 )
             run.tasks.append(task)
             run.claims += _claims(task, part, doubt)
+        run.defects += _mixed_judges(run.tasks[0], records)
         return run
+
+
+def _mixed_judges(task: TaskRun, records: list[_Judged]) -> Iterator[Defect]:
+    """Each kind of question has a prompt of its own, but all have one judge."""
+    counts = Counter(judged.judge[0] for judged in records if judged.judge[0])
+    if len(counts) > 1:
+        usual = counts.most_common(1)[0][0]
+        lines = {judged.item.id: judged.item.line for judged in records if judged.judge[0] != usual}
+        problem = f"the judgments come from several judges: {listed(sorted(counts))}"
+        yield record_mismatch(task, problem, lines=lines, fix="keep each judge's verdicts in a file of their own")
 
 
 def _due(records: list[_Judged]) -> set[_Turn]:

@@ -14,10 +14,9 @@ from typing import Any
 
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.packed import plain_name
-from evalrepro.runs.folders import DATA_SUFFIXES
 from evalrepro.files.tabular import Row, iter_rows
-from evalrepro.runs.claims import add_claims
-from evalrepro.runs.kit import as_list
+from evalrepro.runs.folders import DATA_SUFFIXES
+from evalrepro.runs.kit import as_list, literal
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
 from evalrepro.runs.run import Claim, Items, Run, TaskRun
 from evalrepro.runs.setup import DecodingSetup, Setup
@@ -28,6 +27,7 @@ from evalrepro.scoring.parsers.extract import WholeReply
 from evalrepro.scoring.scorer import Method
 
 _ROLES = ("output", "target", "id", "prompt", "choices")
+_ITEMS_READ = 2_000
 _REPEAT, _FINISH_REASON = "repeat", "finish_reason"
 
 
@@ -64,13 +64,21 @@ class PredictionsReader(Reader):
         repeats = next(iter(reply_counts)) if len(reply_counts) == 1 else None
         setup = Setup(output_type="generate_until", decoding=DecodingSetup(repeats=repeats))
         task = TaskRun(name=path.stem, setup=setup, items=items, source=at(path))
-        claim = Claim(
-            key=ScoreKey(task.name, "exact_match", "none"), value=None, method=Method(WholeReply(), ExactMatch())
-        )
-        run = Run(name=shown_path(path), path=path, tool=self.tool, tasks=[task], claims=[claim], files=[path])
-        if options.claims:
-            add_claims(options.claims, [run])
-        return run
+        key, method = ScoreKey(task.name, "exact_match", "none"), Method(WholeReply(), ExactMatch())
+        doubt = None if _are_bare_answers(items) else "the outputs are more than bare answers, and no parser is named"
+        claim = Claim(key=key, value=None, method=method, doubt=doubt)
+        return Run(name=shown_path(path), path=path, tool=self.tool, tasks=[task], claims=[claim], files=[path])
+
+
+def _are_bare_answers(items: Items) -> bool:
+    """Whether they look like the references, so that no parser would have anything to take out of them."""
+    sample = list(islice(items, _ITEMS_READ))
+    longest = max(len(target.split()) for item in sample for target in item.targets)
+    replies = [(reply.text or "", item.targets) for item in sample for reply in item.replies]
+    if sum(len(text.split()) > longest + 1 for text, _ in replies) > len(replies) / 5:
+        return False
+    holding = sum(any(target in text for target in targets) for text, targets in replies)
+    return any(text in targets for text, targets in replies) or holding <= len(replies) / 5
 
 
 def _is_null(value: Any) -> bool:
@@ -121,7 +129,11 @@ class _Table:
             required = role in ("output", "target") or getattr(self.options, f"{role}_column")
             if required and column not in row.values:
                 raise self._lacks(role, row)
-        given = (self._text(target, "target", row) for target in as_list(cells["target"]) if not _is_null(target))
+        given = (
+            self._text(target, "target", row)
+            for target in self._listed(cells["target"], cells["output"])
+            if not _is_null(target)
+        )
         targets = tuple(filter(str.strip, given))
         if not targets:
             raise InputError("the row has no target", at(self.path, row.line), "fill it in, or remove the row")
@@ -139,6 +151,14 @@ class _Table:
             row={name: value for name, value in row.values.items() if name != self.columns["output"]},
             line=row.line,
         )
+
+    def _listed(self, target: Any, output: Any) -> list[Any]:
+        """pandas writes a list of references into a CSV cell as text. It is one answer if the output is a list too."""
+        is_spelt = isinstance(target, str) and target.lstrip().startswith(("['", '["'))
+        if not is_spelt or "[" in str(output) or plain_name(self.path).suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+            return as_list(target)
+        references = literal(target.strip())
+        return references if isinstance(references, list) else [target]
 
     def _reply(self, output: Any, row: Row) -> Reply:
         if _is_null(output):

@@ -18,6 +18,8 @@ class Request(Struct, kw_only=True):
     item: Item
     """Without replies. Its `prompt` is the context, unless `contexts` gives one for each continuation."""
     repeat: int = 0
+    available: int = 0
+    """How many items the task's data has, where a limit takes fewer."""
     decoding: Decoding | None = None
     seed: int = 0
     """For sampling. It follows from the contract's seed, the task, the item and the repeat alone."""

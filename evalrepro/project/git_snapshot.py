@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 import weakref
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,6 +21,7 @@ from evalrepro.runs.reader import read_one_run
 from evalrepro.runs.run import Run
 
 _PIPELINE = ("dvc.yaml", "dvc.lock")
+_PARTS = ("registry", "results", *_PIPELINE)
 _FETCH = "get them with `dvc fetch --all-commits`"
 
 
@@ -29,10 +31,29 @@ class Snapshot:
     def __init__(self, project: Project, commit: str, label: str) -> None:
         self.label, self._commit = label, commit
         self._live, self._git, self._cache = project, Git(project.root), Objects(project.root)
-        self.files = self._git.files(commit, "registry", "results", *_PIPELINE)
+        self._top = repository_root(project.root) or project.root
+        self.files = self._git.files(commit, *_PARTS)
+        if not any(name.startswith("registry/") for name in self.files):
+            self.files = self._files_before_a_move() or self.files
         self.project = Project(Path(tempfile.mkdtemp(prefix="evalrepro-")))
         self._unpacked: set[str] = set()
         weakref.finalize(self, shutil.rmtree, self.project.root, ignore_errors=True)
+
+    @cached_property
+    def repository(self) -> dict[Path, str]:
+        """The blob of each of the commit's files, by its path in the working tree."""
+        return {self._top / name: blob for name, blob in Git(self._top).files(self._commit).items()}
+
+    def _files_before_a_move(self) -> dict[str, str]:
+        """Those of the project that is gone from its place, and has most of this one's experiments."""
+        entries = [path for path in self.repository if path.parent.match("registry/experiments")]
+        gone = [path for path in entries if not path.parent.is_dir()]
+        roots = Counter(path.parents[2] for path in gone if (self._live.experiments / path.name).is_file())
+        if not (roots := roots or Counter(path.parents[2] for path in gone)):
+            return {}
+        root = roots.most_common(1)[0][0]
+        inner = {path.relative_to(root): blob for path, blob in self.repository.items() if path.is_relative_to(root)}
+        return {path.as_posix(): blob for path, blob in inner.items() if path.parts[0] in _PARTS}
 
     def unpack(self, names: Iterable[str]) -> None:
         """Unpack the named files, passing over those that the commit lacks."""
@@ -42,11 +63,9 @@ class Snapshot:
 
     def versions_of(self, files: Sequence[Path]) -> dict[Path, Path]:
         """For any files of the working tree, in the project or not: copies of those that the commit has."""
-        top = repository_root(self._live.root) or self._live.root
-        git = Git(top)
-        blobs = {top / name: blob for name, blob in git.files(self._commit).items()} if files else {}
+        blobs = self.repository if files else {}
         copies = {file: self.project.root / "blobs" / blobs[file] for file in files if file in blobs}
-        git.write_blobs([(blobs[file], copy) for file, copy in copies.items()])
+        self._git.write_blobs([(blobs[file], copy) for file, copy in copies.items()])
         return copies
 
     @cached_property

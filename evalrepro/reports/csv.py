@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from evalrepro.files.escaping import inert, latex_text
+from evalrepro.files.escaping import inert, latex_text, one_line
 from evalrepro.findings.report import Score
 from evalrepro.tables.layout import CITED_MARK, caption, grid, markdown_lines
 from evalrepro.tables.table import Table
@@ -51,5 +51,5 @@ def _csv_lines(table: Table) -> list[str]:
     header, *rows = grid(table, cited_mark="")
     text, set_up = io.StringIO(), caption(table, cited_mark="")
     lines = [["row", *header[1:], "caption"], *([*row, set_up] for row in rows)]
-    csv.writer(text, lineterminator="\n").writerows(map(inert, line) for line in lines)
+    csv.writer(text, lineterminator="\n").writerows((inert(one_line(cell)) for cell in line) for line in lines)
     return text.getvalue().splitlines()

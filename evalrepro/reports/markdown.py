@@ -14,7 +14,14 @@ from evalrepro.findings.report import Report, Score, Severity, Status
 from evalrepro.findings.wording import counted, listed, number
 from evalrepro.reports import audit as audit_wording
 from evalrepro.reports.style import Style
-from evalrepro.reports.terminal import SCORE_HEADER, finding_lines, score_cells, unreadable_lines, verdict
+from evalrepro.reports.terminal import (
+    SCORE_HEADER,
+    finding_lines,
+    once_for_many_runs,
+    score_cells,
+    unreadable_lines,
+    verdict,
+)
 
 MAX_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
@@ -51,9 +58,9 @@ def _blocks(report: Report) -> Iterator[str]:
     yield from _problems([*errors, *(unreadable_lines(problem, Style()) for problem in report.unreadable)])
     if isinstance(report, AuditReport) and report.merge_base:
         yield from _branch(report)
-    yield from _problems(
-        [finding_lines(each, Style()) for each in report.findings if each.severity is Severity.WARNING]
-    )
+    warnings = once_for_many_runs([each for each in report.findings if each.severity is Severity.WARNING])
+    yield from _problems([finding_lines(each, Style()) for each in warnings])
+    yield _folded("Notes", _bullets(f"{each.rule}: {each.message}" for each in report.remarks))
     if isinstance(report, RescoreReport):
         yield _rescored(report)
     else:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+
+from msgspec import structs
 
 from evalrepro.findings.report import Finding, Report, Score, Severity, Status, Unreadable
 from evalrepro.findings.wording import counted, listed, number
@@ -27,12 +29,31 @@ def render_terminal(report: Report, style: Style, body: Sequence[str] = (), *, r
     blocks = [list(_score_lines(run, scores, style)) for run, scores in by_run.items() if run not in hidden]
     if hidden:
         blocks.append([style.paint(f"every score holds in {counted(len(hidden), 'run')}; -v lists them", "dim")])
-    blocks += [finding_lines(finding, style) for finding in report.findings]
+    findings = report.findings if style.verbose else once_for_many_runs(report.findings)
+    blocks += [finding_lines(finding, style) for finding in findings]
+    blocks += [finding_lines(finding, style, "note") for finding in report.remarks if style.verbose]
     blocks += [unreadable_lines(problem, style) for problem in report.unreadable]
-    blocks += [list(_waived_lines(report, style)), [*_not_checked_lines(report, style), *_passed_over_lines(report, style)], list(body)]
+    blocks += [
+        list(_waived_lines(report, style)),
+        [*_not_checked_lines(report, style), *_passed_over_lines(report, style)],
+        list(body),
+    ]
     blocks.append([visible(note) for note in report.notes])
     blocks.append([style.paint(verdict(report), "bold", {0: "green", 1: "red"}.get(report.exit_code, "yellow"))])
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def once_for_many_runs(findings: Sequence[Finding]) -> list[Finding]:
+    """A warning that several runs share stands once, and names them."""
+    groups: dict[Hashable, list[Finding]] = {}
+    for position, each in enumerate(findings):
+        groups.setdefault((each.rule, each.fix) if each.severity is Severity.WARNING else position, []).append(each)
+    shown = []
+    for first, *rest in groups.values():
+        runs = list(dict.fromkeys(each.run for each in rest if each.run and each.run != first.run))
+        also = f"also in {counted(len(runs), 'more run')}: {listed(runs, 3)} (-v shows each)"
+        shown += [structs.replace(first, evidence=[*first.evidence, also])] if len(runs) > 1 else [first, *rest]
+    return shown
 
 
 def _sound_runs(by_run: dict[str, list[Score]]) -> set[str]:
@@ -48,6 +69,7 @@ def verdict(report: Report) -> str:
     severities = Counter(finding.severity for finding in report.findings)
     parts += [counted(severities[severity], severity) for severity in Severity if severities[severity]]
     parts += [f"{len(report.waived)} waived"] if report.waived else []
+    parts += [f"{counted(len(report.remarks), 'note')} under -v"] if report.remarks else []
     parts += [f"{len(report.unreadable)} unreadable"] if report.unreadable else []
     return f"{_VERDICTS[report.exit_code]}: {', '.join(parts) or 'there was nothing to check'}"
 
@@ -67,7 +89,7 @@ def score_cells(score: Score) -> list[str]:
         score.metric + (f" ({score.label})" if score.label else ""),
         score.parser or "-",
         "-" if score.shots is None else str(score.shots),
-        "-" if score.n is None else f"{score.n:,}",
+        "-" if score.n is None else f"{score.n:,}" + (f" of {score.total:,}" if score.total else ""),
         number(score.claimed),
         number(score.recomputed),
     ]
@@ -96,9 +118,9 @@ def _score_lines(run: str, scores: list[Score], style: Style) -> Iterator[str]:
     yield from (f"  = {visible(reason)}" for reason in (reasons if style.verbose else reasons[:3]))
 
 
-def finding_lines(finding: Finding, style: Style) -> list[str]:
+def finding_lines(finding: Finding, style: Style, called: str | None = None) -> list[str]:
     look = "red" if finding.severity is Severity.ERROR else "yellow"
-    heading = style.paint(f"{finding.severity}[{finding.rule}]", "bold", look)
+    heading = style.paint(f"{called or finding.severity}[{finding.rule}]", "bold", look)
     lines = [f"{heading}: {style.paint(finding.message, 'bold')}"]
     if finding.location or finding.run:
         lines.append(f"  {style.paint('-->', 'blue')} {visible(str(finding.location or finding.run))}")

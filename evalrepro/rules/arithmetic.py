@@ -130,7 +130,7 @@ def stderr_mismatch(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     It fires when the two differ by more than the share `tolerance`. Each tool's own formula is used, and a
     bootstrapped error is not checked. Where no items are stored, an accuracy's error follows from its value and n.
     """
-    for result in scored.results:
+    for result in (*scored.results, *scored.others):
         claim = result.claim
         if claim.stderr is None or result.status is Status.DIFFERS or result.incomplete:
             continue

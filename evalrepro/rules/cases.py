@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Seen, Skipped, Thresholds
@@ -39,6 +39,11 @@ class Cases:
     def reach(self, share: float) -> bool:
         return bool(self.ids) and len(self.ids) / self.read >= share
 
+    @property
+    def is_slight(self) -> bool:
+        """Whether they could not move a percentage that is printed with one decimal."""
+        return not self.reach(0.0005)
+
     def __str__(self) -> str:
         """Such as `3 of 40 items`."""
         first = "the first " if self.read < len(self.task.items) else ""
@@ -47,6 +52,10 @@ class Cases:
     def seen(self, message: str, fix: str, *evidence: str, severity: Severity | None = None) -> Seen:
         task = self.task
         return Seen(message, fix, task.locate(self.line), task.name, self.ids, [self.example, *evidence], severity)
+
+
+def as_remark_if(is_slight: bool, seen: Seen) -> Seen:
+    return replace(seen, is_remark=is_slight)
 
 
 def title(task: TaskRun) -> str:

@@ -11,7 +11,7 @@ from itertools import islice
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.findings.wording import number, quoted
-from evalrepro.rules.cases import Cases, generating_tasks, no_items, sample_size, title
+from evalrepro.rules.cases import Cases, as_remark_if, generating_tasks, no_items, sample_size, title
 from evalrepro.rules.parsing import CUSTOM_SCORER, graded_by_match
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import Result, ScoredRun
@@ -66,9 +66,8 @@ def _misgraded(
             continue
         if cases := _with_mark(result, task, method.parser, mark, check, sample):
             worth = f"they are worth {number(len(cases) / cases.read * result.claim.scale)} of the score"
-            yield cases.seen(
-                f"{result.claim.key}: the answers of {cases} are marked {wrongly} the reference", fix, worth
-            )
+            message = f"{result.claim.key}: the answers of {cases} are marked {wrongly} the reference"
+            yield as_remark_if(cases.is_slight, cases.seen(message, fix, worth))
 
 
 def _with_mark(result: Result, task: TaskRun, parser: Parser, mark: float, check: _MarkCheck, sample: int) -> Cases:

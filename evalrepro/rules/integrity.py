@@ -22,7 +22,7 @@ def score_mismatch(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
     A judge's text that contradicts its stored verdict counts.
     """
     reported: dict[tuple[str, str | None], list[set[str]]] = {}
-    for result in scored.results:
+    for result in (*scored.results, *scored.others):
         if result.task and (positions := result.changed_answers or result.changed_values):
             # Metrics that share a parser, and a task's slices, differ for one cause.
             ids = {result.task.items.ids[position] for position in positions}
@@ -78,6 +78,8 @@ def _total_differs(result: Result) -> Seen:
         source = "members" if claim.average else "raw outputs" if result.tally else "stored item scores"
         claimed, recomputed = two_numbers(claim.value, result.estimate.value)
         problem = f"{claimed} is claimed, but the {source} give {recomputed}"
+    elif result.total_differs and claim.value is not None and claim.restates is not None:
+        problem = "{} is claimed, but the run says {}".format(*two_numbers(claim.value, claim.restates))
     else:
         problem = "; ".join(
             f"`{name}` is stored as {(claim.details or {}).get(name)}, but recomputes as {value}"
@@ -85,6 +87,21 @@ def _total_differs(result: Result) -> Seen:
         )
     evidence = ["the first stage that differs is aggregation"]
     return Seen(f"{claim.key}: {problem}", _RESCORE, claim.location, claim.key.task, evidence=evidence)
+
+
+@rule("figure-in-doubt", Severity.WARNING)
+def figure_in_doubt(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """A figure is not what a guessed way of scoring gives.
+
+    A guess accuses nobody, so the score is `unchecked`. Where a claim names no parser, whole outputs are matched with
+    their references, and that is evidence only if they are bare answers.
+    """
+    for result in (*scored.results, *scored.others):
+        claim = result.claim
+        if claim.doubt and result.total_differs and claim.value is not None and result.estimate:
+            claimed, recomputed = two_numbers(claim.value, result.estimate.value)
+            message = f"{claim.key}: {claimed} is claimed, and a guess gives {recomputed}: {claim.doubt}"
+            yield Seen(message, "name the `parser` beside the claim", claim.location, claim.key.task)
 
 
 @rule("checksum-mismatch", Severity.ERROR, waivable=False)

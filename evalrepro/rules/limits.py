@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import string
 from collections.abc import Iterator
 
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.findings.wording import counted, number, quoted
-from evalrepro.rules.cases import Cases, generates, generating_tasks, no_items, title
+from evalrepro.rules.cases import Cases, as_remark_if, generates, generating_tasks, no_items, title
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.setup import DecodingSetup
@@ -22,6 +23,7 @@ _RUN_TABLES = [
 _DENSEST_BYTES_PER_TOKEN = 2
 _LOOP_PROBE, _LOOP_CHARACTERS, _LOOP_TURNS = 32, 120, 3
 _LONG_OUTPUT = 40
+_TEST_CODE = re.compile(r"^\s*(?:assert\b|def (?:check|test)\w*\(|check\(\w+\)\s*$)", re.MULTILINE)
 
 
 def _pieces(text: bytes) -> int:
@@ -50,6 +52,7 @@ def prompt_truncated(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
 def _overflows(task: TaskRun, window: int | None) -> Iterator[Seen | Skipped]:
     cut, unclear = Cases(task), False
     budget = (task.setup.decoding.max_tokens or 0) if generates(task) else 0
+    budget = 0 if window and budget >= window else budget  # it then means no limit, and prompts are kept whole
     against = f"for a window of {window:,}" + (f", less {budget:,} for the output" if budget else "") if window else ""
     for item in task.items:
         if item.truncated_tokens:
@@ -107,7 +110,11 @@ def output_truncated(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
 
 
 def _cut_short(reply: Reply, item: Item, decoding: DecodingSetup) -> str | None:
-    if reply.text is None or reply.error is not None:
+    if (
+        reply.text is None
+        or reply.error is not None
+        or reply.finish_reason in ("tool_calls", "function_call", "tool_use")
+    ):
         return None
     if not reply.text.strip() and not reply.extra and (not item.targets or all(item.targets)):
         return "the output is empty"
@@ -144,11 +151,12 @@ def stop_cuts_answer(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
                 cut.add(item, f"the stop {quoted(stop)} cuts {quoted(reference)} to {quoted(kept)}")
         if cut:
             message = f"{title(task)}: a stop string occurs inside the reference answer of {cut}"
-            yield cut.seen(message, "use stop strings that no answer holds")
+            yield as_remark_if(cut.is_slight, cut.seen(message, "use stop strings that no answer holds"))
 
 
 def _loses_text(reference: str, stops: tuple[str, ...]) -> bool:
-    return any(map(str.isalnum, reference[len(cut_at_stops(reference, stops)) :]))
+    """Test code is no answer that the model should write."""
+    return any(map(str.isalnum, reference[len(cut_at_stops(reference, stops)) :])) and not _TEST_CODE.search(reference)
 
 
 @rule("degenerate-outputs", Severity.WARNING, thresholds={"share": 0.1, "alike": 0.9, "nats_per_token": 20})

@@ -62,7 +62,9 @@ def _takes_last_number(method: Method) -> bool:
     """Tried out, so that it holds for any scorer."""
     if not method.metric.binary or method.metric.reads != "text" or method.parser.takes_vote():
         return False
-    (tally,) = score_items([Item("", [Reply(text)], ("7",)) for text, _ in _PROBES], [Method(method.parser, method.metric)])
+    (tally,) = score_items(
+        [Item("", [Reply(text)], ("7",)) for text, _ in _PROBES], [Method(method.parser, method.metric)]
+    )
     return tally.values == [mark for _, mark in _PROBES]
 
 

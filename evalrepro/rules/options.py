@@ -7,7 +7,9 @@ import string
 
 from evalrepro.scoring.items import Item
 
-OPTION = re.compile(r"(?:^[ \t]{0,4}\(?|(?<= )\((?=[A-Za-z]\)))([A-Za-z])[.):] ?((?:(?! \([A-Za-z]\) ).)*)", re.MULTILINE)
+OPTION = re.compile(
+    r"(?:^[ \t]{0,4}\(?|(?<= )\((?=[A-Za-z]\)))([A-Za-z])[.):] ?((?:(?! \([A-Za-z]\) ).)*)", re.MULTILINE
+)
 """A letter and its text, on a line of its own or in a row such as `(A) red (B) blue`."""
 _LETTER = re.compile(r"\W{0,3}([A-Za-z])\W{0,3}")
 

@@ -49,7 +49,9 @@ def extraction_failure_rate(scored: ScoredRun, thresholds: Thresholds) -> Outcom
     for task in generating_tasks(scored):
         results = scored.results_of(task)
         parsed = [result for result in results if result.tally]
-        if results and not parsed:
+        if results and not parsed and task.setup.judge and task.items:
+            yield from _left_out(results[0], task, thresholds["share"])
+        elif results and not parsed:
             yield CUSTOM_SCORER if task.items else no_items(task)
         reported: list[list[str]] = []
         for result in _one_for_each_parser(parsed):
@@ -63,6 +65,17 @@ def extraction_failure_rate(scored: ScoredRun, thresholds: Thresholds) -> Outcom
                         f"{result.claim.key}: no {wanted} could be parsed for {cases}",
                         "ask for the format that the parser expects, or use a parser that reads these outputs",
                     )
+
+
+def _left_out(result: Result, task: TaskRun, share: float) -> Iterator[Seen]:
+    cases = Cases(task)
+    for item, value in zip(task.items, result.values or (), strict=False):
+        if value is None and all(reply.error is None for reply in item.replies):
+            cases.add(item, "no verdict is stored")
+    if cases.reach(share):
+        kept = f"{len(task.items) - len(cases):,} of {len(task.items):,}"
+        message = f"{result.claim.key}: the judge failed on {cases}, so the score rests on {kept}"
+        yield cases.seen(message, "judge those items again")
 
 
 def _unparsed(task: TaskRun, tally: Tally) -> Cases:

@@ -45,12 +45,13 @@ def walk(folder: Path) -> Iterator[Path | PassedOver]:
     unlisted: list[OSError] = []
     for parent, folders, files in os.walk(folder, onerror=unlisted.append):
         below = [Path(parent, name) for name in sorted(folders) if not _NO_RESULTS.fullmatch(name)]
-        folders[:] = [path.name for path in below if path.name[0] != "."]
+        folders[:] = [path.name for path in below if not (_is_hidden(path) or _is_fixtures(path))]
         for path in below:
             if path.is_symlink() and not path.resolve().is_relative_to(folder.resolve()):
                 yield passed(path, "a link to a folder elsewhere; name it to check it")
-            elif path.name[0] == "." and _holds_data(path):
-                yield passed(path, "a hidden folder; name it to check it")
+            elif path.name not in folders and _holds_data(path):
+                kind = "a hidden folder" if _is_hidden(path) else "a program's test data"
+                yield passed(path, f"{kind}; name it to check it")
         for path in (Path(parent, name) for name in sorted(files)):
             if path.name[0] != "." and path.is_file():
                 yield path
@@ -59,6 +60,15 @@ def walk(folder: Path) -> Iterator[Path | PassedOver]:
             elif is_data(path) and not path.name.startswith("._"):
                 yield passed(path, "a hidden file; name it to check it" if path.is_file() else "not a plain file")
     yield from (passed(Path(error.filename), f"it cannot be listed: {error.strerror}") for error in unlisted)
+
+
+def _is_hidden(folder: Path) -> bool:
+    """lm-eval names a folder after the model, so `./ckpt` gives `.__ckpt`."""
+    return folder.name[0] == "." and not folder.name.lstrip(".").startswith("__")
+
+
+def _is_fixtures(folder: Path) -> bool:
+    return folder.parent.name in ("test", "tests") and folder.name in ("testdata", "test_data", "fixtures")
 
 
 def _holds_data(folder: Path) -> bool:

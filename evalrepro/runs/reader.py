@@ -6,7 +6,7 @@ import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, TypeVar
@@ -16,12 +16,13 @@ import msgspec
 from evalrepro.errors import UNPACKED, InputError, at, shown_path, suggest
 from evalrepro.files.archive import unpacked_folder
 from evalrepro.files.packed import ZIP_MARK
-from evalrepro.findings.report import PassedOver
-from evalrepro.runs.folders import conflict_in, is_data, is_named_as_a_run, passed, walk, why_unread
 from evalrepro.files.secrets import without_secrets
 from evalrepro.files.text import open_binary
 from evalrepro.files.typed import convert
+from evalrepro.findings.report import PassedOver
 from evalrepro.plugins import load_builtin, load_entry_points
+from evalrepro.runs.claims import add_claims
+from evalrepro.runs.folders import conflict_in, is_data, is_named_as_a_run, passed, walk, why_unread
 from evalrepro.runs.run import Run, TaskRun
 from evalrepro.runs.setup import Setup
 
@@ -65,6 +66,9 @@ class Reader(ABC):
     owns_folder: ClassVar[bool] = False
     """The path that it gives is a folder, and everything under that folder belongs to the run."""
 
+    metrics_apart: ClassVar[tuple[frozenset[str], ...]] = ()
+    """The metrics of each of the tool's kinds of file, where one file of claims may cover them all."""
+
     @abstractmethod
     def recognize(self, candidate: Candidate, options: ReadOptions) -> Path | None:
         """By content: the path to `read` for the run that this file belongs to, or None if it is not this tool's.
@@ -79,10 +83,6 @@ class Reader(ABC):
 
         Raises `InputError` if they cannot be read.
         """
-
-    def covers(self, path: Path) -> Collection[Path]:
-        """Files that belong to the run at `path`, though another reader would take them for runs of their own."""
-        return ()
 
     def first_edition_name(self, task: TaskRun, is_alone: bool) -> str:
         """The task's name in runs imported under edition 1, where all the models of a file were one run."""
@@ -123,11 +123,14 @@ class FoundRun:
     path: Path
     options: ReadOptions
     selector: str | None = None
+    shares_claims: bool = False
+    """The file of claims is also for runs at other paths."""
 
     def read_all(self) -> list[Run]:
         """The runs at the path, or the one that `selector` names."""
         read = self._read()
         runs = [read] if isinstance(read, Run) else list(read)
+        self._add_claims(runs)
         for run in runs:
             _hide_secrets(run)
             if run.selector is not None and run.name == shown_path(run.path):
@@ -147,6 +150,17 @@ class FoundRun:
             examples = ", ".join(str(run.ref) for run in runs[:3])
             raise InputError(f"it holds {len(runs)} runs", at(self.path), f"name one of them, such as {examples}")
         return runs[0]
+
+    def _add_claims(self, runs: list[Run]) -> None:
+        path = self.options.claims
+        if path is None or any(path in run.files for run in runs):  # a tool's own leaderboard is its reader's
+            return
+        metrics = {claim.key.metric for run in runs for claim in run.claims}
+        elsewhere = {name for kind in self.reader.metrics_apart for name in kind} - metrics
+        add_claims(path, runs, elsewhere, is_shared=self.shares_claims)
+        if sum(not run.is_implied for run in runs) > 1:
+            for run in runs:
+                run.selector = run.selector or run.tasks[0].setup.model.name
 
     def _read(self) -> Run | Sequence[Run]:
         try:
@@ -199,9 +213,7 @@ class Search:
         if not path.exists():
             return [InputError("there is no such file or folder", at(path), "check the path")]
         self._add(path, named=True)
-        runs = [each for each in self._found.values() if isinstance(each, FoundRun)]
-        covered = {file.resolve() for run in runs for file in run.reader.covers(run.path) if file != run.path}
-        return [each for place, each in self._found.items() if not covered or place.resolve() not in covered]
+        return list(self._found.values())
 
     def _add(self, path: Path, *, named: bool = False) -> None:
         if path.is_dir():

@@ -15,6 +15,7 @@ import msgspec
 from evalrepro.contract.contract import Contract
 from evalrepro.errors import Location, shown_path
 from evalrepro.files.atomic import write_failure
+from evalrepro.files.digests import short_digest
 from evalrepro.runs.setup import Setup
 from evalrepro.runs.worked_examples import written_shots
 from evalrepro.scoring.averages import Average, ScoreKey
@@ -143,6 +144,18 @@ class TaskRun:
         """The worked examples in its template or description."""
         return written_shots(self.setup, self.items)
 
+    @cached_property
+    def item_keys(self) -> list[int]:
+        """For each item, a digest that the same item or cluster has in another task too."""
+        return [
+            short_digest(
+                (self.setup.data.name, item.cluster)
+                if item.cluster
+                else (item.id, item.row or item.prompt or self.name)
+            )
+            for item in self.items
+        ]
+
     @property
     def shots(self) -> int | None:
         """The declared demonstrations and the written ones."""
@@ -187,6 +200,10 @@ class Claim:
     """With no `method`: what the log records of the scorer. It is whole only if it has the code's `source`."""
     guess: str | None = None
     """What was assumed in order to check it, and is borne out by nothing but the total. It is at best `consistent`."""
+    doubt: str | None = None
+    """Why `method` may not be how it was scored. It then neither acquits nor accuses."""
+    restates: float | None = None
+    """For a claim from elsewhere: the run's own figure, on this claim's scale."""
     names_its_scorer: bool = False
     """The key's `parser` names a whole scorer, so two claims of one metric may measure different things."""
     waiver: str | None = None
@@ -239,6 +256,8 @@ class Run:
     tool_version: str | None = None
     tasks: list[TaskRun]
     claims: list[Claim]
+    other_claims: list[Claim] = field(default_factory=list)
+    """Checked beside its own, but never compared or stored: a second figure for a score, or a re-scored source's."""
     files: list[Path] = field(default_factory=list)
     """Every file that was read, which is what importing the run copies."""
     contract: Contract | None = None

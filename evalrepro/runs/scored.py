@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 from evalrepro.contract.contract import signature
 from evalrepro.findings.report import Score, Status
 from evalrepro.runs.run import Claim, Run, TaskRun
-from evalrepro.scoring.averages import ScoreKey
-from evalrepro.scoring.estimates import Estimate, estimate
+from evalrepro.scoring.estimates import Estimate, Sample, estimate, reclustered
 from evalrepro.scoring.metric import Metric, Value
 from evalrepro.scoring.rounding import close, matches
 from evalrepro.scoring.scorer import Tally, score_items
@@ -65,11 +64,15 @@ class Result:
 
     @property
     def total(self) -> int | None:
-        """Out of how many items the score was taken, where a limit left some out."""
+        """Out of how many items the score was taken, where a limit or failed judgments left some out."""
         tasks = [leaf.task for leaf in self.leaves() if leaf.task]
-        if not any((task.available or 0) > (task.declared or len(task.items)) > 0 and not task.is_slice for task in tasks):
-            return None
-        return sum(task.available or task.declared or len(task.items) for task in tasks)
+        counts = [task.declared or len(task.items) for task in tasks]
+        total = sum(
+            count if task.is_slice else max(task.available or 0, count)
+            for task, count in zip(tasks, counts, strict=True)
+        )
+        left_out = self.task and self.task.setup.judge and None in (self.values or ())
+        return total if total > sum(counts) > 0 or left_out else None
 
     @property
     def is_whole(self) -> bool:
@@ -90,6 +93,8 @@ class ScoredRun:
     """One for each selected claim, in the run's order."""
     void: list[Claim] = field(default_factory=list)
     """The claims that have no result, since they apply to no item."""
+    others: list[Result] = field(default_factory=list)
+    """For the run's `other_claims`."""
 
     @cached_property
     def _by_task(self) -> dict[int, list[Result]]:
@@ -170,7 +175,14 @@ class ScoredRun:
 
 
 T = TypeVar("T")
-_DAMAGE = ("checksum-mismatch", "score-mismatch", "items-missing", "items-duplicated", "mixed-models", "record-mismatch")
+_DAMAGE = (
+    "checksum-mismatch",
+    "score-mismatch",
+    "items-missing",
+    "items-duplicated",
+    "mixed-models",
+    "record-mismatch",
+)
 
 
 def short_of_repeats(task: TaskRun) -> list[str]:
@@ -184,8 +196,9 @@ def recompute(run: Run, metrics: Collection[str] = ()) -> ScoredRun:
     tasks = {(task.name, task.split): task for task in run.tasks}
     results = [
         Result(claim, None if claim.average else tasks.get((claim.key.task, claim.key.split)), reason=claim.reason)
-        for claim in run.claims
+        for claim in (*run.other_claims, *run.claims)
     ]
+    others = set(map(id, run.other_claims))
     by_key = {result.claim.key: result for result in results}
     for result in results:
         if result.claim.average:
@@ -196,14 +209,24 @@ def recompute(run: Run, metrics: Collection[str] = ()) -> ScoredRun:
     damaged = {defect.task for defect in run.defects if defect.rule in _DAMAGE and not defect.is_doubtful}
     for task in run.tasks:
         _check_task(task, needed.results_of(task), bool(damaged & {None, task.name}))
-    done: set[ScoreKey] = set()
+    done: set[int] = set()
     for result in selected:
         _check_average(result, done)
     for result in selected:
         if result.claim.details is not None and result.estimate and not result.incomplete:
             _check_details(result, needed.signature(result))
     void = [result.claim for result in selected if result.is_void]
-    return ScoredRun(run, [result for result in selected if not result.is_void], void)
+    own = [result for result in selected if not result.is_void and id(result.claim) not in others]
+    return ScoredRun(run, own, void, [_held_to_the_run(result) for result in selected if id(result.claim) in others])
+
+
+def _held_to_the_run(result: Result) -> Result:
+    """Where nothing can be recomputed, a second figure must still be the run's own."""
+    claim = result.claim
+    if result.estimate is None and claim.value is not None and claim.restates is not None:
+        result.total_differs = not matches(claim.value, claim.restates, claim.tolerance)
+        result.status = Status.DIFFERS if result.total_differs else result.status
+    return result
 
 
 def _break_cycles(results: list[Result]) -> None:
@@ -278,6 +301,8 @@ def _give_status(result: Result, if_equal: Status) -> None:
         result.total_differs = not matches(claim.value, result.estimate.value, claim.tolerance)
     if result.incomplete:
         result.reason = "some items are missing or errored"
+    elif claim.doubt and claim.value is not None:
+        result.reason = claim.doubt
     elif result.total_differs or result.changed_answers or result.changed_values:
         result.status, result.reason = Status.DIFFERS, None
     elif result.estimate is None:
@@ -295,11 +320,11 @@ def _give_status(result: Result, if_equal: Status) -> None:
             result.reason = result.reason or "recomputed from stored item scores only"
 
 
-def _check_average(result: Result, done: set[ScoreKey]) -> None:
+def _check_average(result: Result, done: set[int]) -> None:
     average = result.claim.average
-    if average is None or result.claim.key in done:
+    if average is None or id(result) in done:
         return
-    done.add(result.claim.key)
+    done.add(id(result))
     members = [member for member in result.members if member]
     for member in members:
         _check_average(member, done)
@@ -307,7 +332,7 @@ def _check_average(result: Result, done: set[ScoreKey]) -> None:
     if not parts or len(parts) < len(average.members):
         result.reason = "a member has no score"
         return
-    result.estimate = average.combine(parts).scaled(result.claim.scale)
+    result.estimate = over_shared_items(result, average.combine(parts).scaled(result.claim.scale))
     weakest = next(
         (s for s in (Status.DIFFERS, Status.UNCHECKED, Status.CONSISTENT) if any(m.status is s for m in members)),
         Status.REPRODUCED,
@@ -315,6 +340,34 @@ def _check_average(result: Result, done: set[ScoreKey]) -> None:
     if weakest is not Status.REPRODUCED:
         result.reason = f"it rests on a score with the status `{weakest}`"
     _give_status(result, Status.UNCHECKED if weakest is Status.DIFFERS else weakest)
+
+
+def over_shared_items(result: Result, independent: Estimate) -> Estimate:
+    """Members that hold the same items, as the seeds or templates of one task do, are not independent."""
+    terms = list(_terms(result, 1.0))
+    if not all(leaf.task and leaf.estimate and leaf.metric and leaf.values and leaf.is_whole for _, leaf in terms):
+        return independent
+    keys = [leaf.task.item_keys for _, leaf in terms if leaf.task]
+    if len(set().union(*keys)) == sum(len(set(each)) for each in keys):
+        return independent
+    samples = []
+    for (weight, leaf), clusters in zip(terms, keys, strict=True):
+        assert leaf.metric
+        scored = [(value, key) for value, key in zip(leaf.values or (), clusters, strict=False) if value is not None]
+        values, shared = [value for value, _ in scored], [key for _, key in scored]
+        samples.append((weight, Sample(leaf.metric, values, shared, leaf.claim.scale)))
+    return reclustered(independent, samples)
+
+
+def _terms(result: Result, weight: float) -> Iterator[tuple[float, Result]]:
+    """The average as a weighted sum of single scores."""
+    average, members = result.claim.average, list(filter(None, result.members))
+    if average is None or len(members) < len(average.members):
+        yield weight, result
+        return
+    factors = average.factors([member.estimate.n if member.estimate else 0 for member in members])
+    for member, factor in zip(members, factors, strict=True):
+        yield from _terms(member, weight * factor * result.claim.scale)
 
 
 def _contribution(member: Result, needs_count: bool) -> Estimate | None:

@@ -95,6 +95,9 @@ class Setup(Struct, frozen=True):
     settings: dict[str, Any] | None = None
     """Every other setting that the run records and that is not known to be harmless: see `runs.settings`."""
 
+    def with_shots(self, count: int) -> Setup:
+        return msgspec.structs.replace(self, shots=msgspec.structs.replace(self.shots, count=count))
+
     def without_secrets(self) -> Setup:
         """The wording of prompts stays as it is."""
         model, data, judge = (

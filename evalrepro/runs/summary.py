@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from evalrepro.contract.contract import Contract
 from evalrepro.errors import Location
+from evalrepro.files.digests import short_digest
 from evalrepro.findings.report import Report, Score
 from evalrepro.runs.outline import outline
 from evalrepro.runs.run import Claim, RunRef, TaskRun
@@ -16,6 +18,8 @@ from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.runs.setup import Setup
 from evalrepro.scoring.estimates import Estimate
 from evalrepro.scoring.metric import Metric, Value
+
+_OUTPUTS_KEPT = 200
 
 
 @dataclass(kw_only=True)
@@ -31,6 +35,8 @@ class TaskSummary:
     declared: int | None
     is_slice: bool
     config: Location | None
+    output_digests: set[int]
+    """Of its first outputs on which two models would hardly agree by chance."""
 
 
 @dataclass(kw_only=True)
@@ -81,6 +87,8 @@ class RunSummary:
     tasks: list[TaskSummary]
     results: list[ScoreSummary]
     """One for each selected claim, in the run's order."""
+    claimed_at: list[tuple[Location, Score]]
+    """Where each figure stands, also those of the run's `other_claims`."""
     report: Report
     """The run's own scores and findings, before waivers."""
     outline: ScoredRun | None = None
@@ -118,6 +126,11 @@ def summarize(scored: ScoredRun, report: Report | None = None, *, with_outline: 
         metrics={claim.key.metric for claim in run.claims},
         tasks=list(tasks.values()),
         results=[score_summary(result) for result in scored.results],
+        claimed_at=[
+            (each.claim.location, scored.score(each))
+            for each in (*scored.results, *scored.others)
+            if each.claim.location
+        ],
         report=report or Report(),
         outline=outline(scored) if with_outline else None,
     )
@@ -133,4 +146,10 @@ def _task_summary(task: TaskRun) -> TaskSummary:
         declared=task.declared,
         is_slice=task.is_slice,
         config=task.config,
+        output_digests=set() if task.is_slice else _output_digests(task),
     )
+
+
+def _output_digests(task: TaskRun) -> set[int]:
+    first = ((item, item.replies[0]) for item in islice(task.items, _OUTPUTS_KEPT) if item.replies)
+    return {short_digest((reply.text, reply.logprobs)) for item, reply in first if item.is_distinctive(reply)}

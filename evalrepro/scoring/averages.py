@@ -63,9 +63,21 @@ class Average(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     def combine(self, estimates: Sequence[Estimate]) -> Estimate:
         """The average of one estimate for each member. Its error treats the members as independent."""
         total = self._of_independent(estimates)
-        if any(part.unclustered for part in estimates):
-            return replace(total, unclustered=self._of_independent([part.textbook for part in estimates]))
-        return total
+        has_width = total.interval is None or total.interval[0] < total.interval[1] < math.inf
+        if has_width and not any(part.unclustered for part in estimates):
+            return total
+        textbook = self._of_independent([part.textbook for part in estimates])
+        return replace(total, interval=total.interval if has_width else self._ends(estimates), unclustered=textbook)
+
+    def _ends(self, estimates: Sequence[Estimate]) -> statistics.Interval | None:
+        """The average of the members' intervals, for members without any spread."""
+        if not all(spans := [part.interval for part in estimates]):
+            return None
+        low, high = (
+            self._of_independent([replace(part, value=end) for part, end in zip(estimates, ends, strict=True)]).value
+            for ends in zip(*filter(None, spans), strict=True)
+        )
+        return low, high
 
     def _of_independent(self, estimates: Sequence[Estimate]) -> Estimate:
         factors = self.factors([part.n for part in estimates])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 from evalrepro.scoring import statistics
@@ -76,6 +76,33 @@ def _interval(
     return None if stderr is None else statistics.normal_interval(total, stderr, metric.bounds)
 
 
+def _with_width(found: Estimate, bounds: statistics.Interval, count: float) -> Estimate:
+    """Items that all score alike do not show that the next one will. Without a range, they give no interval."""
+    if found.interval is None or found.interval[0] < found.interval[1]:
+        return found
+    return replace(found, interval=statistics.unseen_interval(found.value, count, bounds), unclustered=found.textbook)
+
+
+def reclustered(independent: Estimate, terms: Sequence[tuple[float, Sample]]) -> Estimate:
+    """A weighted sum of means, with the error that its samples' shared clusters give it."""
+    stderr, clusters = clustered_stderr(terms)
+    if not stderr:
+        return independent
+    value, scale = independent.value, math.fsum(weight * sample.scale for weight, sample in terms)
+    plain_sum = math.fsum(weight * each.scale * each.metric.combine(each.values) for weight, each in terms)
+    interval = statistics.normal_interval(value, stderr, (-math.inf, math.inf))
+    if (
+        0 < value < scale
+        and math.isclose(value, plain_sum)
+        and all(_is_share(s.metric, s.values, stderr) for _, s in terms)
+    ):
+        share = value / scale
+        worth = min(max(1 + share * (1 - share) / (stderr / scale) ** 2, 1), independent.n, clusters * len(terms))
+        low, high = statistics.wilson_interval(share, worth)
+        interval = (low * scale, high * scale)
+    return Estimate(value, independent.n, stderr, interval, independent.textbook)
+
+
 def _independent(metric: Metric, values: Sequence[Value]) -> Estimate:
     try:
         total = metric.combine(values)
@@ -118,7 +145,10 @@ def estimate(
         return None
     plain = _independent(metric, values)
     if not math.isfinite(plain.value) or all(cluster is None for cluster in clusters):
-        return plain
+        return _with_width(plain, metric.bounds, len(values))
     scored = (position for position, value in enumerate(item_values) if value is not None)
     keys = [(position,) if clusters[position] is None else clusters[position] for position in scored]
-    return plain if len(set(keys)) == len(keys) else _clustered(Sample(metric, values, keys), plain)
+    count = len(set(keys))
+    return _with_width(
+        plain if count == len(keys) else _clustered(Sample(metric, values, keys), plain), metric.bounds, count
+    )

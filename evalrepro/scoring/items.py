@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+_LONG_OUTPUT = 80
+
 
 class Message(Struct, frozen=True, gc=False):
     """One turn of a chat."""
@@ -93,6 +95,11 @@ class Item(Struct, gc=False, omit_defaults=True):
     def as_asked(self, reply: Reply) -> Item:
         """The item with the prompt and references of that repeat."""
         return self if reply.asked is None else structs.replace(reply.asked, replies=self.replies)
+
+    def is_distinctive(self, reply: Reply) -> bool:
+        """Whether two models would hardly give it by chance: log-likelihoods, or a long text that is no reference."""
+        text = reply.text or ""
+        return bool(reply.logprobs) or (len(text) >= _LONG_OUTPUT and text.strip() not in map(str.strip, self.targets))
 
     def variants(self) -> list[Item]:
         """The item, and then each repeat's own where it has one."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
 from evalrepro.scoring.estimates import Sample, clustered_stderr
 from evalrepro.scoring.metric import Value
-from evalrepro.scoring.statistics import Z_95, Interval, jackknife_stderr
+from evalrepro.scoring.statistics import Z_95, Interval, jackknife_stderr, unseen_interval
 
 _SEED = 0
 _DRAWS = 4000
@@ -36,6 +36,29 @@ class Spread:
 
 def paired_spread(a: Sample, b: Sample) -> Spread | None:
     """None with fewer than two clusters on a side."""
+    return _with_width(_paired_spread(a, b), [(-1.0, a), (1.0, b)])
+
+
+def _limits(terms: Sequence[tuple[float, Sample]]) -> Interval:
+    ends = [sorted(weight * sample.scale * bound for bound in _bounds(sample)) for weight, sample in terms if weight]
+    return sum(low for low, _ in ends), sum(high for _, high in ends)
+
+
+def _bounds(sample: Sample) -> Interval:
+    """Stored scores of unknown range show one by all being 0 or 1."""
+    is_unknown = sample.metric.bounds == (-math.inf, math.inf)
+    return (0, 1) if is_unknown and all(value in (0, 1) for value in sample.values) else sample.metric.bounds
+
+
+def _with_width(spread: Spread | None, terms: Sequence[tuple[float, Sample]]) -> Spread | None:
+    """Twelve items and no flip do not show that the gap is exactly 0."""
+    if spread is None or spread.interval[0] < spread.interval[1]:
+        return spread
+    interval = unseen_interval(spread.interval[0], spread.clusters, _limits(terms))
+    return interval and Spread(interval, spread.stderr, spread.clusters)
+
+
+def _paired_spread(a: Sample, b: Sample) -> Spread | None:
     if min(len(set(a.clusters)), len(set(b.clusters))) < 2:
         return None
     gap = b.metric.combine(b.values) * b.scale - a.metric.combine(a.values) * a.scale
@@ -43,22 +66,20 @@ def paired_spread(a: Sample, b: Sample) -> Spread | None:
         return None
     if not (a.metric.is_mean and b.metric.is_mean):
         return _jackknife_spread(gap, a, b)
-    normal = linear_spread(gap, [(-1.0, a), (1.0, b)])
+    terms = [(-1.0, a), (1.0, b)]
+    normal = _normal(gap, *clustered_stderr(terms))
     kinds = Counter(_cluster_totals(a, b))
     if normal is None or len(kinds) > _MAX_KINDS_DRAWN:
         return normal
-    limits = (
-        b.metric.bounds[0] * b.scale - a.metric.bounds[1] * a.scale,
-        b.metric.bounds[1] * b.scale - a.metric.bounds[0] * a.scale,
-    )
+    limits = _limits(terms)
     low, high = _half_sample_interval(kinds)
     interval = (min(max(low, limits[0]), gap), max(min(high, limits[1]), gap))
     return Spread(interval, normal.stderr, normal.clusters) if math.isfinite(interval[1] - interval[0]) else normal
 
 
-def linear_spread(gap: float, terms: Iterable[tuple[float, Sample]]) -> Spread | None:
+def linear_spread(gap: float, terms: Sequence[tuple[float, Sample]]) -> Spread | None:
     """For a weighted sum of means, by the cluster-robust standard error. A cluster may span several terms."""
-    return _normal(gap, *clustered_stderr(terms))
+    return _with_width(_normal(gap, *clustered_stderr(terms)), terms)
 
 
 def _normal(gap: float, stderr: float | None, clusters: int) -> Spread | None:

@@ -29,6 +29,13 @@ def wilson_interval(share: float, count: float) -> Interval:
     return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
 
 
+def unseen_interval(value: float, count: float, bounds: Interval) -> Interval | None:
+    """For draws that were all `value`: as far as a share of other draws, too small to have shown yet, could move it."""
+    unseen = 1 - 0.025 ** (1 / count)
+    low, high = (value + unseen * (bound - value) for bound in bounds)
+    return (low, high) if math.isfinite(high - low) else None
+
+
 def effective_count(items: int, independent: float | None, clustered: float | None, clusters: int) -> float:
     """How many independent items are worth as much as these, from their standard error with and without clusters."""
     if not (independent and clustered):

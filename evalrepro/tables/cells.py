@@ -9,9 +9,11 @@ from msgspec import structs
 
 from evalrepro.comparison.rules import metric_drift, parser_drift
 from evalrepro.findings.report import Score, Status
+from evalrepro.findings.rule import Skipped
 from evalrepro.findings.wording import number
 from evalrepro.rules.arithmetic import IMPOSSIBLE_FIX, impossible_score
 from evalrepro.rules.figures import Figure, no_count_gives, out_of_range
+from evalrepro.rules.integrity import figure_in_doubt
 from evalrepro.rules.project import TABLE_MISMATCH
 from evalrepro.scoring.metric import Family
 from evalrepro.scoring.rounding import SCALES, Printed, is_percentage, matches, share_as_printed
@@ -102,6 +104,9 @@ def _against_run(table: Table, cell: Cell, scores: Sequence[RunScore]) -> Checke
     checked = _compared(table, cell, found)
     checked.outcomes += check_shots(cell, table.declared, found.parts)
     checked.outcomes += check_against_run(cell, table.declared, found.parts)
+    unknown = next((outcome.reason for _, outcome in checked.outcomes if isinstance(outcome, Skipped)), None)
+    if unknown and checked.score.status in (Status.REPRODUCED, Status.CONSISTENT):
+        checked.score.status, checked.score.reason = Status.UNCHECKED, f"the caption cannot be checked: {unknown}"
     return checked
 
 
@@ -148,7 +153,14 @@ def _compared(table: Table, cell: Cell, found: RunScore) -> Checked:
     shots = {part.setup.shots.count for part in found.parts if part.setup.shots.count is not None}
     checked = Checked(cell, score, cell.figure, in_cell, parts, shots=shots or _typed_shots(cell))
     value = scaled(found.value)
-    if value is not None and not matches(cell.figure.value, value, tolerance):
+    is_off = value is not None and not matches(cell.figure.value, value, tolerance)
+    if not (cell.parser or table.declared.parser) and (
+        doubt := next(filter(None, (p.doubt for p in found.parts)), None)
+    ):
+        score.status, score.reason = Status.UNCHECKED, f"`{cell.run}`: {doubt}"
+        problem = f"the table says {cell.figure.text}, and a guess gives {number(value)}: {doubt}"
+        checked.outcomes += [(figure_in_doubt, seen_at(cell, problem, "name a re-scored run"))] if is_off else []
+    elif value is not None and is_off:
         gives = "gives" if theirs.recomputed is not None else "claims"
         checked.differs(
             f"the table says {cell.figure.text}, but `{cell.run}` {gives} {cell.figure.like(value)}",

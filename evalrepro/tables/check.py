@@ -98,6 +98,7 @@ class PendingTables:
         for path, copies in self.copies.items():
             with noting_unreadable(self.report):
                 table = open_table(path)
-                for copy in copies:
-                    record(self.report, TABLE_MISMATCH, check_copy(copy, table), table.name)
                 check_table(table, scores_of, self.report, metrics)
+                limited = table.with_limits(self.report.scores)
+                for copy in copies:
+                    record(self.report, TABLE_MISMATCH, check_copy(copy, limited), table.name)

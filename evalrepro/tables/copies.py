@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import write_atomic
 from evalrepro.files.markdown import is_rule, outside_code, split_row
 from evalrepro.files.text import read_bytes
+from evalrepro.findings.report import Score
 from evalrepro.findings.rule import Seen
 from evalrepro.findings.wording import quoted
 from evalrepro.project.git import repository_root
@@ -26,6 +27,8 @@ _WORD = "evalrepro-table"
 _END = f"<!-- /{_WORD} -->"
 _MARKER = re.compile(rf"\s*<!--\s*(/?){_WORD}\b:?(.*?)-->\s*")
 _DECORATION = re.compile(r"[\\*_]")
+_LIMIT = re.compile(r": [\d,]+ of [\d,]+ items[.;]")
+_LIMITS = re.compile(r"(?:^|(?<=\.) )(?:(?!\. ).){1,200}?: [\d,]+ of [\d,]+ items(?:; .*? items)?\.")
 _SYNC = "undo the edit, or correct the table's own file; then run `evalrepro table --sync`"
 
 
@@ -102,6 +105,15 @@ def _content(lines: Iterable[str], first: int = 1) -> list[tuple[int, list[str]]
 
 
 def check_copy(copy: Copy, table: Table) -> Iterator[Seen]:
+    """A copy need not give the limits. Those that it gives are held to the runs, where these are at hand."""
+    if not any(_LIMIT.search(line) for line in copy.lines):
+        return _differences(copy, replace(table, limits=()))
+    if not table.limits and not _LIMIT.search(table.caption or ""):
+        copy = replace(copy, lines=tuple(_LIMITS.sub("", line) for line in copy.lines))
+    return _differences(copy, table)
+
+
+def _differences(copy: Copy, table: Table) -> Iterator[Seen]:
     wanted, shown = [cells for _, cells in _content(markdown_lines(table))], _content(copy.lines, copy.start + 1)
     if list(map(len, wanted)) != [len(cells) for _, cells in shown]:
         message = f"the copy of `{table.name}` does not have the table's rows, columns and caption"
@@ -126,12 +138,12 @@ def check_unmarked(document: Path, before: Path, table: Table) -> Iterator[Seen]
             yield Seen(message, "put the markers back, and run `evalrepro table --sync`", at(document, line))
 
 
-def sync_copies(document: Path, copies: Iterable[Copy]) -> bool:
+def sync_copies(document: Path, copies: Iterable[Copy], scores: Sequence[Score] = ()) -> bool:
     """Rewrite the copies that are out of step, and no other byte of the file. Says whether there were any."""
     lines, encoding = _decoded(document)
     for copy in sorted(copies, key=lambda copy: -copy.start):
-        table = open_table(copy.table)
-        if any(check_copy(copy, table)):
+        table = open_table(copy.table).with_limits(scores)
+        if any(_differences(copy, table) if table.limits else check_copy(copy, table)):
             marker = lines[copy.start - 1]
             indent, end = marker[: marker.index("<")], "\r\n" if marker.endswith("\r\n") else "\n"
             fresh = [(indent + line).rstrip() + end for line in ("", *markdown_lines(table), "")]

@@ -38,7 +38,7 @@ def grid(table: Table, cited_mark: str = CITED_MARK) -> list[list[str]]:
 
 
 def caption(table: Table, cited_mark: str = CITED_MARK) -> str:
-    sentences = [table.caption or "", ", ".join(_set_up(table)), "; ".join(_measures(table))]
+    sentences = [table.caption or "", ", ".join(_set_up(table)), "; ".join(_measures(table)), "; ".join(table.limits)]
     if sources := dict.fromkeys(cell.source for cell in table.cells if cell.source and _is_cited(cell)):
         mark = "" if all(map(_is_cited, table.cells)) else cited_mark
         sentences.append(f"{mark} Cited from {'; '.join(sources)}".strip())

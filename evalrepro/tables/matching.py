@@ -30,6 +30,8 @@ class TaskScore:
     traits: Traits
     setup: Setup
     method: Method | None
+    doubt: str | None = None
+    """Why `method` is only a guess."""
 
     def has_metric(self, name: str) -> bool:
         return same_metric(name, self.key.metric) or bool(self.method and same_metric(name, self.method.metric.id))
@@ -77,7 +79,9 @@ def run_scores(run: RunSummary) -> list[RunScore]:
 
 def _task_score(result: ScoreSummary) -> TaskScore:
     figure, setup = figure_of(result), result.task.setup if result.task else Setup()
-    return TaskScore(result.claim.key, figure.value, figure.traits, setup, result.claim.method)
+    if result.score.shots is not None:  # with the examples that its template holds
+        setup = setup.with_shots(result.score.shots)
+    return TaskScore(result.claim.key, figure.value, figure.traits, setup, result.claim.method, result.claim.doubt)
 
 
 def _as_claimed_by_cell(run: RunSummary, result: ScoreSummary) -> Score:

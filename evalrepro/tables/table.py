@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from evalrepro.errors import Location
+from evalrepro.findings.report import Score
 from evalrepro.scoring.rounding import Printed
 
 MIXED = "mixed"
@@ -100,6 +101,22 @@ class Table:
     declared: Declared = field(default_factory=Declared)
     cells: list[Cell]
     averages: list[Mean] = field(default_factory=list)
+    limits: tuple[str, ...] = ()
+    """What its runs show of items that were left out, such as `Quiz: 15 of 60 items`."""
+
+    def with_limits(self, scores: Iterable[Score]) -> Table:
+        """`scores` may be those of a whole report."""
+        counts = {
+            each.task: f"{each.n:,} of {each.total:,} items"
+            for each in scores
+            if each.run == self.name and each.n and each.total
+        }
+        limits = []
+        for column in self.columns if counts else ():
+            shown = {cell.label: counts.get(cell.label) for cell in self.cells if cell.column == column}
+            shown = dict.fromkeys([column], *set(shown.values())) if len(set(shown.values())) == 1 else shown
+            limits += [f"{label}: {count}" for label, count in shown.items() if count]
+        return replace(self, limits=tuple(limits))
 
     @cached_property
     def entries(self) -> list[TableEntry]:

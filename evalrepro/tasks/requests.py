@@ -157,6 +157,7 @@ def build_requests(
                 request = builder.fitted(example, shots)
             except InputError as error:
                 raise error.placed(at(root / task.data.file.path, example.row.line)) from None
+            request.available = len(examples) if len(examples) > (task.limit or len(examples)) else 0
             requests += [
                 replace(request, repeat=repeat, seed=_request_seed(task.decoding.seed, name, example.id, repeat))
                 for repeat in range(task.decoding.repeats)

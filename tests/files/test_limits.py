@@ -6,8 +6,7 @@ import pyarrow.parquet
 import pytest
 
 from evalrepro.errors import InputError
-from evalrepro.files import packed
-from evalrepro.files import text
+from evalrepro.files import packed, text
 from evalrepro.files.archive import open_archive
 from evalrepro.files.tabular import iter_rows
 

@@ -6,22 +6,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from evalrepro.checks.audit.report import AuditReport, ChangeKind, ThresholdChange
-from evalrepro.errors import InputError, shown_path
+from evalrepro.checks.audit.report import ChangeKind, ThresholdChange
+from evalrepro.errors import InputError
 from evalrepro.files.text import read_bytes
-from evalrepro.findings.rule import all_rules, record
+from evalrepro.findings.rule import all_rules
 from evalrepro.findings.settings import Settings, Waiver, load_settings
-from evalrepro.findings.wording import listed
 from evalrepro.project.git import Git
 from evalrepro.project.git_snapshot import Snapshot
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import Lock, is_registered, read_entry, read_lock
-from evalrepro.rules.project import TABLE_MISMATCH
+from evalrepro.project.registry import Lock, read_entry, read_lock
 from evalrepro.runs.reader import walk_files
 from evalrepro.runs.store.records import GENERATION, SCORES, SCORING, SOURCE_RECORD
-from evalrepro.tables.copies import check_unmarked, documents, marked_names
-from evalrepro.tables.reading import locate_table, open_table, registered_tables
-from evalrepro.tables.table import Table
 
 _RECORDS = (GENERATION, SCORING, SCORES, SOURCE_RECORD)
 """They hold the digests of a run's other files."""
@@ -91,47 +86,3 @@ def changed_thresholds(old: Settings, new: Settings) -> Iterator[ThresholdChange
         for name, value in new.thresholds(rule).items():
             if value != before[name]:
                 yield ThresholdChange(rule=rule.name, name=name, a=before[name], b=value)
-
-
-def check_coverage(project: Project, base: Base, report: AuditReport) -> None:
-    """Report the checks that the base had and the branch no longer has."""
-    for name in (name for name in base.snapshot.results if is_registered(project, name)):
-        scores = f"results/{name}/{SCORES}"
-        if scores in base.snapshot.files and not (project.root / scores).is_file():
-            report.checks_ended.append(f"the scores of `{name}` are removed")
-    if report.tables:
-        report.checks_ended += _checks_ended_in_tables(project, base)
-    _check_markers(project, base, report)
-
-
-def _checks_ended_in_tables(project: Project, base: Base) -> Iterator[str]:
-    with suppress(InputError):  # verifying the tree has reported it, or the branch is what repairs it
-        old, new = registered_tables(base.snapshot.project), registered_tables(project)
-        for name in sorted(old.keys() & new.keys()):
-            with suppress(InputError):
-                yield from _checks_ended_in_table(open_table(old[name]), open_table(new[name]))
-
-
-def _checks_ended_in_table(old: Table, new: Table) -> Iterator[str]:
-    had_run = {(cell.row, cell.column) for cell in old.cells if cell.run}
-    was_cited = {cell.key for cell in old.cells if not cell.run}
-    loose = [
-        cell for cell in new.cells if not cell.run and (cell.row, cell.column) in had_run and cell.key not in was_cited
-    ]
-    averaged = {average.key for average in old.averages} - {average.key for average in new.averages}
-    lost = {
-        "no longer gives a run for": list(map(str, loose)),
-        "no longer gives the members of": [str(cell) for cell in new.cells if cell.key in averaged],
-        "no longer declares": sorted(old.declared.given - new.declared.given),
-    }
-    yield from (f"the table `{new.name}` {words} {listed(names)}" for words, names in lost.items() if names)
-
-
-def _check_markers(project: Project, base: Base, report: AuditReport) -> None:
-    for document, before in base.snapshot.versions_of(list(documents(project))).items():
-        with suppress(InputError):  # as above; or the table is gone too
-            names = sorted(marked_names(before) - marked_names(document))
-            report.checks_ended += [f"{shown_path(document)} no longer marks a copy of `{name}`" for name in names]
-            for name in names:
-                table = open_table(locate_table(name, document.parent))
-                record(report, TABLE_MISMATCH, check_unmarked(document, before, table), table.name)

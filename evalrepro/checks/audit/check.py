@@ -7,9 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from evalrepro.checks.audit.base import Base, added_waivers, changed_thresholds, check_coverage
+from evalrepro.checks.audit.base import Base, added_waivers, changed_thresholds
 from evalrepro.checks.audit.moves import Movement, figures, figures_of, has_moved, movement, plain_moves
-from evalrepro.checks.audit.report import AuditReport, ExperimentChange
+from evalrepro.checks.audit.published import check_published
+from evalrepro.checks.audit.report import AuditReport, ExperimentChange, Move
 from evalrepro.checks.checker import Checker
 from evalrepro.checks.locate import registered_name
 from evalrepro.contract.spec import pinned_files
@@ -98,6 +99,14 @@ def replaced_results(folder: Path) -> Seen:
     )
 
 
+def _subject(lock: Lock) -> tuple[str, set[str]]:
+    return lock.contract.generation.model.source, set(lock.contract.generation.tasks)
+
+
+def _holds_all(change: ExperimentChange, values: list[float]) -> bool:
+    return all(any(not has_moved(Move(score="", a=value, b=move.b)) for move in change.moves) for value in values)
+
+
 _ALWAYS_FINDINGS = ("stale-outputs", "runtime-drift")
 """No version accounts for these. The other rules for two runs describe the change that the version announces."""
 
@@ -131,7 +140,7 @@ def audit(
             check_pins(home, checker.registry(home).fresh, report)
         if branch:
             branch.compare()
-            check_coverage(home, branch.base, report)
+            check_published(home, branch.base, report)
     checker.conclude()
     return report
 
@@ -193,6 +202,23 @@ class _Branch:
                     self._kept(declared[name], base.lock(name), locks[name], scores.get(name, []))
             else:
                 record(report, UNVERSIONED_CHANGE, [Skipped("the experiment has no lock, or does not compose")], name)
+        self._check_renames(declared, locks)
+
+    def _check_renames(self, declared: Mapping[str, Path], locks: Mapping[str, Lock]) -> None:
+        """An experiment that takes the place of one with the same model and tasks is that one under a new name."""
+        added = [change for change in self.report.experiments if change.change == "added" and change.name in locks]
+        for old in (change for change in self.report.experiments if change.change == "removed"):
+            with suppress(InputError):
+                lock = self.base.lock(old.name)
+                heirs = [change for change in added if _subject(locks[change.name]) == _subject(lock)]
+                before = sorted(move.a or 0.0 for move in old.moves)
+                if heirs and not any(
+                    _holds_all(heir, before) or (heir.version_b or 0) > lock.version for heir in heirs
+                ):
+                    entry = read_entry(declared[heirs[0].name])
+                    message = f"`{entry.name}` takes the place of `{old.name}` with other scores, and no higher version"
+                    fix = f"set `version: {lock.version + 1}` in {entry.path.name}, say `why`, and run `dvc repro`"
+                    record(self.report, UNVERSIONED_CHANGE, [Seen(message, fix, entry.locate("version"))], entry.name)
 
     def _removed(self, name: str) -> None:
         change = ExperimentChange(name=name, change="removed")

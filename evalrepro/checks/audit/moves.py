@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from evalrepro.checks.audit.report import Move
@@ -60,7 +60,21 @@ def movement(old: ScoredRun, new: ScoredRun, settings: Settings) -> Movement:
         b.pop(ScoreKey(gap.task_b, gap.metric_b, gap.parser_b, gap.split), None)
     unexplained = next(filter(None, map(_why_outputs_are_unusable, (old, new))), None)
     moves = [Move(score=label(gap), a=gap.a, b=gap.b, why=None if unexplained else _why(gap)) for gap in compared.gaps]
+    moves += _rescored(old)
     return Movement(moves + plain_moves(a, b), [] if unexplained else compared.gaps, compared.findings, unexplained)
+
+
+def _rescored(old: ScoredRun) -> Iterator[Move]:
+    """Sealed item scores that today's code does not give show that a scorer was edited under its id."""
+    for result in old.results if not old.run.defects and old.run.has_digests else ():
+        if result.changed_values and result.estimate:
+            why = "the code of its parser or metric changed under the same id"
+            yield Move(
+                score=f"{result.claim.key} of the base's outputs",
+                a=result.claim.value,
+                b=result.estimate.value,
+                why=why,
+            )
 
 
 def _why_outputs_are_unusable(scored: ScoredRun) -> str | None:

@@ -15,6 +15,7 @@ from evalrepro.harnesses.helm.items import (
     STATS,
     read_instances,
 )
+from evalrepro.harnesses.helm.records import COUNTERS, run_records
 from evalrepro.runs.kit import repeat_defects
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.run import Run
@@ -70,14 +71,18 @@ class HelmReader(Reader):
             if not (path / name).is_file():
                 raise InputError(f"{cause}: it has no {name}", at(path), "copy the whole folder of a finished run")
         spec = read_json(path / SPEC)
-        claims = RunClaims(path, spec, checked_setup(_setup(spec)), read_instances(path, spec["adapter_spec"]))
+        instances = read_instances(path, spec["adapter_spec"])
+        claims = RunClaims(path, spec, checked_setup(_setup(spec)), instances)
+        tasks = list(claims.tasks.values())
+        repeats = [each for task in tasks if not task.is_slice for each in repeat_defects(task)]
         return Run(
             name=shown_path(path),
             path=path,
             tool=self.tool,
-            tasks=list(claims.tasks.values()),
+            tasks=tasks,
             claims=claims.claims,
-            defects=[each for task in claims.tasks.values() if not task.is_slice for each in repeat_defects(task)],
+            defects=[*repeats, *run_records(spec["adapter_spec"], tasks, instances)],
+            unchecked=[COUNTERS],
             files=[path / name for name in _KEYS if (path / name).is_file()],
         )
 

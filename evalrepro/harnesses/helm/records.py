@@ -20,9 +20,13 @@ def run_records(adapter: Json, tasks: list[TaskRun], instances: list[Instance]) 
         return
     originals = {instance.item.id for instance in instances}
     if 0 < (limit := adapter.get("max_eval_instances") or 0) < len(originals):
-        yield record_mismatch(whole[0], f"`max_eval_instances` is {limit:,}, and {len(originals):,} instances are stored")
+        yield record_mismatch(
+            whole[0], f"`max_eval_instances` is {limit:,}, and {len(originals):,} instances are stored"
+        )
     for name in SENT_AS_DECLARED if adapter.get("method") == "generation" else SENT_AS_DECLARED[:1]:
-        if other := [each for each in instances if name in adapter and each.sent.get(name, adapter[name]) != adapter[name]]:
+        if other := [
+            each for each in instances if name in adapter and each.sent.get(name, adapter[name]) != adapter[name]
+        ]:
             problem = (
                 f"the requests of {len(other):,} of {len(instances):,} instances have `{name}` {other[0].sent[name]!r}, "
                 f"where the run's spec has {adapter[name]!r}"

@@ -14,7 +14,6 @@ from evalrepro.runs.reader import checked_setup
 from evalrepro.runs.run import Items, TaskRun
 from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, JudgeSetup, ModelSetup, PromptSetup, Setup
 
-
 _SELF_HOSTED = {"mockllm", "none", "ollama", "vllm", "sglang", "llama-cpp-python", "transformer_lens", "nnterp"}
 """Providers of weights that the user holds, which have no dated snapshots."""
 

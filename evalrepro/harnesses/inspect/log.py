@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from evalrepro.errors import InputError, at
-from evalrepro.files.packed import ZIP_MARK
 from evalrepro.files.archive import Archive, open_archive
 from evalrepro.files.jsonfile import iter_fields
+from evalrepro.files.packed import ZIP_MARK
 from evalrepro.files.secrets import without_secrets
 from evalrepro.files.text import open_binary
-from evalrepro.runs.kit import Json, as_list, chat_text, group_repeats
+from evalrepro.runs.kit import Json, as_list, chat_text, group_repeats, mapping
 from evalrepro.scoring.items import Item, Message, Reply
 from evalrepro.scoring.tools.inspect import choice_label
 
@@ -35,6 +35,12 @@ class Sample:
     epoch: int
     scores: dict[str, Json]
     served_model: str | None
+    had_error: bool = False
+    has_other_inputs: bool = False
+    departs_from_turns: bool = False
+    """Its output is not the text of any of the model's turns."""
+    sent: Json = field(default_factory=dict)
+    """The settings of its first request."""
 
     @property
     def reply(self) -> Reply:
@@ -162,7 +168,31 @@ def _sample(record: Json, line: int | None) -> Sample:
     )
     scores = record.get("scores") or ({"": record["score"]} if record.get("score") else {})
     kept = {name: _score(score, attachments) for name, score in scores.items()}
-    return Sample(item, int(record.get("epoch", 1)), kept, str(output.get("model") or "") or None)
+    messages, written = record.get("messages") or [], _squeezed(item.replies[0].text)
+    said = [_squeezed(_text(each.get("content"), attachments)) for each in messages if each.get("role") == "assistant"]
+    calls = (event for event in as_list(record.get("events")) if mapping(event).get("event") == "model")
+    return Sample(
+        item,
+        int(record.get("epoch", 1)),
+        kept,
+        str(output.get("model") or "") or None,
+        had_error=bool(record.get("error") or record.get("limit")),
+        has_other_inputs=bool(record.get("files") or record.get("sandbox"))
+        or any(map(_holds_more_than_text, messages)),
+        departs_from_turns=bool(written and said) and written not in said,
+        sent=mapping(next(calls, {}).get("config")),
+    )
+
+
+def _squeezed(text: str | None) -> str:
+    return "".join((text or "").split())
+
+
+def _holds_more_than_text(message: Json) -> bool:
+    parts = message.get("content") if isinstance(message.get("content"), list) else []
+    return message.get("role") == "tool" or any(
+        part.get("type", "text") not in ("text", "reasoning") for part in parts or ()
+    )
 
 
 def _prompt_turns(messages: list[Json], attachments: Json) -> tuple[Message, ...]:
@@ -191,7 +221,8 @@ def _reply(record: Json, output: Json, attachments: Json, line: int | None) -> R
     if error and not (record.get("scores") or record.get("score")):
         return Reply(error=without_secrets(str(error.get("message") if isinstance(error, dict) else error)), line=line)
     first = (output.get("choices") or [{}])[0]
-    stop = first.get("stop_reason") or "unknown"
+    stop = "tool_calls" if mapping(first.get("message")).get("tool_calls") else first.get("stop_reason") or "unknown"
+    stop = first["stop_reason"] if first.get("stop_reason") in ("max_tokens", "model_length") else stop
     tokens = (output.get("usage") or {}).get("output_tokens")
     return Reply(
         _text(output.get("completion") or (first.get("message") or {}).get("content"), attachments),

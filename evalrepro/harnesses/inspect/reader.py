@@ -10,7 +10,9 @@ from evalrepro.files.packed import ZIP_MARK
 from evalrepro.harnesses.inspect.claims import LogClaims
 from evalrepro.harnesses.inspect.items import task_of
 from evalrepro.harnesses.inspect.log import Log, read_log
+from evalrepro.harnesses.inspect.records import log_records
 from evalrepro.runs.kit import mixed_models, repeat_defects
+from evalrepro.runs.printed import allow_for_printing
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, register_reader
 from evalrepro.runs.run import Defect, Run
 
@@ -36,6 +38,7 @@ class InspectReader(Reader):
         log = read_log(path)
         task = task_of(log)
         claims = LogClaims(log, task)
+        allow_for_printing(claims.claims)
         packages = log.spec.get("packages") or {}
         return Run(
             name=shown_path(path),
@@ -46,7 +49,14 @@ class InspectReader(Reader):
             claims=claims.claims,
             files=[path],
             runtime={str(name): str(version) for name, version in packages.items()},
-            defects=[*_unfinished(log), *_mixed_models(log), *repeat_defects(task), *claims.defects],
+            defects=[
+                *_unfinished(log),
+                *_mixed_models(log),
+                *repeat_defects(task),
+                *log_records(log, task),
+                *claims.defects,
+            ],
+            unchecked=claims.unchecked,
         )
 
 

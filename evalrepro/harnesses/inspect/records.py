@@ -9,7 +9,14 @@ from evalrepro.harnesses.inspect.log import Log, Sample
 from evalrepro.runs.kit import mapping, record_mismatch
 from evalrepro.runs.run import Defect, TaskRun
 
-_PLAIN_SOLVERS = {"generate", "system_message", "user_message", "prompt_template", "chain_of_thought", "multiple_choice"}
+_PLAIN_SOLVERS = {
+    "generate",
+    "system_message",
+    "user_message",
+    "prompt_template",
+    "chain_of_thought",
+    "multiple_choice",
+}
 """They send the log's settings, and store what the model wrote. Any other may vote, or set a temperature."""
 
 
@@ -23,7 +30,10 @@ def log_records(log: Log, task: TaskRun) -> Iterator[Defect]:
     is_plain = all(str(step["solver"]).removeprefix("inspect_ai/") in _PLAIN_SOLVERS for step in log.steps)
     for problem, found in (
         ("are not among the log's `sample_ids`", [s for s in samples if ids and s.item.id not in ids]),
-        ("store an output that is no turn of their `messages`", [s for s in samples if is_plain and s.departs_from_turns]),
+        (
+            "store an output that is no turn of their `messages`",
+            [s for s in samples if is_plain and s.departs_from_turns],
+        ),
     ):
         if found:
             yield record_mismatch(task, f"{len(found):,} of {len(samples):,} samples {problem}", lines=_lines(found))
@@ -62,7 +72,9 @@ def _totals(log: Log, samples: list[Sample]) -> Iterator[str]:
         counted = [entry.get(name) for name in ("scored_samples", "unscored_samples")]
         if all(isinstance(count, int) for count in counted):
             total, due = sum(map(int, filter(None, counted))), (len(samples), len(log.items))
-            if total > len(samples) or (is_clean and total not in due and all(entry["name"] in s.scores for s in samples)):
+            if total > len(samples) or (
+                is_clean and total not in due and all(entry["name"] in s.scores for s in samples)
+            ):
                 yield f"`{entry['name']}` counts {total:,} samples, and {len(samples):,} are stored"
 
 

@@ -9,9 +9,8 @@ from evalrepro.files.jsonfile import read_json
 from evalrepro.files.tabular import PARQUET_MARK
 from evalrepro.harnesses.lighteval.claims import AVERAGE, task_claims, unchecked_figures, wrong_averages
 from evalrepro.harnesses.lighteval.items import Details, file_key, find_details, find_results, read_details
+from evalrepro.runs.kit import Json, record_mismatch
 from evalrepro.runs.printed import allow_for_printing
-from evalrepro.runs.kit import record_mismatch
-from evalrepro.runs.kit import Json
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.run import Defect, Items, Run, Spool, TaskRun
 from evalrepro.runs.settings import A_LABEL, A_RESULT, IN_THE_ITEMS, SOFTWARE, SettingKeys

@@ -12,20 +12,25 @@ import msgspec
 
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.jsonfile import iter_records, read_json
+from evalrepro.findings.wording import listed
 from evalrepro.harnesses.lm_eval import files
 from evalrepro.harnesses.lm_eval.claims import ClaimBuilder
 from evalrepro.harnesses.lm_eval.config import TaskConfig
 from evalrepro.harnesses.lm_eval.groups import group_claims, group_counts
-from evalrepro.harnesses.lm_eval.integrity import declared_count, find_defects, hashes_docs_another_way, loss_would_not_show
+from evalrepro.harnesses.lm_eval.integrity import (
+    declared_count,
+    find_defects,
+    hashes_docs_another_way,
+    loss_would_not_show,
+)
+from evalrepro.harnesses.lm_eval.items import ItemBuilder
 from evalrepro.harnesses.lm_eval.methods import measure_of
 from evalrepro.harnesses.lm_eval.records import digest_defects, task_records, unchecked_errors
-from evalrepro.runs.printed import allow_for_printing
-from evalrepro.findings.wording import listed
-from evalrepro.harnesses.lm_eval.items import ItemBuilder
 from evalrepro.harnesses.lm_eval.results import ReportedScore, Results, whole_number
 from evalrepro.harnesses.lm_eval.samples import Samples
 from evalrepro.harnesses.lm_eval.setup import runtime, task_setup
 from evalrepro.runs.kit import COPY_AGAIN, mapping
+from evalrepro.runs.printed import allow_for_printing
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, read_head, register_reader
 from evalrepro.runs.run import Claim, Defect, Run, Spool, TaskRun
 from evalrepro.scoring.averages import ScoreKey

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import structs
 
 from evalrepro.errors import InputError, at
-from evalrepro.files.packed import ZIP_MARK
 from evalrepro.files.archive import open_archive
 from evalrepro.files.atomic import atomic_writer, copy_atomic
+from evalrepro.files.packed import ZIP_MARK
 from evalrepro.files.secrets import HIDDEN, hide, looks_like_a_key, secret_spans
 from evalrepro.files.tabular import PARQUET_MARK
 from evalrepro.files.text import open_binary, read_text

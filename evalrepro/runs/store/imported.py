@@ -16,8 +16,10 @@ from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.digests import digest_of_bytes, digest_of_text_file
 from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.files.text import inside, open_binary
+from evalrepro.findings.report import Status
 from evalrepro.runs.reader import FoundRun, Reader, ReadOptions, all_readers
 from evalrepro.runs.run import Claim, Defect, Run
+from evalrepro.runs.scored import recompute
 from evalrepro.runs.store.contract_view import method_of
 from evalrepro.runs.store.copying import copy_without_secrets
 from evalrepro.runs.store.read import TOOL, not_pulled
@@ -146,9 +148,22 @@ def read_derived(folder: Path) -> Run:
         run.defects += _copy_defects(folder, source.claims)
     else:
         run.claims, run.contract = [claim.claim() for claim in record.rescored], None
+        run.other_claims = _inherited(source, folder / SOURCE / record.options.get("claims", ""))
         run.defects += fill_scores(folder, run.claims)
         run.defects += fill_item_scores(folder, run, record.item_scores_digest or "")
     return run
+
+
+def _inherited(source: Run, claims_file: Path) -> list[Claim]:
+    """The claims that a re-scored copy came with, unless they are the source's own and nothing is amiss with them."""
+    scored = recompute(source)
+    given = shown_path(claims_file)
+    return [
+        replace(result.claim, details=None)
+        for result in (*scored.results, *scored.others)
+        if result.claim.value is not None
+        and (result.status is Status.DIFFERS or (result.claim.location and result.claim.location.path == given))
+    ]
 
 
 def _read_source(folder: Path, record: SourceRecord) -> Run:

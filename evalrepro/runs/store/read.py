@@ -78,6 +78,7 @@ def read_evidence(
             setup=task_setup(contract, name, record.context_window),
             items=items[name],
             declared=record.items.get(name),
+            available=record.available.get(name),
             source=source,
             config=config,
             absent=not_pulled(missing) if missing else None,

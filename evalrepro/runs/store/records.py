@@ -52,6 +52,8 @@ class GenerationRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     outputs_digest: str
     items: dict[str, int]
     """For each task, how many items it has."""
+    available: dict[str, int] = {}
+    """For each task that a limit cut short, how many items its data has."""
     errored: int = 0
     shard: Shard | None = None
     generation: Generation
