@@ -34,7 +34,10 @@ from evalrepro.scoring.tools.alpaca_eval import LikelihoodVerdict, RankingVerdic
 METRICS = {"win_rate": WinRate(), "discrete_win_rate": DiscreteWinRate()}
 _CONTROLLED = "length_controlled_winrate"
 _NAME_COLUMNS = ("", "Unnamed: 0", "name", "model", "generator")
-_COLUMNS = (*METRICS, _CONTROLLED, "standard_error", "n_total", *_NAME_COLUMNS[1:], *CLAIM_COLUMNS)
+_COUNTS = {"n_wins": 1, "n_wins_base": -1, "n_draws": 0}
+"""With the side of a tie on which the preference lies."""
+_READ = (*METRICS, _CONTROLLED, "standard_error", "n_total", *_COUNTS)
+_COLUMNS = (*_READ, *_NAME_COLUMNS[1:])
 _NUMBER = re.compile(r"-?[\d.]+")
 STORED_PRECISION = 1e-9
 """Annotations are saved with ten decimals."""

@@ -57,7 +57,8 @@ def _neighbours_answers(result: Result, task: TaskRun, sample: int) -> Cases:
             near = [position + step for step in _NEAR if 0 <= position + step < len(references)]
             near = [other for other in near if not passages[other] or passages[other] != passages[position]]
             expected += 1 - (1 - counts[answer] / len(references)) ** len(near)
-            hits |= {position: other for other in reversed(near) if references[other] == answer}
+            if owners := [other for other in near if references[other] == answer]:
+                hits[position] = owners[0]
     cases = Cases(task, sample)
     is_telling = counts.most_common(1)[0][1] <= max(2, len(references) / 20)
     if len(hits) > 3 and (

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 from itertools import islice, pairwise
+from os.path import commonprefix
 
 from evalrepro.runs.setup import Setup
 from evalrepro.scoring.items import Item
@@ -55,7 +55,7 @@ def written_shots(setup: Setup, items: Iterable[Item]) -> int:
         return 0
     prompts = [text for item in islice(items, _PROMPTS) if (text := _text(item))]
     if not declared and len(set(prompts)) > 1:
-        fixed = os.path.commonprefix(prompts)  # it also shows what a task's code wrote
+        fixed = commonprefix(prompts)  # noqa: RUF071 - of text, not paths; it also shows what a task's code wrote
         return _count(fixed, [prompt[len(fixed) :] for prompt in prompts])
     # Drawn demonstrations may be the same in every prompt, so only the config tells what is written.
     template = setup.prompt.template or ""
