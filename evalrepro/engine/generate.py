@@ -83,7 +83,8 @@ class Generator:
                 return here
         cached = cache_folder(self.project, generation_id, work.shard)
         with folder_lock(self.project, cached):
-            outputs = None if self.force else self.reusable(work)
+            is_retry = here and (here.record.generation_id, here.record.shard) == (generation_id, work.shard)
+            outputs = None if self.force else self.reusable(work, ask=not is_retry)
             if outputs and not outputs.record.errored:
                 _LOG.info("gen:%s is reused from stored outputs; the model is not called", short_id(generation_id))
             else:
@@ -91,22 +92,24 @@ class Generator:
                 outputs = self._call_model(work, generation_id, cached, outputs or related)
             return copy_into_run(self.project, outputs, folder) if folder else outputs
 
-    def reusable(self, work: Workload) -> StoredOutputs | None:
+    def reusable(self, work: Workload, *, ask: bool = True) -> StoredOutputs | None:
         """Stored outputs of this very model. Behind an API's name, the weights may since have changed."""
         server, backend, requests = work.generation.model.server, None, None
         for stored in stored_outputs(self.project, identity(work.judging or work.generation), work.shard):
-            if server is None or is_pinned(server, stored) or self._is_new(stored):
+            if server is None or not ask or is_pinned(server, stored) or self._is_new(stored):
                 return stored
             backend = backend or backends.open_backend(work.generation.model, self.runtime, self.project.root)
             requests = requests or work.build(backend)
             if still_serves(server, stored, backend, chain(*requests.values())):
+                if stored.folder == cache_folder(self.project, stored.record.generation_id, stored.record.shard):
+                    stored.path.touch()  # so that a sweep's other jobs need not ask
                 return stored
         if backend:
             _LOG.info("`%s` no longer gives the stored outputs, so they are not reused", work.generation.model.source)
         return None
 
     def _is_new(self, stored: StoredOutputs) -> bool:
-        """Made by this command. Only the cache's times tell, as a checkout sets those of a run's files."""
+        """Made or confirmed by this command. Only the cache's times tell, as a checkout sets those of a run's files."""
         cached = cache_folder(self.project, stored.record.generation_id, stored.record.shard)
         return stored.folder == cached and stored.path.stat().st_mtime >= self.started
 

@@ -30,6 +30,7 @@ _SINGLE_METRICS: dict[str, JudgedMean] = {"score": MeanRating()}
 _CATEGORIES = ("writing", "roleplay", "reasoning", "math", "coding", "extraction", "stem", "humanities")
 _CATEGORY_OF = {str(81 + index): _CATEGORIES[index // 10] for index in range(80)}
 """MT-Bench numbers its questions from 81, ten to a category."""
+_FEW_QUESTIONS = 20
 _QUESTION = re.compile(r"\[(?:User )?Question\]\n(.*?)\n\n\[The Start of", re.DOTALL)
 
 
@@ -96,6 +97,8 @@ class MtBenchReader(Reader):
                     f"only {len(part):,} of {len(part) + len(lost):,} judgments are stored; "
                     f"some of question {listed(list(dict.fromkeys(lost)))} are not"
                 )
+            if split is None and {question for question, _ in due} <= _CATEGORY_OF.keys():
+                task.available = len(_CATEGORY_OF) * len({turn for _, turn in due}) * len(opponents)
             run.tasks.append(task)
             run.claims += _claims(task, part, doubt)
         run.defects += _mixed_judges(run.tasks[0], records)
@@ -115,7 +118,9 @@ def _mixed_judges(task: TaskRun, records: list[_Judged]) -> Iterator[Defect]:
 def _due(records: list[_Judged]) -> set[_Turn]:
     """The turns that each model should have: FastChat writes a row even for a judgment that failed."""
     questions, turns = {str(judged.item.cluster) for judged in records}, {judged.turn for judged in records}
-    if questions <= _CATEGORY_OF.keys():
+    if questions <= _CATEGORY_OF.keys() and len(questions) < _FEW_QUESTIONS:
+        pass  # plainly a choice of questions, and shown as one
+    elif questions <= _CATEGORY_OF.keys():
         is_single = all(judged.opponent is None for judged in records)
         questions, turns = set(_CATEGORY_OF), turns | ({1, 2} if is_single else {1})
     elif all(name.isdecimal() and len(name) < 9 for name in questions):

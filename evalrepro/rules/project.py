@@ -60,8 +60,8 @@ UNVERSIONED_CHANGE = declare(
         "Only `evalrepro audit` raises it. The contract is composed anew from `conf/`, so a lock that was not updated "
         "hides nothing. It also fires when the version was lowered, when it was raised with no `why`, and when other "
         "outputs under the same contract and version moved a score. A `why` that is still the base's is a warning. "
-        "A renamed experiment, a moved project, an edited plug-in and a table's cell that takes its figure from another "
-        "score are held to the same rule. A waiver of it counts only once the base has that waiver.",
+        "A renamed experiment, a moved project, an edited plug-in and a table's cell that takes its figure from "
+        "another score are held to the same rule. A waiver of it counts only once the base has that waiver.",
         scope="branch",
     )
 )

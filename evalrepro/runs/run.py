@@ -268,7 +268,7 @@ class Run:
     """What belongs to no id: `batch_size`, `device`, library versions."""
     defects: list[Defect] = field(default_factory=list)
     unchecked: list[tuple[str, str]] = field(default_factory=list)
-    """For the figures in its files that are no claim and that nothing checks: the rule that would, and which they are."""
+    """For the figures in its files that nothing checks: the rule that would, and which they are."""
     has_digests: bool = False
     """The files record digests, and the reader checked them."""
     notes: dict[str, Any] = field(default_factory=dict)

@@ -60,7 +60,7 @@ def test_an_edit_is_named_however_the_run_is_reached(built, reference, name, old
         ("results/first/item_scores.jsonl", "1.0", "0.0", "checksum-mismatch", ""),
         ("results/first/generation.json", '"count": 2', '"count": 5', "checksum-mismatch", ":3"),
         ("results/first/scoring.json", "(#### ", "(", "checksum-mismatch", ":3"),
-        ("registry/locks/first.json", '"count": 2', '"count": 5', "stale-lock", ":5"),
+        ("registry/locks/first.json", '"count": 2', '"count": 5', "stale-lock", ":6"),
         ("registry/experiments/first.yaml", "shots=2", "shots=3", "stale-lock", ":3"),
         ("registry/experiments/first.yaml", "version: 1", "version: 2", "stale-lock", ":1"),
         ("conf/task/adding.yaml", "Q: {{", "Question: {{", "stale-lock", ":4"),

@@ -109,7 +109,7 @@ def test_a_failed_request_stays_in_the_denominator_and_is_retried(project, scrip
     scripted.fail = lambda request: "HTTP 500" if request.item.id == "0" else None
     assert cli(*BASE, "name=first").code == 1
     stored = project.json("results/first/scores.json")["adding"]["strict"]["exact_match"]
-    assert (stored["value"], stored["n"], stored["errored"], stored["unparsed"]) == (0.4, 10, 1, 3)
+    assert (stored["value"], stored["n"], stored["errored"], stored["unparsed"]) == (None, 10, 1, 3)
     report = cli("verify", "results/first", "--format", "json").json
     assert (report["scores"][0]["status"], report["findings"][0]["rule"]) == ("unchecked", "items-missing")
     scripted.fail = lambda request: None

@@ -230,7 +230,8 @@ def test_a_groups_weighting_is_inferred(tmp_path, weighting, formula, version):
     log = grouped(SCORES[weighting], STDERRS[formula], version)
     group = log.read(tmp_path).claims[-1]
     assert (group.average.weighting, group.recomputed_stderr) == (weighting, pytest.approx(STDERRS[formula]))
-    assert log.verify(tmp_path).exit_code == 0
+    # Before 0.4.13, nothing but the total shows the kind of mean.
+    assert log.verify(tmp_path).scores[-1].status == ("reproduced" if version == "0.4.13" else "consistent")
 
 
 @pytest.mark.parametrize(("score", "formula"), [(SCORES["equal"], "size"), (SCORES["size"], "equal"), (0.4, "size")])

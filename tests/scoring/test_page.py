@@ -36,7 +36,7 @@ def test_each_counterexample_scores_as_the_page_says(name):
 
 def test_everything_that_a_task_may_name_is_on_the_page():
     metrics = {
-        kind.id.removesuffix("@1")
+        kind.bare_name()
         for kind in METRICS.builtin().values()
         if kind.__module__.startswith("evalrepro.")
         and kind.reads != "judgments"

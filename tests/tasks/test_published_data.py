@@ -84,7 +84,7 @@ def fetched(monkeypatch):
     """The calls made to a stand-in for `datasets`."""
     calls = []
 
-    def load_dataset(repo, config, *, split, revision):
+    def load_dataset(repo, config, *, split, revision, cache_dir):
         calls.append((repo, config, split, revision))
         if repo == "example/gone":
             raise ConnectionError("no route\nand a long explanation")

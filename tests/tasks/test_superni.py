@@ -38,7 +38,8 @@ def test_the_official_prompt(superni):
         "Now complete the following example -\nInput: 0 + 10.\nOutput: "
     )
     assert (item.id, item.targets) == ("i0", ("#### 10", "?"))
-    assert superni.items("task=superni", "shots=5")[0].dropped_shots == 2
+    with pytest.raises(InputError, match="is to show 5 demonstrations, and has only 3"):
+        superni.items("task=superni", "shots=5")
 
 
 def test_official_scores_are_means_over_instances(superni):

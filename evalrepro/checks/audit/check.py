@@ -99,8 +99,8 @@ def replaced_results(folder: Path) -> Seen:
     )
 
 
-def _subject(lock: Lock) -> tuple[str, set[str]]:
-    return lock.contract.generation.model.source, set(lock.contract.generation.tasks)
+def _subject(lock: Lock) -> tuple[str, set[str]] | None:
+    return lock.contract and (lock.contract.generation.model.source, set(lock.contract.generation.tasks))
 
 
 def _holds_all(change: ExperimentChange, values: list[float]) -> bool:
@@ -210,7 +210,7 @@ class _Branch:
         for old in (change for change in self.report.experiments if change.change == "removed"):
             with suppress(InputError):
                 lock = self.base.lock(old.name)
-                heirs = [change for change in added if _subject(locks[change.name]) == _subject(lock)]
+                heirs = [change for change in added if lock.contract and _subject(locks[change.name]) == _subject(lock)]
                 before = sorted(move.a or 0.0 for move in old.moves)
                 if heirs and not any(
                     _holds_all(heir, before) or (heir.version_b or 0) > lock.version for heir in heirs

@@ -28,8 +28,8 @@ def run_records(adapter: Json, tasks: list[TaskRun], instances: list[Instance]) 
             each for each in instances if name in adapter and each.sent.get(name, adapter[name]) != adapter[name]
         ]:
             problem = (
-                f"the requests of {len(other):,} of {len(instances):,} instances have `{name}` {other[0].sent[name]!r}, "
-                f"where the run's spec has {adapter[name]!r}"
+                f"the requests of {len(other):,} of {len(instances):,} instances have `{name}` "
+                f"{other[0].sent[name]!r}, where the run's spec has {adapter[name]!r}"
             )
             lines = {each.item.id: each.item.line for each in other}
             yield record_mismatch(whole[0], problem, lines=lines)

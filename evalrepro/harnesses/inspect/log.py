@@ -170,7 +170,7 @@ def _sample(record: Json, line: int | None) -> Sample:
     kept = {name: _score(score, attachments) for name, score in scores.items()}
     messages, written = record.get("messages") or [], _squeezed(item.replies[0].text)
     said = [_squeezed(_text(each.get("content"), attachments)) for each in messages if each.get("role") == "assistant"]
-    calls = (event for event in as_list(record.get("events")) if mapping(event).get("event") == "model")
+    calls: Iterator[Json] = (event for event in as_list(record.get("events")) if mapping(event).get("event") == "model")
     return Sample(
         item,
         int(record.get("epoch", 1)),

@@ -31,9 +31,8 @@ def _other_arguments(declared: dict[str, Any], sent: dict[str, Any]) -> Iterator
                 yield f"have `{name}` {value}, which the config does not set"
         elif str(value) != str(wanted) and (as_number(value) is None or as_number(value) != as_number(wanted)):
             yield f"have `{name}` {value}, where the config has {wanted}"
-    for name in ("temperature", "top_p", "top_k", "max_gen_toks") if "until" in sent else ():
-        if as_number(declared.get(name)) and name not in sent:
-            yield f"lack the config's `{name}`"
+    if as_number(declared.get("temperature")) and {"until", "do_sample"} <= sent.keys() and "temperature" not in sent:
+        yield "lack the config's `temperature`"
 
 
 @dataclass

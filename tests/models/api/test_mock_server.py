@@ -16,7 +16,7 @@ RUN = ("run", "model=served", "task=adding", "name=first")
 def server(project, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with mock_api() as running:
-        project.write("conf/model/served.yaml", served_model(running.url))
+        project.write("conf/model/served.yaml", served_model(running.url, api_key_env="OPENAI_API_KEY"))
         yield running
 
 
@@ -114,7 +114,7 @@ def test_concurrency_is_bounded_and_used(project, server, cli):
 def test_the_key_reaches_no_file_and_no_message(project, server, cli, status):
     server.script = lambda body: (status, completion(f"key {KEY}") | {"error": {"message": f"Bad key {KEY}"}}, {})
     outcome = cli(*RUN)
-    assert outcome.code == {401: 2, 500: 1, 200: 0}[status]
+    assert outcome.code == {401: 2, 500: 1, 200: 1}[status]
     assert KEY not in outcome.text + cli("verify", "results/first").text
     assert not [path for path in project.root.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
