@@ -63,12 +63,13 @@ def _check_counts(run: Run, file: Path, row: Row) -> None:
     shares = [share for share in run.claims[0].stored or () if isinstance(share, float)]
     sides = Counter((share > TIE) - (share < TIE) for share in shares)
     stored = {"n_total": len(shares), **{name: sides[side] for name, side in _COUNTS.items()}}
-    figures = _figures(row, place, stored)
+    figures = _figures(row, place, stored if "n_wins" in row.values else ["n_total"])
     if figures.get("n_total", Printed("", 0, 0)).value <= len(task.items):  # otherwise items are missing
         wrong = [f"`{n}` is {each.text}, not {stored[n]:,}" for n, each in figures.items() if each.value != stored[n]]
         problem = f"the leaderboard's counts are not those of the annotations: {'; '.join(wrong)}"
         run.defects += [record_mismatch(task, problem, place, fix="make the leaderboard again")] if wrong else []
-    left = [name for name, cell in row.values.items() if name not in _COLUMNS and _NUMBER.fullmatch(str(cell))]
+    read = {*_COLUMNS, *figures} - (_COUNTS.keys() - figures.keys())
+    left = [name for name, cell in row.values.items() if name not in read and _NUMBER.fullmatch(str(cell))]
     if "standard_error" in row.values and run.claims[0].stderr is None:
         left.append("standard_error")
     run.unchecked += [("score-mismatch", f"the leaderboard's {listed(left)}: no check is known")] if left else []

@@ -75,7 +75,7 @@ def _are_bare_answers(items: Items) -> bool:
     sample = list(islice(items, _ITEMS_READ))
     longest = max(len(target.split()) for item in sample for target in item.targets)
     replies = [(reply.text or "", item.targets) for item in sample for reply in item.replies]
-    if sum(len(text.split()) > longest + 1 for text, _ in replies) > len(replies) / 5:
+    if sum(len(text.split()) > longest + 1 for text, _ in replies) > len(replies) / 2:
         return False
     holding = sum(any(target in text for target in targets) for text, targets in replies)
     return any(text in targets for text, targets in replies) or holding <= len(replies) / 5

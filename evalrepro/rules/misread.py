@@ -60,7 +60,12 @@ def _verdicts(result: Result, task: TaskRun, parser: JudgeParser, sample: int) -
 
 def _takes_last_number(method: Method) -> bool:
     """Tried out, so that it holds for any scorer."""
-    if not method.metric.binary or method.metric.reads != "text" or method.parser.takes_vote():
+    metric = method.metric
+    if (
+        not (metric.binary and metric.needs_target and metric.reads == "text")
+        or metric.columns_read() != ()
+        or method.parser.takes_vote()
+    ):
         return False
     (tally,) = score_items(
         [Item("", [Reply(text)], ("7",)) for text, _ in _PROBES], [Method(method.parser, method.metric)]

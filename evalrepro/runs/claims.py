@@ -16,7 +16,7 @@ from evalrepro.runs.run import Claim, Defect, Run, TaskRun
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.metric import METRICS
 from evalrepro.scoring.parser import PARSERS
-from evalrepro.scoring.rounding import SCALES, is_percentage, read_figure, share_as_printed
+from evalrepro.scoring.rounding import SCALES, is_percentage, read_figure, rounded_twice, share_as_printed
 from evalrepro.scoring.scorer import Method
 
 CLAIM_COLUMNS = ("model", "task", "metric", "value", "split", "scale", "parser", "shots", "n", "stderr")
@@ -189,7 +189,7 @@ def _valued(claim: Claim, row: ClaimRow) -> Claim:
     return replace(
         claim,
         value=figure.value,
-        tolerance=tolerance,
+        tolerance=rounded_twice(tolerance),
         scale=factor,
         location=row.place,
         stderr=read_figure(row["stderr"], row.place).value if row["stderr"] else None,

@@ -23,7 +23,7 @@ class Printed(NamedTuple):
     text: str
     value: float
     tolerance: float
-    """Half a unit of its last digit, and half of the next: 47.748 may be saved as 47.75, and printed as 47.8."""
+    """Half a unit of its last digit."""
 
     def like(self, value: float) -> str:
         """`value` with as many decimals as this figure has."""
@@ -39,13 +39,18 @@ def read_figure(cell: Any, place: Location | None = None) -> Printed:
     if not _NUMBER.fullmatch(digits):
         problem = "may have a decimal comma or a thousands separator" if "," in digits else "is not a number"
         raise InputError(f"the value {text[:40]!r} {problem}", place, "write it as digits with a decimal point")
-    return Printed(text, float(digits), 1.1 * half_unit(digits))
+    return Printed(text, float(digits), half_unit(digits))
 
 
 def half_unit(figure: str | float) -> float:
     """Half a unit of the last digit. A float has the digits of its shortest form."""
     exponent = Decimal(str(figure)).as_tuple().exponent
     return 0.5 * 10.0**exponent if isinstance(exponent, int) else 0.0
+
+
+def rounded_twice(tolerance: float) -> float:
+    """A script may save 47.748 as 47.75, which a paper prints as 47.8."""
+    return 1.1 * tolerance
 
 
 def matches(figure: float, score: float, tolerance: float = 0.0) -> bool:

@@ -16,7 +16,7 @@ from evalrepro.rules.figures import Figure, no_count_gives, out_of_range
 from evalrepro.rules.integrity import figure_in_doubt
 from evalrepro.rules.project import TABLE_MISMATCH
 from evalrepro.scoring.metric import Family
-from evalrepro.scoring.rounding import SCALES, Printed, is_percentage, matches, share_as_printed
+from evalrepro.scoring.rounding import SCALES, Printed, is_percentage, matches, rounded_twice, share_as_printed
 from evalrepro.scoring.traits import Traits, traits_by_name
 from evalrepro.tables.caption import Outcome, check_against_run, check_cited, check_shots, seen_at
 from evalrepro.tables.matching import NotInRunError, RunScore, pick_score
@@ -153,7 +153,7 @@ def _compared(table: Table, cell: Cell, found: RunScore) -> Checked:
     shots = {part.setup.shots.count for part in found.parts if part.setup.shots.count is not None}
     checked = Checked(cell, score, cell.figure, in_cell, parts, shots=shots or _typed_shots(cell))
     value = scaled(found.value)
-    is_off = value is not None and not matches(cell.figure.value, value, tolerance)
+    is_off = value is not None and not matches(cell.figure.value, value, rounded_twice(tolerance))
     if not (cell.parser or table.declared.parser) and (
         doubt := next(filter(None, (p.doubt for p in found.parts)), None)
     ):

@@ -237,7 +237,8 @@ def test_each_run_of_a_folder_is_scored():
 def test_lm_evals_runs(shared, name, parser, expected):
     report = rescore(shared / "reference" / name, parser, new_run="new")
     assert ([score.recomputed for score in report.scores], report.exit_code) == ([pytest.approx(expected)], 0)
-    assert {score.status for score in verify("new").scores} == {"reproduced"}
+    # The copy keeps a claim of its source that does not hold.
+    assert [score.status for score in verify("new").scores] == ["reproduced", *["differs"] * ("edited" in name)]
 
 
 def test_the_first_of_four_solutions_scores_as_published(shared):

@@ -91,7 +91,7 @@ def test_lines_are_where_rows_start(tmp_path):
         ("```csv\na,b\n```", "fence", 1),
         ("[1, 2]", "not a JSON object", 1),
         ('{"a":' * 100_000, "nested too deeply", 1),
-        (b"PK\x03\x04...", "spreadsheet", None),
+        (b"PK\x03\x04...", "damaged", None),
         (b"PAR1...", "damaged", None),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS", None),
     ],

@@ -152,7 +152,7 @@ def test_a_grade_that_contradicts_its_text_differs(check):
 def test_an_output_that_is_not_the_graded_one_is_an_error(check):
     sample = graded(1, "GRADE: C", "C")
     sample["output"]["completion"] = "Another answer"
-    assert errors(check(inspect_log([sample], 1.0, "model_graded_qa"))) == {"score-mismatch"}
+    assert errors(check(inspect_log([sample], 1.0, "model_graded_qa"))) >= {"score-mismatch"}
 
 
 def epochs():

@@ -18,7 +18,10 @@ def sample(request, tmp_path, monkeypatch):
 
 def test_the_registry_verifies(sample):
     report = evalrepro.verify()
-    assert (report.exit_code, len(report.scores), len(report.waived)) == (0, 21, 1)
+    assert (report.exit_code, len(report.scores), len(report.waived)) == (3, 21, 1)
+    # The caption declares a shot count, which the imported predictions do not record.
+    unchecked = [score.task for score in report.scores if score.status != "reproduced"]
+    assert unchecked == ["Flan-T5 / Imported", "Flan-T5 / Average"]
     assert {score.run for score in report.scores} == {"said", "suite", "judged", "imported", "main"}
 
 

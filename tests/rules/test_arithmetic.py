@@ -28,7 +28,7 @@ def test_an_id_stored_twice_is_pointed_at():
 
 @pytest.mark.parametrize(
     ("value", "problem"),
-    [(math.nan, "not a number"), (30.0, "outside"), (-0.1, "outside"), (math.inf, "outside"), (0.55, "no count")],
+    [(math.nan, "not a number"), (30.0, "outside"), (-0.1, "outside"), (math.inf, "infinite"), (0.55, "no count")],
 )
 def test_impossible_claims(value, problem):
     for run in (three_of_ten(value=value), without_items(value)):

@@ -66,4 +66,4 @@ def test_an_archive_is_searched_like_a_folder(folder, tmp_path):
     report = verify("runs.zip")
     assert report.exit_code == 0 and report.scores[0].run.startswith("runs.zip/good/results")
     assert [each.path for each in report.passed_over] == ["runs.zip/escaped.json"]
-    assert main(["import", "runs.zip", "-o", "copy"]) == 0 and verify("copy").exit_code == 0
+    assert main(["rescore", "runs.zip", "parser=number", "-o", "copy"]) == 0 and verify("copy").exit_code == 0

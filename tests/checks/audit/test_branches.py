@@ -68,15 +68,16 @@ def test_comments_key_order_and_batch_size_pass(branch):
     assert (report.exit_code, report.experiments) == (0, [])
 
 
-def test_added_and_removed_experiments_pass_and_are_shown(branch):
+@pytest.mark.parametrize(("version", "code"), [(1, 1), (2, 0)])
+def test_a_new_name_is_shown_and_stands_for_no_version(branch, version, code):
     drop_table(branch)
     (branch.root / "registry/experiments/sums.yaml").unlink()
-    branch.declare("lenient", *SUMS, "parser=flexible")
+    branch.declare("lenient", *SUMS, "parser=flexible", version=version, why="Another parser.")
     remake("lenient")
     report = audit("main")
     shown = [(each.name, each.change, [(move.a, move.b) for move in each.moves]) for each in report.experiments]
     assert shown == [("lenient", "added", [(None, 0.8)]), ("sums", "removed", [(0.5, None)])]
-    assert (report.exit_code, report.tables) == (0, {"registry/tables/main.yaml": "removed"})
+    assert (report.exit_code, report.tables) == (code, {"registry/tables/main.yaml": "removed"})
 
 
 def test_a_versioned_change_passes_and_is_explained(branch, cli):
@@ -189,12 +190,20 @@ def test_removing_the_markers_is_shown_and_hides_no_edit(branch, cli, figure, ex
     assert "check ended: README.md no longer marks a copy of `main`" in cli("audit", "--base", "main").out
 
 
-def test_checks_that_a_table_drops_are_shown(branch, cli):
-    write_table(branch.root / "registry/tables/main.yaml", [cited("Sums", "90.0")])
+def test_a_renamed_readme_hides_no_edit(branch):
+    lines = branch.read("README.md").replace("50.0", "90.0").splitlines(keepends=True)
+    (branch.root / "README.md").unlink()
+    branch.write("docs/RESULTS.md", "".join(line for line in lines if "<!--" not in line))
+    assert errors(audit("main")) == ["table-mismatch"]
+
+
+@pytest.mark.parametrize(("figure", "code"), [("50.0", 0), ("90.0", 1)])
+def test_checks_that_a_table_drops_are_shown(branch, cli, figure, code):
+    write_table(branch.root / "registry/tables/main.yaml", [cited("Sums", figure)])
     cli("table", "--sync")
     report = audit("main")
     ended = ["the table `main` no longer gives a run for M / Sums", "the table `main` no longer declares shots"]
-    assert (report.exit_code, report.checks_ended) == (0, ended)
+    assert (report.exit_code, report.checks_ended) == (code, ended)
 
 
 def test_removed_scores_are_shown_even_where_that_is_allowed(branch):
