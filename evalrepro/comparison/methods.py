@@ -114,9 +114,18 @@ def compare_judges(pair: TaskPair) -> Iterator[Observation]:
             yield change(pair, "judge.model", name if a else None, name if b else None, "judge-drift")
         return
     yield from declared_changes(pair, "judge-drift", _JUDGE_FIELDS)
+    if a.pairwise and a.baseline == b.baseline and (other := list(_other_baselines(pair))):
+        evidence = [f"the baseline's answers to {len(other):,} items differ, under one name"]
+        yield replace(change(pair, "judge.baseline", a.baseline, b.baseline, "judge-drift", evidence), items=other)
     for name in ("judge.model", "judge.prompt", *(["judge.baseline"] if a.pairwise and b.pairwise else [])):
         if not is_known(pair, name):
             yield Unknown(name, "judge-drift", f"a run does not record `{name}`")
+
+
+def _other_baselines(pair: TaskPair) -> Iterator[str]:
+    for x, y in pair.shared_items():
+        answers = {reply.baseline.strip() for reply in (*x.replies[:1], *y.replies[:1]) if reply.baseline}
+        yield from [x.id] if len(answers) > 1 else ()
 
 
 def _members(result: Result, pairs: Mapping[int, Hashable]) -> dict[Hashable, Member]:

@@ -34,6 +34,8 @@ def score_mismatch(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
             yield _total_differs(result)
         elif result.status is Status.UNCHECKED and result.task and not result.task.items:
             yield Skipped(result.reason or "no items are stored")
+    if all(result.status is Status.REPRODUCED for result in scored.results):
+        yield from (Seen(each.message, each.fix, each.location) for each in scored.run.copy_defects)
 
 
 def _totals(result: Result) -> list[str]:

@@ -15,6 +15,7 @@ from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import ScoredRun
 
 ONE_DRAW_OF_QUERIES = "the soft prompts were retrieved with one random draw of queries"
+_RECORD_A_DIGEST = "record a digest, or a hub commit"
 _DIGEST = re.compile(r"(?:\w+:)?[0-9a-f]{7,}")
 _HUB_NAME = re.compile(r"[\w-][\w.-]*(?:/[\w.-]+)?")
 
@@ -34,7 +35,8 @@ def contract_incomplete(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
         for problem, fix in _floating(task):
             if problem not in reported:
                 reported.add(problem)
-                yield Seen(problem, fix, task.config)
+                # Another tool has no way to record the digest of a folder.
+                yield Seen(problem, fix, task.config, is_remark=fix == _RECORD_A_DIGEST and not scored.run.contract)
 
 
 def _floating(task: TaskRun) -> Iterator[tuple[str, str]]:
@@ -46,7 +48,7 @@ def _floating(task: TaskRun) -> Iterator[tuple[str, str]]:
         if _HUB_NAME.fullmatch(model.name or "model"):
             yield f"the model's revision `{model.revision}` is a name that can move", "pin the revision to a commit"
         else:
-            yield f"the weights in `{model.name}` have no recorded digest", "record a digest, or a hub commit"
+            yield f"the weights in `{model.name}` have no recorded digest", _RECORD_A_DIGEST
     if data.revision and not _DIGEST.fullmatch(data.revision):
         yield f"the data's revision `{data.revision}` is a name that can move", "pin the revision to a commit"
     if generates(task) and decoding.temperature and decoding.seed is None:

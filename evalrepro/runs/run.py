@@ -267,6 +267,8 @@ class Run:
     runtime: dict[str, Any] = field(default_factory=dict)
     """What belongs to no id: `batch_size`, `device`, library versions."""
     defects: list[Defect] = field(default_factory=list)
+    copy_defects: list[Defect] = field(default_factory=list)
+    """In files that only repeat its claims. They are reported where the claims themselves hold."""
     unchecked: list[tuple[str, str]] = field(default_factory=list)
     """For the figures in its files that nothing checks: the rule that would, and which they are."""
     has_digests: bool = False

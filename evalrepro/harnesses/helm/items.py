@@ -18,6 +18,7 @@ SPEC, STATE, STATS, ITEM_STATS = "run_spec.json", "scenario_state.json", "stats.
 SENT_AS_DECLARED = ("model", "temperature", "max_tokens", "stop_sequences")
 """The settings that an adapter for generation copies into each request."""
 
+_CONTENT = ("prompt", "messages", "multimodal_prompt", "random")
 _ENCRYPTED = "[encrypted_text_"
 _FINISH_REASONS = {"endoftext": "stop", "unknown": None}
 _NOT_PARAMETERS = ("name", "robustness", "fairness", "computed_on")
@@ -105,7 +106,7 @@ def _from_requests(path: Path, adapter: Json) -> list[Instance]:
             continue  # a long text takes several requests
         replies = _completions(state, line) if state.get("reference_index") is None else [_likelihoods(requests)]
         item = _item(state, adapter, replies[0])
-        sent = {name: value for name, value in state["request"].items() if name in SENT_AS_DECLARED}
+        sent = {name: value for name, value in state["request"].items() if name not in _CONTENT}
         trials.append((key, Instance(item, split_name(source), source.get("perturbation"), replies, sent=sent)))
     return [
         replace(group[0][1], item=merge_repeats([instance.item for _, instance in group]))
@@ -148,7 +149,8 @@ def _completions(state: Json, line: int) -> list[Reply]:
     """The likeliest first."""
     result = state.get("result") or {}
     replies = []
-    for completion in sorted(result.get("completions") or (), key=lambda each: -(each.get("logprob") or 0)):
+    completions = result.get("completions") if result.get("success", True) else None
+    for completion in sorted(completions or (), key=lambda each: -(each.get("logprob") or 0)):
         reason = (completion.get("finish_reason") or {}).get("reason") or "unknown"
         tokens = len(completion.get("tokens") or ()) or None
         text = str(completion["text"])

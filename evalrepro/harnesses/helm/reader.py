@@ -15,7 +15,7 @@ from evalrepro.harnesses.helm.items import (
     STATS,
     read_instances,
 )
-from evalrepro.harnesses.helm.records import COUNTERS, run_records
+from evalrepro.harnesses.helm.records import COUNTERS, file_records, request_settings, run_records
 from evalrepro.runs.kit import repeat_defects
 from evalrepro.runs.reader import Candidate, Reader, ReadOptions, checked_setup, register_reader
 from evalrepro.runs.run import Run
@@ -46,10 +46,14 @@ KEYS = SettingKeys(
         "adapter_spec.method adapter_spec.model adapter_spec.model_deployment adapter_spec.max_train_instances "
         "adapter_spec.num_train_trials adapter_spec.stop_sequences"
     ),
-    defaults={"adapter_spec.multi_label": False, "adapter_spec.num_trials": 1, "adapter_spec.num_outputs": 1},
+    defaults={
+        **{"adapter_spec.multi_label": False, "adapter_spec.num_trials": 1, "adapter_spec.num_outputs": 1},
+        **{"request.top_p": 1, "request.presence_penalty": 0, "request.frequency_penalty": 0},
+    },
     names={
         **{f"adapter_spec.{name}": f"decoding.{name}" for name in ("temperature", "max_tokens", "num_outputs")},
         "annotators": "judge.annotators",
+        "request.": "decoding.",
     },
 )
 
@@ -72,22 +76,24 @@ class HelmReader(Reader):
                 raise InputError(f"{cause}: it has no {name}", at(path), "copy the whole folder of a finished run")
         spec = read_json(path / SPEC)
         instances = read_instances(path, spec["adapter_spec"])
-        claims = RunClaims(path, spec, checked_setup(_setup(spec)), instances)
+        claims = RunClaims(path, spec, checked_setup(_setup(spec, request_settings(instances))), instances)
         tasks = list(claims.tasks.values())
         repeats = [each for task in tasks if not task.is_slice for each in repeat_defects(task)]
+        records = [*run_records(spec["adapter_spec"], tasks, instances)]
+        records += file_records(path, spec["adapter_spec"], tasks[0]) if tasks else ()
         return Run(
             name=shown_path(path),
             path=path,
             tool=self.tool,
             tasks=tasks,
             claims=claims.claims,
-            defects=[*repeats, *run_records(spec["adapter_spec"], tasks, instances)],
+            defects=[*repeats, *records],
             unchecked=[COUNTERS],
             files=[path / name for name in _KEYS if (path / name).is_file()],
         )
 
 
-def _setup(spec: dict[str, Any]) -> Setup:
+def _setup(spec: dict[str, Any], requests: dict[str, Any]) -> Setup:
     adapter, scenario = spec["adapter_spec"], spec.get("scenario_spec") or {}
     method = adapter.get("method", "")
     arguments = ",".join(f"{name}={value}" for name, value in sorted((scenario.get("args") or {}).items()))
@@ -119,5 +125,5 @@ def _setup(spec: dict[str, Any]) -> Setup:
             stops=tuple(sorted(adapter.get("stop_sequences") or ())),
             repeats=adapter.get("num_train_trials", 1),
         ),
-        settings=KEYS.settings(spec),
+        settings=KEYS.settings(spec | {"request": requests}),
     )

@@ -3,12 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 
-from evalrepro.harnesses.helm.items import SENT_AS_DECLARED, Instance
-from evalrepro.runs.kit import Json, record_mismatch
+from evalrepro.errors import at
+from evalrepro.files.jsonfile import iter_fields, iter_records
+from evalrepro.findings.wording import listed
+from evalrepro.harnesses.helm.items import SENT_AS_DECLARED, STATE, STATS, Instance
+from evalrepro.runs.kit import Json, mapping, record_mismatch
 from evalrepro.runs.run import Defect, TaskRun
 
 COUNTERS = ("record-mismatch", "HELM's counts of tokens, its timings and each statistic's spread are not checked")
+
+
+def file_records(folder: Path, adapter: Json, task: TaskRun) -> Iterator[Defect]:
+    """HELM writes the adapter's spec twice, and each statistic's mean beside its sum."""
+    fields = iter_fields(folder / STATE, "request_states") if (folder / STATE).is_file() else ()
+    for key, line, copy in islice(fields, 1):
+        names = [name for name in mapping(copy).keys() & adapter.keys() if copy[name] != adapter[name]]
+        if key == "adapter_spec" and names:
+            problem = f"{STATE} has another `{listed(sorted(names))}` than the run's spec"
+            yield record_mismatch(task, problem, at(folder / STATE, line))
+    for line, stat in iter_records(folder / STATS):
+        mean, total, count = (stat.get(name) for name in ("mean", "sum", "count"))
+        if (
+            count
+            and all(isinstance(n, int | float) for n in (mean, total))
+            and abs(mean * count - total) > 1e-6 * (1 + abs(total))
+        ):
+            problem = f"`{stat['name']['name']}` has the mean {mean}, but the sum {total} over {count}"
+            yield record_mismatch(task, problem, at(folder / STATS, line), is_doubtful=True)
+            return
+
+
+def request_settings(instances: list[Instance]) -> Json:
+    """Those that the adapter's spec does not hold. Requests that differ in one give all of its values."""
+    names = ("top_p", "presence_penalty", "frequency_penalty")
+    values = {name: sorted({each.sent[name] for each in instances if name in each.sent}) for name in names}
+    return {name: found[0] if len(found) == 1 else found for name, found in values.items()}
 
 
 def run_records(adapter: Json, tasks: list[TaskRun], instances: list[Instance]) -> Iterator[Defect]:

@@ -168,7 +168,9 @@ def _sample(record: Json, line: int | None) -> Sample:
     )
     scores = record.get("scores") or ({"": record["score"]} if record.get("score") else {})
     kept = {name: _score(score, attachments) for name, score in scores.items()}
-    messages, written = record.get("messages") or [], _squeezed(item.replies[0].text)
+    # Not `completion`, which a scorer may rewrite.
+    generated = mapping((output.get("choices") or [{}])[0].get("message")).get("content")
+    messages, written = record.get("messages") or [], _squeezed(_text(generated, attachments))
     said = [_squeezed(_text(each.get("content"), attachments)) for each in messages if each.get("role") == "assistant"]
     calls: Iterator[Json] = (event for event in as_list(record.get("events")) if mapping(event).get("event") == "model")
     return Sample(

@@ -27,6 +27,8 @@ def log_records(log: Log, task: TaskRun) -> Iterator[Defect]:
     for problem in (*_upper_bounds(log, samples), *_totals(log, samples)):
         yield record_mismatch(task, problem)
     ids = set(map(str, mapping(log.spec.get("dataset")).get("sample_ids") or ()))
+    if ids == {str(n + 1) for n in range(len(log.items))} and not any(s.item.id.isdecimal() for s in samples):
+        ids = set()  # the R package vitals lists positions
     is_plain = all(str(step["solver"]).removeprefix("inspect_ai/") in _PLAIN_SOLVERS for step in log.steps)
     for problem, found in (
         ("are not among the log's `sample_ids`", [s for s in samples if ids and s.item.id not in ids]),
@@ -51,7 +53,7 @@ def _upper_bounds(log: Log, samples: list[Sample]) -> Iterator[str]:
     limit = config.get("limit")
     taken = limit[1] - limit[0] if isinstance(limit, list) and len(limit) == 2 else limit
     for name, count, stored in (
-        ("epochs", config.get("epochs"), max(sample.epoch for sample in samples)),
+        ("epochs", config.get("epochs", 1), max(sample.epoch for sample in samples)),
         ("limit", None if config.get("sample_id") else taken, len(log.items)),
         ("dataset.samples", mapping(log.spec.get("dataset")).get("samples"), len(log.items)),
         ("total_samples", log.results.get("total_samples"), len(samples)),

@@ -26,6 +26,8 @@ class Details:
     dropped_shots: bool = False
     repeats: int | None = None
     """The most samples that a document asks for."""
+    budgets: set[int] = field(default_factory=set)
+    """The token budgets that the documents ask for."""
     query_hashes: list[str] = field(default_factory=list)
 
     def examples_hash(self) -> str | None:
@@ -90,6 +92,8 @@ def read_details(path: Path, may_repeat_ids: bool, spool: Spool) -> Details:
         if isinstance(query := row["doc"].get("query") if "doc" in row else row.get("example"), str):
             details.query_hashes.append(_hash(query))
         details.dropped_shots |= item.dropped_shots > 0
+        if "doc" in row and (budget := row["doc"].get("generation_size")) and item.replies[0].text is not None:
+            details.budgets.add(int(budget))
         if "doc" in row and (asked := row["doc"].get("num_samples")) and item.replies[0].text is not None:
             details.repeats = max(details.repeats or 0, int(asked))
     return details

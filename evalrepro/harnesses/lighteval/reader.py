@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from evalrepro.errors import InputError, at, shown_path
@@ -72,15 +73,24 @@ class LightevalReader(Reader):
             run.claims += task_claims(task, results[name], config, details, path)
             run.files += [file] if file else []
             _check_hash(run, task, document, details)
-            if (declared := task.declared) and len(task.items) > declared and not _may_repeat_ids(general, config):
-                problem = f"{declared:,} documents are declared, and {len(task.items):,} are stored"
-                run.defects.append(record_mismatch(task, problem))
+            run.defects += (record_mismatch(task, problem) for problem in _records(task, general, config, details))
             run.unchecked += unchecked_figures(name, results[name], run.claims)
         run.claims += wrong_averages(results, run.claims, path)
         if document.get("summary_general"):
             run.unchecked.append(("record-mismatch", "the counts of truncated and padded requests are not checked"))
         allow_for_printing(run.claims)
         return run
+
+
+def _records(task: TaskRun, general: Json, config: Json, details: Details) -> Iterator[str]:
+    if (declared := task.declared) and len(task.items) > declared and not _may_repeat_ids(general, config):
+        yield f"{declared:,} documents are declared, and {len(task.items):,} are stored"
+    if 0 < (limit := general.get("max_samples") or 0) < len(task.items) and not _may_repeat_ids(general, config):
+        yield f"`max_samples` is {limit:,}, and {len(task.items):,} documents are stored"
+    if (budget := config.get("generation_size") or 0) > 0 and (other := details.budgets - {budget}):
+        yield f"`generation_size` is {budget:,}, and some documents ask for {min(other):,}"
+    if (shots := config.get("num_fewshots")) is not None and task.setup.shots.count not in (None, shots):
+        yield f"`num_fewshots` is {shots}, and the task's name says {task.setup.shots.count}"
 
 
 def _config(document: Json, task: str) -> Json:

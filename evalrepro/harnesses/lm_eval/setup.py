@@ -16,6 +16,9 @@ from evalrepro.runs.setup import ChatSetup, DataSetup, DecodingSetup, ModelSetup
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _LOCAL = {"hf", "hf-auto", "huggingface", "HFLM"}
+SELF_HOSTED = "local server"
+"""It holds the user's own weights, which have no dated snapshots."""
+_LOOPBACK = re.compile(r"https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/]")
 _SERVED = re.compile("completions|anthropic|textsynth|gguf|ggml|watsonx|litellm")
 _DEFAULT_MAX_TOKENS = 256
 _SHOT_LAYOUT = ("doc_to_text", "doc_to_target", "doc_to_choice", "gen_prefix", "target_delimiter", "fewshot_delimiter")
@@ -36,6 +39,8 @@ def _model(results: Results) -> ModelSetup:
     run = results.section("config")
     arguments, source = read_arguments(run.get("model_args")), _text(run.get("model"))
     backend = "hf" if source in _LOCAL else "api" if _SERVED.search(source or "") else source
+    if backend == "api" and _LOOPBACK.match(str(arguments.get("base_url"))):
+        backend = SELF_HOSTED
     names = (arguments.get(key) for key in ("pretrained", "model", "engine", "path", "model_path"))
     revision = _first(run.get("model_sha"), run.get("model_revision"), arguments.get("revision"))
     dtype = _text(_first(run.get("model_dtype"), arguments.get("dtype")))
@@ -117,6 +122,7 @@ def _decoding(results: Results, config: TaskConfig, backend: str | None) -> Deco
         return DecodingSetup(repeats=config.repeats)
     options = mapping(config.settings["generation_kwargs"])
     temperature, sampled = as_number(options.get("temperature")), as_number(options.get("do_sample"))
+    backend = "api" if backend == SELF_HOSTED else backend
     if (sampled == 0 and backend != "api") or (temperature is None and not sampled and backend in ("hf", "api")):
         temperature = 0.0
     budgets = [options.get(key) for key in BUDGETS]

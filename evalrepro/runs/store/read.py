@@ -19,7 +19,7 @@ from evalrepro.runs.store.contract_view import average_claims, task_claims, task
 from evalrepro.runs.store.judged import JudgeEvidence
 from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.records import GENERATION, SCORES, SCORING, ScoringRecord
-from evalrepro.runs.store.scores import fill_item_scores, fill_scores, read_scores
+from evalrepro.runs.store.scores import fill_item_scores, fill_scores, plot_defects, read_scores
 from evalrepro.scoring.items import Item
 
 TOOL = "evalrepro"
@@ -47,6 +47,7 @@ def read_run(folder: Path) -> Run:
         _add_absent_slices(run, folder)
     run.defects += fill_scores(folder, run.claims)
     run.defects += fill_item_scores(folder, run, record.item_scores_digest)
+    run.copy_defects += plot_defects(folder, run.claims)
     return run
 
 

@@ -192,13 +192,25 @@ class _Columns:
 
 
 _MAX_BARS = 40
+_PLOTTED = ("value", "ci_low", "ci_high")
+
+
+def plot_defects(folder: Path, claims: Sequence[Claim]) -> Iterator[Defect]:
+    """`dvc plots` shows the figures of `plot.csv`, which must repeat those of `scores.json`."""
+    stored = {inert(str(claim.key)): (claim.details or {}) | {"value": claim.value} for claim in claims}
+    for number, line in iter_lines(folder / PLOT) if (folder / PLOT).is_file() else ():
+        name, *cells = next(csv.reader([line.decode(errors="replace")]), None) or [""]
+        wanted = [stored[name].get(column) for column in _PLOTTED] if name in stored else []
+        if any(value is not None and cell != str(value) for cell, value in zip(cells, wanted, strict=False)):
+            message = f"{PLOT} does not repeat what {SCORES} says of {name}"
+            yield Defect(rule="score-mismatch", message=message, fix=_RESCORE, location=at(folder / PLOT, number))
 
 
 def write_plot(folder: Path, claims: Sequence[Claim]) -> None:
     """A large suite keeps its last scores, which are its top averages."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["score", "value", "ci_low", "ci_high"])
+    writer.writerow(["score", *_PLOTTED])
     for claim in [claim for claim in claims if claim.details][-_MAX_BARS:]:
         interval = [(claim.details or {}).get(end) for end in ("ci_low", "ci_high")]
         failed = " (requests failed)" if claim.value is None and (claim.details or {}).get("errored") else ""

@@ -1,0 +1,34 @@
+"""For each sample, by reason: the keys beside its settings whose change need not show. `FILE:` names one file."""
+
+A_LABEL = "a label"
+IN_THE_PROMPT = "the stored prompt is what the model saw, and it is compared itself"
+RECOMPUTED = "it describes a stored score, and the score is recomputed from the output"
+
+HARMLESS = {
+    "lm-eval": {
+        A_LABEL: "results.*.alias",
+        "likelihoods are asked for once, whatever it says": "configs.odd.repeats",
+        RECOMPUTED: "metrics",
+    },
+    "inspect": {
+        A_LABEL: "results.scores.metrics.*.name samples.*.role samples.*.source",
+        IN_THE_PROMPT: "samples.input",
+        "only a word that means a cut matters, and it raises `output-truncated`": "samples.*.stop_reason",
+        RECOMPUTED: "samples.scores.match.explanation",
+    },
+    "helm": {
+        RECOMPUTED: "per_instance_stats.json:train_trial_index per_instance_stats.json:stats.name.*",
+        "listed as not checked": "*sum_squared per_instance_stats.json:stats.sum",
+        IN_THE_PROMPT: "request_states.instance.input.text request_states.num_train_instances",
+        "it only orders an instance's trials or completions": "*.train_trial_index *.completions.logprob",
+    },
+    "lighteval": {
+        "items are matched by their content": "doc.id",
+        RECOMPUTED: "config_tasks.*.metrics.metric_name config_tasks.*.metrics.corpus_level_fn",
+    },
+    "alpaca-eval": {"listed as not checked, in a leaderboard without `n_wins`": "n_wins_base"},
+    "evalrepro": {
+        A_LABEL: "generation.model.name plot.csv:score",
+        "the data is known by its digest": "generation.tasks.*.data.file.path",
+    },
+}
