@@ -3,6 +3,7 @@
 import pytest
 
 import evalrepro
+from evalrepro.project.layout import Project
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import METRICS
 from evalrepro.scoring.parsers.extract import WholeReply
@@ -28,7 +29,7 @@ def test_an_ambiguous_escape_is_refused_with_both_spellings(project, scripted, c
 
 
 def test_a_column_that_the_task_never_reads_is_not_stored(project, scripted, cli):
-    path = next((project.root / "data").glob("adding*.jsonl"))
+    path = next(project.root.rglob("*.jsonl"))
     path.write_text(path.read_text().replace("{", '{"email": "a@example.com", '))
     assert cli(*RUN).code == 0
     assert "example.com" not in project.read("results/first/outputs.jsonl")
@@ -38,11 +39,11 @@ def test_a_replaced_run_is_kept(project, scripted, cli):
     cli(*RUN)
     before = project.read("results/first/outputs.jsonl")
     cli(*RUN, "shots=2")
-    assert before in [path.read_text() for path in project.root.rglob("outputs.jsonl") if "outputs" not in path.parts]
+    assert before in [path.read_text() for path in Project(project.root).replaced.rglob("outputs.jsonl")]
 
 
-@pytest.mark.parametrize(("name", "expected"), [("acc@1", 1), ("acc@2", 0.5)])
-def test_a_tie_earns_its_share(name, expected):
+@pytest.mark.parametrize(("name", "expected"), [("acc@1", 1), ("acc@2", 0)])
+def test_a_tie_is_no_right_answer(name, expected):
     item = Item("0", [Reply(logprobs=(-1.0, -1.0, -2.0))], ("a",), ("a", "b", "c"), (0,))
     assert score_items([item], [Method(WholeReply(), METRICS.create(name))])[0].values == [expected]
 
@@ -60,10 +61,7 @@ def test_a_server_is_asked_once_whether_it_still_gives_stored_outputs(project, c
 
 def test_a_limit_shows_in_the_verdict_and_the_caption(project, scripted, cli):
     cli(*RUN, "limit=4")
-    project.write(
-        "t.yaml",
-        "cells: [{row: M, column: Sums, value: '%.2f', run: results/first}]"
-        % evalrepro.verify("results/first").scores[0].claimed,
-    )
+    claimed = evalrepro.verify("results/first").scores[0].claimed
+    project.write("t.yaml", f"cells: [{{row: M, column: Sums, value: {claimed:.2f}, run: results/first}}]")
     assert "4 of 10" in cli("verify", "results/first").out
     assert "Sums: 4 of 10 items" in cli("table", "t.yaml").out

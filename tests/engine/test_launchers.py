@@ -31,7 +31,8 @@ def test_a_failed_job_loses_no_other_and_a_rerun_does_only_what_is_missing(proje
     assert [cli("verify", f"one/{job}").code for job in range(4)] == [0, 0, 1, 1]
     server.script, before = answer_sums, len(server.calls)
     project.call(*command, "hydra.sweep.dir=two")
-    assert (len(server.calls) - before, cli("verify", "two").code) == (1, 0)
+    # The failed request, and four for each generation to see that the server still holds the model.
+    assert (len(server.calls) - before, cli("verify", "two").code) == (1 + 2 * 4, 0)
 
 
 def test_shards_run_as_submitit_jobs(project, server, cli):

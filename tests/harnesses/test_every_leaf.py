@@ -1,4 +1,4 @@
-"""No value of a log is ignored: a change to it shows in `verify` or in `diff`, or its key is harmless, with a reason."""
+"""No value of a log is ignored: a change shows in `verify` or in `diff`, or its key is harmless, with a reason."""
 
 import fnmatch
 import random

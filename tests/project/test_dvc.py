@@ -51,11 +51,11 @@ def test_push_clone_pull_and_repro_call_no_model(pinned, server, tmp_path):
 def test_each_edit_reruns_only_what_it_must(pinned, server):
     pinned.declare("two", "model=served", "task=adding", "shots=2", "parser=flexible")
     assert "run `dvc repro` again" in pinned.call("dvc", "repro", check=False).stderr
-    assert (repro(pinned), len(server.calls)) == (["generate-two", "score-two"], 10)
+    assert (repro(pinned), len(server.calls)) == (["generate-two", "score-two"], 14)
 
     pinned.edit("conf/task/adding.yaml", "version: 1", "# A comment.\nversion: 1")
     pinned.edit("conf/task/adding.yaml", "parsers: [strict]", "parsers: [{name: strict, use: flexible@1}]")
-    assert (repro(pinned), len(server.calls)) == (["score-one.a"], 10)
+    assert (repro(pinned), len(server.calls)) == (["score-one.a"], 14)
     moved = json.loads(pinned.call("dvc", "metrics", "diff", "--json").stdout)["results/one.a/scores.json"]
     assert (moved["adding.strict.exact_match.value"]["old"], moved["adding.strict.exact_match.value"]["new"]) == (
         0.5,
@@ -64,7 +64,7 @@ def test_each_edit_reruns_only_what_it_must(pinned, server):
 
     pinned.write("data/other.jsonl", pinned.read("data/adding/train.jsonl"))
     pinned.edit("registry/experiments/two.yaml", "shots=2", "shots=3, task.data.shots=data/other.jsonl")
-    assert (repro(pinned), len(server.calls)) == (["generate-two", "score-two"], 20)
+    assert (repro(pinned), len(server.calls)) == (["generate-two", "score-two"], 24)
 
 
 @pytest.mark.full

@@ -113,7 +113,7 @@ SAMPLES, RESULTS, OUTPUTS, SCORES = "samples_*.jsonl", "results_*.json", "output
 CLAIM = r'("exact_match,\w+": )[\d.]+'
 LM_EVAL_DAMAGE = {
     "claim raised": ("score-mismatch", lambda run: run.substitute(RESULTS, CLAIM, r"\g<1>0.75")),
-    "claim as a percentage": ("impossible-score", lambda run: run.substitute(RESULTS, CLAIM, r"\g<1>50.0")),
+    "claim out of range": ("impossible-score", lambda run: run.substitute(RESULTS, CLAIM, r"\g<1>5.0")),
     "claim NaN": ("impossible-score", lambda run: run.substitute(RESULTS, CLAIM, r"\1NaN")),
     "regex edited": ("score-mismatch", lambda run: run.substitute(RESULTS, r'(_pattern": ")####', r"\1is")),
     "32 shots declared": (

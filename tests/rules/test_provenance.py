@@ -19,7 +19,6 @@ def run_with(count=1, **setup):
     ("setup", "problem"),
     [
         ({"model__name": "org/model", "model__revision": "main"}, "revision `main`"),
-        ({"model__name": "/weights/model", "model__revision": "main"}, "no recorded digest"),
         ({"model__backend": "api", "model__name": "gpt-4o"}, "`gpt-4o`"),
         ({"model__backend": "api", "model__name": "llama-3.1-405b"}, "API name"),
         ({"data__revision": "dev"}, "revision `dev`"),
@@ -29,6 +28,10 @@ def run_with(count=1, **setup):
 def test_what_floats_is_reported_once_for_all_tasks(setup, problem):
     [finding] = findings(run_with(**setup), FLOATS)
     assert problem in finding.message
+
+
+def test_what_another_tool_cannot_record_is_only_a_note():
+    assert findings(run_with(model__name="/weights/model", model__revision="main"), FLOATS) == []
 
 
 @pytest.mark.parametrize("name", ["gpt-4-0613", "gpt-4o-2024-08-06", "claude-3-haiku-20240307", "gemini-1.5-pro-002"])

@@ -100,7 +100,7 @@ def replaced_results(folder: Path) -> Seen:
 
 
 def _subject(lock: Lock) -> tuple[str, set[str]] | None:
-    return lock.contract and (lock.contract.generation.model.source, set(lock.contract.generation.tasks))
+    return (lock.contract.generation.model.source, set(lock.contract.generation.tasks)) if lock.contract else None
 
 
 def _holds_all(change: ExperimentChange, values: list[float]) -> bool:
