@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evalrepro.checks.paradigms import ParadigmReport, paradigms
     from evalrepro.checks.rescore import rescore
     from evalrepro.checks.rescore.changes import RescoreReport
+    from evalrepro.checks.table import TableReport, table
     from evalrepro.checks.verify import verify
     from evalrepro.comparison.report import DiffReport, Gap, Parts
     from evalrepro.contract.spec import Difference
@@ -46,6 +47,7 @@ _HOMES = {
     "checks.rescore": "rescore",
     "checks.rescore.changes": "RescoreReport",
     "findings.rule": "rule Seen Skipped",
+    "checks.table": "table TableReport",
     "checks.verify": "verify",
     "contract.spec": "Difference",
     "engine.replay": "replay ReplayReport",
@@ -64,12 +66,59 @@ _HOMES = {
 
 # fmt: off
 __all__ = [
-    "METRICS", "PARSERS",
-    "Answer", "AuditReport", "Candidate", "Case", "Claim", "DiffReport", "Difference", "Family", "Finding", "Gap",
-    "InputError", "Item", "Items", "Judgment", "Location", "Method", "Metric", "NoAnswer", "NotChecked",
-    "ParadigmReport", "Parser", "Parts", "ReadOptions", "Reader", "Reducer", "ReplayReport", "Reply", "Report",
-    "RescoreReport", "Run", "Score", "ScoreKey", "ScoredRun", "Seen", "Setup", "Severity", "Skipped", "Status",
-    "TaskRun", "Unreadable", "Waived", "audit", "diff", "paradigms", "replay", "report", "rescore", "rule", "verify",
+    "METRICS",
+    "PARSERS",
+    "Answer",
+    "AuditReport",
+    "Candidate",
+    "Case",
+    "Claim",
+    "DiffReport",
+    "Difference",
+    "Family",
+    "Finding",
+    "Gap",
+    "InputError",
+    "Item",
+    "Items",
+    "Judgment",
+    "Location",
+    "Method",
+    "Metric",
+    "NoAnswer",
+    "NotChecked",
+    "ParadigmReport",
+    "Parser",
+    "Parts",
+    "ReadOptions",
+    "Reader",
+    "Reducer",
+    "ReplayReport",
+    "Reply",
+    "Report",
+    "RescoreReport",
+    "Run",
+    "Score",
+    "ScoreKey",
+    "ScoredRun",
+    "Seen",
+    "Setup",
+    "Severity",
+    "Skipped",
+    "Status",
+    "TableReport",
+    "TaskRun",
+    "Unreadable",
+    "Waived",
+    "audit",
+    "diff",
+    "paradigms",
+    "replay",
+    "report",
+    "rescore",
+    "rule",
+    "table",
+    "verify",
 ]
 # fmt: on
 

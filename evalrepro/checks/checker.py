@@ -24,7 +24,7 @@ from evalrepro.findings.report import Report, Status, note_unreadable, noting_un
 from evalrepro.findings.rule import all_rules, fold
 from evalrepro.findings.settings import Settings, Waiver, load_settings
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import entry_paths, find_entry, read_entry
+from evalrepro.project.registry import Entry, entry_paths, is_selected
 from evalrepro.rules.misplaced import copied_runs
 from evalrepro.rules.softprompts import QueryDraws
 from evalrepro.runs.claims import holds_claims
@@ -33,7 +33,7 @@ from evalrepro.runs.reader import NO_OPTIONS, FoundRun, ReadOptions, Search, fin
 from evalrepro.runs.run import Run, RunRef
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.summary import RunSummary, summarize
-from evalrepro.tables.check import PendingTables
+from evalrepro.tables.check import PendingTables, check_table, check_table_at
 from evalrepro.tables.matching import RunScore, run_scores
 from evalrepro.tables.table import Table
 
@@ -80,7 +80,7 @@ class Checker:
         self._settings: dict[Path | None, Settings] = {}
         self._used_waivers: set[Waiver] = set()
         self._whole_registry: Project | None = None
-        self._shares_claims = False
+        self._shares_claims = self._tables_checked = False
         self._metrics_seen: set[str] = set()
         self._checked: dict[RunRef, list[RunSummary]] = {}
         self._for_tables: Checker | None = None
@@ -178,7 +178,7 @@ class Checker:
         report = self.report
         with self.noting_unreadable():
             self.validate()
-            self._check_tables()
+            self.check_tables()
         self._refuse_unknown_metrics()
         for_tables = self._for_tables.summaries if self._for_tables else []
         QueryDraws.of([*self.summaries, *for_tables]).settle(report)
@@ -256,25 +256,54 @@ class Checker:
                     self._add_summary(summary, settings)
             self.add(Report(unreadable=unreadable), settings)
 
-    def _check_registered(self, project: Project, name: str, declaration: Path | None = None) -> None:
-        folder, settings = project.results / name, self.settings_for(project.root)
-        if not self._is_new(RunRef(folder)):
-            return
-        runs: list[Run] = []
-        is_current = False
-        has_results = folder.is_dir() and any(path.name[0] != "." for path in folder.iterdir())
-        with self.noting_unreadable():
-            if has_results:
-                found = replace(find_one(folder, ReadOptions(self.options.claims)), shares_claims=self._shares_claims)
-                runs = list(map(in_its_project, found.read_all()))
-        registry = self.registry(project)
-        registry.report = Report()
-        with noting_unreadable(registry.report):
-            entry = read_entry(declaration) if declaration else find_entry(project, name)
-            is_current = registry.check(entry, runs[0] if runs else None)
-        self.add(registry.report, settings)
-        for run in runs:
-            self.check_run(run, is_current=is_current)
+    def _check_registered(self, project: Project, name: str, declaration: Path | None = None) -> list[RunSummary]:
+        """`name` is an experiment's, or selects some of its members."""
+        registry, summaries = self.registry(project), []
+        try:
+            members = registry.members(name, declaration)
+        except InputError as error:  # its results are still checked
+            note_unreadable(self.report, error)
+            return self._check_member(project, name, None) if "/" not in name else []
+        self._shares_claims |= len(members) > 1
+        for member in members:
+            if member.experiment.source:
+                summaries += self._check_source(project, member, name)
+            else:
+                summaries += self._check_member(project, member.name, member)
+        return summaries
+
+    def _check_member(self, project: Project, name: str, entry: Entry | None) -> list[RunSummary]:
+        folder, registry = project.results / name, self.registry(project)
+        if self._is_new(RunRef(folder)):
+            runs, is_current, registry.report = list[Run](), False, Report()
+            with self.noting_unreadable():
+                if folder.is_dir() and any(path.name[0] != "." and path.is_file() for path in folder.iterdir()):
+                    found = replace(find_one(folder, self.options), shares_claims=self._shares_claims)
+                    runs = list(map(in_its_project, found.read_all()))
+            with noting_unreadable(registry.report):
+                is_current = entry is not None and registry.check(entry, runs[0] if runs else None)
+            self.add(registry.report, self.settings_for(project.root))
+            for run in runs:
+                self.check_run(run, is_current=is_current)
+        return self._checked.get(RunRef(folder).resolved(), [])
+
+    def _check_source(self, project: Project, entry: Entry, wanted: str) -> list[RunSummary]:
+        registry, lock, is_current = self.registry(project), None, False
+        if self._is_new(RunRef(project.results / entry.name)):
+            registry.report = Report()
+            with noting_unreadable(registry.report):
+                lock, is_current = registry.check_source(entry)
+            self.add(registry.report, self.settings_for(project.root))
+        for name, logged in lock.runs.items() if lock else ():
+            if self._is_new(ref := RunRef(project.root / logged.path, logged.selector)):
+                with self.noting_unreadable():
+                    found = replace(find_one(ref.path, self.options), selector=ref.selector, shares_claims=True)
+                    run = in_its_project(found.read())
+                    run.name = name
+                    self.check_run(run, is_current=is_current)
+            else:
+                self.report.notes.append(f"`{name}` is checked under another name, as {ref}")
+        return [each for each in self.summaries if each.root == project.root and is_selected(each.name, wanted)]
 
     def _add_summary(self, summary: RunSummary, settings: Settings) -> None:
         key = summary.ref.resolved()
@@ -284,11 +313,20 @@ class Checker:
         self._metrics_seen.update(summary.metrics)
         self.add(summary.report, settings)
 
-    def _check_tables(self) -> None:
+    def check_tables(self) -> None:
+        """Those that were met so far. `conclude` does it if nobody has."""
+        if self._tables_checked:
+            return
+        self._tables_checked = True
+        for table in self.tables.unsaved:
+            with self.noting_unreadable():
+                part, settings = Report(), self.settings_for()
+                self.tables.filled[table.path] = check_table(table, self._scores_of, part, settings, self.metrics)
+                self.add(part, settings)
         for path, copies in self.tables.copies.items():
             with self.noting_unreadable():
                 part, settings = Report(), self.settings_for(path)
-                PendingTables(part, {path: copies}).check(self._scores_of, self.metrics)
+                self.tables.filled[path] = check_table_at(path, copies, self._scores_of, part, settings, self.metrics)
                 self.add(part, settings)
         if for_tables := self._for_tables:
             ours, theirs = self.report, for_tables.report
@@ -301,22 +339,26 @@ class Checker:
     def _scores_of(self, table: Table, reference: str) -> list[RunScore]:
         """A run that only a table names is checked apart: its findings count, but not the scores that no cell shows."""
         ref = run_of_cell(table.path, reference)
-        summaries = None if self.metrics else self._checked.get(ref.resolved())
+        summaries = None if self.metrics or table.is_generated else self._checked.get(ref.resolved())
         if not summaries:
             self._for_tables = self._for_tables or Checker(
-                Report(),
-                settings=self._settings_file,
-                options=self.options,
-                observer=self.observer,
-                outlines=self.outlines,
+                Report(), settings=self._settings_file, options=self.options, observer=self.observer, outlines=True
             )
-            summaries = self._for_tables._summaries_at(ref)
+            self._for_tables._registries = self._registries
+            summaries = self._for_tables._summaries_at(ref, one_path=not table.is_generated)
         return [score for summary in summaries for score in run_scores(summary)]
 
-    def _summaries_at(self, ref: RunRef) -> list[RunSummary]:
+    def _summaries_at(self, ref: RunRef, *, one_path: bool) -> list[RunSummary]:
         if registered := registered_name(ref.path):
-            self._check_registered(*registered)
-        elif not self._checked.get(ref.resolved()):
+            return self._check_registered(*registered)
+        if not (one_path or ref.selector) and ref.path.is_dir():
+            before = len(self.summaries)
+            self._check_ref(ref)
+            inside = (
+                each for each in self.summaries[:before] if each.ref.path.resolve().is_relative_to(ref.path.resolve())
+            )
+            return [*inside, *self.summaries[before:]]
+        if not self._checked.get(ref.resolved()):
             found = replace(find_one(ref.path, self.options), selector=ref.selector)
             settings = self.settings_for(found.path)
             summaries, unreadable = check_found(found, settings, (), self.observer, outlines=self.outlines)

@@ -19,7 +19,8 @@ from evalrepro.errors import InputError
 from evalrepro.findings.report import Finding, Report, Severity, Status, Unreadable, noting_unreadable
 from evalrepro.findings.rule import Seen, record
 from evalrepro.findings.settings import Settings
-from evalrepro.project.registry import find_entry, read_entry
+from evalrepro.project.layout import Project
+from evalrepro.project.registry import Entry, read_entry
 from evalrepro.rules.project import STALE_LOCK
 from evalrepro.runs.reader import NO_OPTIONS, ReadOptions
 from evalrepro.runs.run import Run
@@ -77,11 +78,17 @@ def _command(comparison: Comparison, axes: list[Difference]) -> str | None:
     return shlex.join(["evalrepro", "run", "-m", *overrides.values()])
 
 
+def _member(project: Project, name: str) -> Entry:
+    from evalrepro.project.members import find_members  # it brings Hydra in
+
+    return find_members(project, name, project.config_tree())[0]
+
+
 def _made_with(run: Run) -> dict[str, str]:
     """The overrides of one of our own runs, by their keys."""
     registered = registered_name(run.path)
     try:
-        entry = find_entry(*registered) if registered else read_entry(run.path / DECLARATION)
+        entry = _member(*registered) if registered else read_entry(run.path / DECLARATION)
     except InputError:
         return {}
     return {text.lstrip("+~").partition("=")[0]: text for text in entry.experiment.overrides}
@@ -139,7 +146,7 @@ def _staleness(run: Run) -> Iterator[Seen]:
 
     (project, name), checked = registered, Report()
     with noting_unreadable(checked):
-        RegistryCheck(project, checked).check(find_entry(project, name), run)
+        RegistryCheck(project, checked).check(_member(project, name), run)
     problems: list[Finding | Unreadable] = [*checked.findings, *checked.unreadable]
     if problems:
         yield Seen(

@@ -3,21 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from evalrepro.checks.data import changed_file
 from evalrepro.config.compose import compose
 from evalrepro.contract.spec import Difference, differences, pinned_files
-from evalrepro.errors import Location, at
+from evalrepro.errors import InputError, Location, at
 from evalrepro.files.text import find_line
 from evalrepro.findings.report import Report, Score, Status
 from evalrepro.findings.rule import Seen, Skipped, all_rules, record
 from evalrepro.findings.wording import listed
 from evalrepro.project.layout import Project
 from evalrepro.project.locking import lock_differences
-from evalrepro.project.registry import Entry, Lock, entry_paths, locked_names, read_lock, split_name
-from evalrepro.project.resolve import Resolver
+from evalrepro.project.members import members_of, select
+from evalrepro.project.registry import (
+    Entry,
+    Lock,
+    entry_paths,
+    find_entry,
+    locked_names,
+    read_entry,
+    read_lock,
+    run_names_of,
+    split_name,
+)
+from evalrepro.project.resolve import Resolver, previous_lock
 from evalrepro.project.softprompts import declared_libraries
 from evalrepro.rules.project import STALE_LOCK
 from evalrepro.runs.run import Run
@@ -43,18 +56,68 @@ class RegistryCheck:
     project: Project
     report: Report
     fresh: dict[str, Lock] = field(default_factory=dict)
-    """What each checked experiment composes to now."""
+    """What each checked experiment or member composes to now."""
+    declared: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    """The members of each experiment that was read, by name."""
+    _siblings: dict[str, list[Lock]] = field(default_factory=dict)
 
     @cached_property
     def _resolver(self) -> Resolver:
         return Resolver(self.project)
+
+    def members(self, name: str, declaration: Path | None = None) -> list[Entry]:
+        """Those that `name` selects. Another tool's logs are one member, however many runs they hold."""
+        experiment = split_name(name)[0]
+        if experiment not in self.declared:
+            entry = read_entry(declaration) if declaration else find_entry(self.project, experiment)
+            self.declared[experiment] = {each.name: each for each in members_of(entry, self._resolver.tree)}
+        members = self.declared[experiment]
+        if name in members or (experiment in members and members[experiment].experiment.source):
+            return [members.get(name) or members[experiment]]
+        return select(list(members.values()), name)
+
+    def _without_lock(self, entry: Entry) -> None:
+        """A member that only got another name is still composed, so that the audit sees what it means."""
+        self._stale(entry.name, Seen(f"`{entry.name}` has no lock", "run `evalrepro lock`", at(entry.path)))
+        experiment = split_name(entry.name)[0]
+        if experiment not in self._siblings:
+            names = run_names_of(self.project, experiment)
+            self._siblings[experiment] = [lock for name in names if (lock := read_lock(self.project, name))]
+        if sibling := previous_lock(entry, {}, self._siblings[experiment]):
+            with suppress(InputError):
+                self.fresh[entry.name] = self._resolver.lock(entry, sibling)
+
+    def check_source(self, entry: Entry) -> tuple[Lock | None, bool]:
+        """The runs of another tool's logs as they are now, if they are here; and whether the lock holds the same."""
+        lock, absent = read_lock(self.project, entry.name), set[str]()
+        fresh = self.fresh[entry.name] = self._resolver.lock(entry, lock, absent)
+        before = len(self.report.findings)
+        if lock is None:
+            self._stale(entry.name, Seen(f"`{entry.name}` has no lock", "run `evalrepro lock`", at(entry.path)))
+        elif fresh.ids != lock.ids or fresh.runs.keys() != lock.runs.keys():
+            message = f"the logs in {fresh.source} are not those that `{entry.name}` was locked with"
+            fix = "restore them; or run `evalrepro lock`, with a raised version and a `why` if set-up or scores changed"
+            evidence = _described(lock_differences(lock, fresh))
+            self._stale(entry.name, Seen(message, fix, entry.locate("source"), evidence=evidence))
+        else:
+            self._stale(entry.name, *self._lock_problems(entry, lock, fresh))
+        if fresh.superseded:
+            self.report.notes.append(
+                f"`{entry.name}`: later runs stand in for {listed(fresh.superseded)}, unchecked here"
+            )
+        if absent:
+            self._no_results(entry.name, f"{fresh.source} is not here; run `dvc pull`")
+        return None if absent else fresh, len(self.report.findings) == before
+
+    def _no_results(self, name: str, reason: str) -> None:
+        self.report.scores.append(Score(run=name, task="-", metric="-", status=Status.UNCHECKED, reason=reason))
 
     def check(self, entry: Entry, run: Run | None) -> bool:
         """Says whether the run is of the experiment as it is now declared."""
         before = len(self.report.findings)
         lock = read_lock(self.project, entry.name)
         if lock is None:
-            self._stale(entry.name, Seen(f"`{entry.name}` has no lock", "run `evalrepro lock`", at(entry.path)))
+            self._without_lock(entry)
             return False
         absent: set[str] = set()
         fresh = self.fresh[entry.name] = self._resolver.lock(entry, lock, absent)
@@ -65,25 +128,21 @@ class RegistryCheck:
         record(self.report, checksums, self._changed_files(lock, fresh, run), entry.name)
         self._stale(entry.name, *self._lock_problems(entry, lock, fresh), *self._result_problems(lock, run))
         if run is None:
-            self.report.scores.append(
-                Score(
-                    run=entry.name,
-                    task="-",
-                    metric="-",
-                    status=Status.UNCHECKED,
-                    reason="the experiment has no results; run `dvc pull` or `dvc repro`",
-                )
-            )
+            self._no_results(entry.name, "the experiment has no results; run `dvc pull` or `dvc repro`")
         return len(self.report.findings) == before
 
     def check_orphans(self) -> None:
         declared = entry_paths(self.project)
-        if loose := [name for name in self.project.stored_runs() if split_name(name)[0] not in declared]:
+
+        def is_loose(name: str) -> bool:
+            experiment = split_name(name)[0]
+            return experiment not in declared or name not in self.declared.get(experiment, [name])
+
+        if loose := list(filter(is_loose, self.project.stored_runs())):
             self.report.notes.append(f"in results/ but not registered, and so not checked here: {listed(loose)}")
-        for name in locked_names(self.project):
-            if split_name(name)[0] not in declared:
-                place = at(self.project.lock_path(name))
-                self._stale(name, Seen("no experiment is declared for this lock", "run `evalrepro lock`", place))
+        for name in filter(is_loose, locked_names(self.project)):
+            place = at(self.project.lock_path(name))
+            self._stale(name, Seen("no experiment is declared for this lock", "run `evalrepro lock`", place))
 
     def _stale(self, name: str, *seen: Seen) -> None:
         record(self.report, STALE_LOCK, seen, name)

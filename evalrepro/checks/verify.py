@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from evalrepro.checks.checker import Checker
@@ -17,12 +18,14 @@ def verify(
     metrics: Collection[str] = (),
     settings: str | Path | None = None,
     options: ReadOptions = NO_OPTIONS,
+    trust_code: bool = False,
 ) -> Report:
     """Re-score runs from their raw outputs and apply the rules. With no path, check the whole registry.
 
     `allow` accepts the statuses `consistent` and `unchecked`, `metrics` selects claims, and `settings` is a file
-    of waivers and thresholds.
+    of waivers and thresholds. `trust_code` also runs the project's own parsers and metrics.
     """
+    options = replace(options, trust_code=trust_code or options.trust_code)
     checker = Checker(Report(), strict=strict, allow=allow, metrics=metrics, settings=settings, options=options)
     checker.check(paths)
     with checker.noting_unreadable():

@@ -53,7 +53,12 @@ def verdict_options(args: argparse.Namespace) -> dict[str, Any]:
     return {"strict": args.strict, "allow": args.allow, "metrics": args.metric, "settings": args.settings}
 
 
+def add_trust_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--trust-code", action="store_true", help="also run the project's own parsers and metrics")
+
+
 def add_read_options(parser: argparse.ArgumentParser) -> None:
+    add_trust_option(parser)
     group = parser.add_argument_group("reading outside runs")
     group.add_argument("--claims", type=Path, metavar="FILE", help="claimed scores, such as a leaderboard CSV")
     for column in _COLUMNS:
@@ -63,7 +68,8 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
 def read_options(args: argparse.Namespace) -> ReadOptions:
     from evalrepro.runs.reader import ReadOptions
 
-    return ReadOptions(args.claims, **{f"{name}_column": getattr(args, f"{name}_column") for name in _COLUMNS})
+    columns = {f"{name}_column": getattr(args, f"{name}_column") for name in _COLUMNS}
+    return ReadOptions(args.claims, **columns, trust_code=args.trust_code)
 
 
 def uses_color(stream: TextIO) -> bool:

@@ -35,6 +35,16 @@ class Resolving:
     edition: int = EDITION
     """A locked experiment keeps the one that it was locked under, until its version is raised."""
     locked: Contract | None = None
+    made_by: Mapping[str, str] = field(default_factory=dict)
+    """The stage that makes each output of the user's pipeline."""
+    awaited: list[str] = field(default_factory=list)
+    """Collects the outputs that are needed and not made yet."""
+
+    def output_holding(self, relative: str) -> str | None:
+        return next(
+            (path.as_posix() for path in (Path(relative), *Path(relative).parents) if path.as_posix() in self.made_by),
+            None,
+        )
 
     def relative(self, path: str) -> str:
         """A path as contracts write it."""
@@ -50,6 +60,9 @@ class Resolving:
             return PinnedFile(relative, self.locked_digests[relative])
         if not file.exists() and self.may_fetch and relative.startswith("data/") and packaged.is_file():
             copy_atomic(packaged, file)
+        if not file.exists() and (output := self.output_holding(relative)):
+            self.awaited.append(output)
+            raise InputError(f"the stage `{self.made_by[output]}` has not made `{relative}`", place, "run `dvc repro`")
         if not file.exists():
             fix = "give a path relative to the project, or run `dvc pull` if DVC holds it"
             raise InputError(f"`{relative}` does not exist", place, fix)

@@ -22,7 +22,8 @@ def resolve_weights(
     """A folder pinned by its digest, or a hub repository pinned by its commit."""
     relative = resolving.relative(source)
     path = resolving.root / relative
-    if path.exists() or relative in resolving.locked_digests or not HUB_NAME.fullmatch(source):
+    is_known = relative in resolving.locked_digests or resolving.output_holding(relative)
+    if path.exists() or is_known or not HUB_NAME.fullmatch(source):
         if path.exists() and not (path / config_file).is_file():
             fix = "name the folder that `save_pretrained` wrote"
             raise InputError(f"`{relative}` is not a folder with a {config_file}", place, fix)

@@ -9,11 +9,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
+from evalrepro.contract.contract import Generation
+from evalrepro.contract.spec import identity
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.atomic import copy_atomic, remove_leftovers, write_failure
 from evalrepro.files.digests import digest_of_bytes, digest_of_values
@@ -78,6 +81,32 @@ def stored_outputs(project: Project, generation_id: str, shard: Shard | None = N
             yield stored
 
 
+@lru_cache(maxsize=4096)
+def _parts_of(record: Path, changed: int, size: int) -> tuple[str, frozenset[tuple[str, str]]]:
+    """The identity of a stored generation's model, and of each task. A sweep asks this of each run again and again."""
+    stored = StoredOutputs.peek(record.parent)
+    if stored is None or stored.record.shard or stored.record.judging:
+        return "", frozenset()
+    generation = stored.record.generation
+    return identity(generation.model), frozenset((name, identity(task)) for name, task in generation.tasks.items())
+
+
+def outputs_by_task(project: Project, generation: Generation) -> Iterator[tuple[StoredOutputs, set[str]]]:
+    """Other intact outputs of the same model, each with the tasks of `generation` that it holds unchanged."""
+    model, wanted = identity(generation.model), {(name, identity(task)) for name, task in generation.tasks.items()}
+    runs = [*(project.results / name for name in project.stored_runs()), *sorted(project.replaced.glob("*/"))]
+    folders = [*(run / part for run in runs for part in ("", BASELINE)), *sorted(project.scratch("outputs").iterdir())]
+    for folder in folders:
+        try:
+            status = (folder / GENERATION).stat()
+        except OSError:
+            continue
+        theirs, tasks = _parts_of(folder / GENERATION, status.st_mtime_ns, status.st_size)
+        stored = StoredOutputs.peek(folder) if theirs == model and tasks & wanted and tasks != wanted else None
+        if stored and stored.is_intact:
+            yield stored, {name for name, _ in tasks & wanted}
+
+
 def find_outputs(project: Project, generation_id: str, shard: Shard | None = None) -> StoredOutputs | None:
     return next(stored_outputs(project, generation_id, shard), None)
 
@@ -90,6 +119,15 @@ def _is_completed_by(old: StoredOutputs, new: StoredOutputs) -> bool:
     return all(line.checksum in answers for _, line in old.lines() if line.error is None)
 
 
+def keep_replaced(project: Project, folder: Path) -> None:
+    kept = project.replaced / f"{folder.name}-{digest_of_bytes(folder / OUTPUTS)[-8:]}"
+    for part in ("", BASELINE, JUDGE):
+        for file in (folder / part).glob("[!.]*"):
+            if file.is_file() and file.suffix != ".dvc":
+                copy_atomic(file, kept / part / file.name)
+    _LOG.info("the run that was in %s is kept in %s", shown_path(folder), shown_path(kept))
+
+
 def copy_into_run(project: Project, outputs: StoredOutputs, folder: Path) -> StoredOutputs:
     """Copy outputs into a run folder. A run that they replace is kept whole, as it may not be had again."""
     if (folder / SOURCE_RECORD).exists():
@@ -99,11 +137,7 @@ def copy_into_run(project: Project, outputs: StoredOutputs, folder: Path) -> Sto
     if old and (old.record.generation_id, old.record.outputs_digest) == made and old.is_intact:
         return old
     if (folder / OUTPUTS).is_file() and not (old and _is_completed_by(old, outputs)):
-        kept = project.replaced / f"{folder.name}-{digest_of_bytes(folder / OUTPUTS)[-8:]}"
-        for part in ("", BASELINE, JUDGE):
-            for file in filter(Path.is_file, (folder / part).glob("*")):
-                copy_atomic(file, kept / part / file.name)
-        _LOG.info("the run that was in %s is kept in %s", shown_path(folder), shown_path(kept))
+        keep_replaced(project, folder)
     return outputs.copy_to(folder)
 
 

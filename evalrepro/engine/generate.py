@@ -7,7 +7,6 @@ import platform
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,20 @@ from tqdm import tqdm
 from evalrepro import __version__
 from evalrepro.contract.contract import Generation, Runtime, short_id
 from evalrepro.contract.spec import ID_RECIPE, identity
-from evalrepro.engine.cache import Journal, Key, cache_folder, copy_into_run, folder_lock, open_journal, stored_outputs
+from evalrepro.engine.cache import (
+    Journal,
+    Key,
+    cache_folder,
+    copy_into_run,
+    folder_lock,
+    open_journal,
+    outputs_by_task,
+    stored_outputs,
+)
 from evalrepro.engine.served import is_pinned, still_serves
+from evalrepro.errors import shown_path
 from evalrepro.files.stored import FORMAT
+from evalrepro.findings.wording import listed
 from evalrepro.models import backend as backends
 from evalrepro.models.backend import Backend
 from evalrepro.models.requests import Request
@@ -89,7 +99,7 @@ class Generator:
                 _LOG.info("gen:%s is reused from stored outputs; the model is not called", short_id(generation_id))
             else:
                 related = work.related if work.related and not self.force and work.related.is_intact else None
-                outputs = self._call_model(work, generation_id, cached, outputs or related)
+                outputs = self._call_model(work, generation_id, cached, outputs or related, folder)
             return copy_into_run(self.project, outputs, folder) if folder else outputs
 
     def reusable(self, work: Workload, *, ask: bool = True) -> StoredOutputs | None:
@@ -100,7 +110,7 @@ class Generator:
                 return stored
             backend = backend or backends.open_backend(work.generation.model, self.runtime, self.project.root)
             requests = requests or work.build(backend)
-            if still_serves(server, stored, backend, chain(*requests.values())):
+            if still_serves(server, stored, backend, requests):
                 if stored.folder == cache_folder(self.project, stored.record.generation_id, stored.record.shard):
                     stored.path.touch()  # so that a sweep's other jobs need not ask
                 return stored
@@ -114,7 +124,7 @@ class Generator:
         return stored.folder == cached and stored.path.stat().st_mtime >= self.started
 
     def _call_model(
-        self, work: Workload, generation_id: str, folder: Path, earlier: StoredOutputs | None
+        self, work: Workload, generation_id: str, folder: Path, earlier: StoredOutputs | None, target: Path | None
     ) -> StoredOutputs:
         backend = backends.open_backend(work.generation.model, self.runtime, self.project.root)
         requests = work.build(backend)  # all tasks first, so that a prompt that cannot fit is refused at once
@@ -123,6 +133,8 @@ class Generator:
         with open_journal(journal_path) as journal:
             if earlier:
                 _reuse_answers(earlier, assigned, journal)
+            elif not (self.force or work.judging):
+                self._reuse_tasks(work.generation, backend, assigned, journal, target)
             resumed = sum(map(journal.is_finished, _keys(assigned)))
             notes = _answer_pending(backend, requests, assigned, journal, work.generation.model.name, resumed)
             if journal.forget_other_models(backend.environment().get("served_model")):
@@ -158,6 +170,20 @@ class Generator:
         journal_path.unlink()
         return outputs
 
+    def _reuse_tasks(
+        self, generation: Generation, backend: Backend, requests: Requests, journal: Journal, target: Path | None
+    ) -> None:
+        """Take each task's outputs from any run of the same model that has it, as a suite does before it grows."""
+        server, wanted = generation.model.server, set(requests)
+        found = sorted(outputs_by_task(self.project, generation), key=lambda each: each[0].folder != target)
+        for stored, tasks in found:
+            asked = {name: requests[name] for name in tasks & wanted}
+            is_same = server is None or stored.folder == target or is_pinned(server, stored) or self._is_new(stored)
+            if asked and (is_same or (server and still_serves(server, stored, backend, asked))):
+                _LOG.info("the outputs of %s are reused from %s", listed(sorted(asked)), shown_path(stored.folder))
+                _reuse_answers(stored, asked, journal)
+                wanted -= asked.keys()
+
     def _environment(self) -> dict[str, Any]:
         launched = {"launcher": self.launcher} if self.launcher else {}
         return {
@@ -187,7 +213,12 @@ def _reuse_answers(earlier: StoredOutputs, requests: Requests, journal: Journal)
     prompts = {_key(request): request.item.prompt for asked in requests.values() for request in asked}
     names = earlier.record.served_models
     for _, line in earlier.lines():
-        if line.error is None and prompts.get(line.key) == line.prompt and not journal.is_finished(line.key):
+        if (
+            line.error is None
+            and line.key in prompts
+            and prompts[line.key] == line.prompt
+            and not journal.is_finished(line.key)
+        ):
             journal.append(
                 line if line.served_model or len(names) != 1 else structs.replace(line, served_model=min(names))
             )

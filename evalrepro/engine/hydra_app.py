@@ -22,7 +22,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from evalrepro.config.compose import escape_templates
 from evalrepro.config.tree import ConfigTree
-from evalrepro.errors import InputError, missing_extra
+from evalrepro.errors import InputError, missing_extra, shown_path
 from evalrepro.files.atomic import write_failure
 from evalrepro.files.yamlfile import dump_yaml
 
@@ -71,6 +71,16 @@ def launch(job: Callable[[DictConfig], object], conf: Path, arguments: Sequence[
                 raise
             return f"{type(error).__name__}: {error}".strip().splitlines()[0] + " (EVALREPRO_TRACEBACK=1 shows where)"
     return None
+
+
+def hydra_settings(root: Path, stamp: str) -> dict[str, Any]:
+    """Those that hold unless the project sets them. `stamp` names this command's folder."""
+    return {
+        "run": {"dir": shown_path(root / "outputs" / stamp)},
+        "sweep": {"dir": shown_path(root / "multirun" / stamp)},
+        "job": {"name": "evalrepro"},
+        "job_logging": {"root": {"level": "WARNING"}},
+    }
 
 
 def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

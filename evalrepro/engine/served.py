@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from itertools import chain
 
 from evalrepro.contract.model import Server, names_a_snapshot
 from evalrepro.errors import InputError
@@ -25,14 +26,16 @@ def _same_reply(line: OutputLine, reply: Reply) -> bool:
     return line.output == reply.text and all(abs(old - new) <= _LOGPROB_NOISE for old, new in pairs)
 
 
-def still_serves(server: Server, stored: StoredOutputs, backend: Backend, requests: Iterable[Request]) -> bool:
+def still_serves(
+    server: Server, stored: StoredOutputs, backend: Backend, requests: Mapping[str, list[Request]]
+) -> bool:
     """Asks a few requests again. A provider's snapshot name settles it; otherwise the replies must be the same."""
     names = stored.record.served_models
     by_name = not (server.base_url or "").startswith("http:") and any(map(names_a_snapshot, names))
-    answered = [line.key for _, line in stored.lines() if line.error is None]
+    answered = [line.key for _, line in stored.lines() if line.error is None and line.task in requests]
     chosen = set(answered[:1] if by_name else answered[:: max(len(answered) // _PROBES, 1)][:_PROBES])
     lines = {line.key: line for _, line in stored.lines() if line.key in chosen}
-    for request in requests:
+    for request in chain(*requests.values()):
         if line := lines.get((request.task, request.item.id, request.repeat)):
             (response,) = backend.respond([request])
             if response.reply.error is not None:

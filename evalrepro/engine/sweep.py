@@ -18,9 +18,9 @@ from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.contract import Contract
 from evalrepro.engine.experiment import cached_shards, join_shards, run_experiment
 from evalrepro.engine.generate import Generator
-from evalrepro.engine.hydra_app import launch, write_snapshot
+from evalrepro.engine.hydra_app import hydra_settings, launch, write_snapshot
 from evalrepro.engine.job import Job, JobResult, experiment_overrides
-from evalrepro.errors import InputError, shown_path
+from evalrepro.errors import InputError
 from evalrepro.findings.report import Unreadable
 from evalrepro.project.layout import Project
 from evalrepro.project.registry import Lock, read_locks
@@ -84,15 +84,9 @@ def run_sweep(
         overrides.append(f"++shard=range(0,{sharded[0].top.shards})")
     # Hydra names its folders by the second, and two sweeps started together would share one.
     stamp = f"{time.strftime('%Y-%m-%d/%H-%M-%S')}-{os.urandom(3).hex()}"
-    settings = {
-        "run": {"dir": shown_path(project.root / "outputs" / stamp)},
-        "sweep": {"dir": shown_path(project.root / "multirun" / stamp)},
-        "job": {"name": "evalrepro"},
-        "job_logging": {"root": {"level": "WARNING"}},
-    }
     scratch = project.scratch("sweeps", stamp.replace("/", "-"))
     try:
-        write_snapshot(resolver.tree, overrides, settings, scratch / "conf")
+        write_snapshot(resolver.tree, overrides, hydra_settings(project.root, stamp), scratch / "conf")
         flags = hydra_flags or (["--multirun"] if multirun or sharded else [])
         crash = launch(Job(resolver, scratch / "job_results", not sharded), scratch / "conf", [*flags, *overrides])
         paths = sorted((scratch / "job_results").glob("*.json"), key=lambda path: int(path.stem))

@@ -35,4 +35,5 @@ class OwnReader(Reader):
         from evalrepro.runs.store.imported import read_derived
         from evalrepro.runs.store.read import read_run
 
-        return read_derived(path) if (path / SOURCE_RECORD).is_file() else read_run(path)
+        trusted = [*path.resolve().parents, Path.cwd()] if options.trust_code else []
+        return read_derived(path) if (path / SOURCE_RECORD).is_file() else read_run(path, trusted)

@@ -11,8 +11,10 @@ from evalrepro.files.digests import canonical_json, digest_of_values
 from evalrepro.runs.run import Run
 from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.records import ScoringRecord
+from evalrepro.scoring.components import Catalog, Component, ComponentSpec
 from evalrepro.scoring.metric import METRICS
 from evalrepro.scoring.parser import PARSERS
+from evalrepro.scoring.project_code import is_project_code, load_code
 from evalrepro.tasks.columns import Cell, columns_to_store, select
 from evalrepro.tasks.data import read_rows
 from evalrepro.tasks.prompts import read_examples
@@ -32,10 +34,17 @@ def shot_rows(generation: Generation, root: Path) -> dict[str, str]:
     return {path: "".join(digest for _, digest in _row_digests(pool, root)[:each]) for path, pool in pools.items()}
 
 
-def _columns_read(scoring: TaskScoring) -> set[str] | None:
+def _columns_of(spec: ComponentSpec, catalog: Catalog[Any], root: Path) -> tuple[str, ...] | None:
+    if not is_project_code(spec.use):
+        return catalog.find(spec.use).columns_read()
+    loaded = load_code(spec, Component, [root])
+    return (loaded and loaded.columns) or ()
+
+
+def _columns_read(scoring: TaskScoring, root: Path) -> set[str] | None:
     """None for all, where a plug-in does not say which it reads."""
-    kinds = [PARSERS.find(spec.use) for spec in scoring.parsers.values()]
-    read = [kind.columns_read() for kind in [*kinds, *(METRICS.find(m.metric.use) for m in scoring.measures.values())]]
+    read = [_columns_of(spec, PARSERS, root) for spec in scoring.parsers.values()]
+    read += [_columns_of(measure.metric, METRICS, root) for measure in scoring.measures.values()]
     return None if None in read else {*scoring.slices, *(name for names in read for name in names or ())}
 
 
@@ -43,7 +52,9 @@ def scoring_columns(
     contract: Contract, outputs: StoredOutputs, previous: ScoringRecord | None, root: Path
 ) -> dict[str, dict[str, dict[str, Any]]]:
     """By task and item, the cells that scoring reads beyond those that were stored with the outputs."""
-    wanted = {name: read for name, task in contract.scoring.tasks.items() if (read := _columns_read(task)) != set()}
+    wanted = {
+        name: read for name, task in contract.scoring.tasks.items() if (read := _columns_read(task, root)) != set()
+    }
     if not wanted or not outputs.path.is_file():
         return {}
     if previous and (previous.scoring_id, previous.generation_id) == (contract.scoring.id, contract.generation.id):

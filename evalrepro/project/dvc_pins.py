@@ -84,10 +84,10 @@ def _working_folder(definition: dict[Any, Any], member: str) -> str:
     return re.sub(r"\$\{\s*([\w.-]+)\s*\}", lambda found: str(values.get(found[1], found[0])), folder)
 
 
-def read_pins(root: Path, dvc_files: Iterable[str]) -> list[Pin]:
+def read_pins(root: Path, dvc_files: Iterable[str], *, pipeline: bool = True) -> list[Pin]:
     """The pins of the pipeline in `root`, and of those `.dvc` files. `dvc.lock` also keeps removed stages."""
-    declared, pins = _mapping(_document(root / "dvc.yaml").get("stages")), list[Pin]()
-    for name, stage in _mapping(_document(root / "dvc.lock").get("stages")).items():
+    declared, pins = _mapping(_document(root / "dvc.yaml").get("stages")) if pipeline else {}, list[Pin]()
+    for name, stage in _mapping(_document(root / "dvc.lock").get("stages")).items() if declared else ():
         if definition := _mapping(declared.get(str(name).partition("@")[0])):
             pins += _outs(stage, _working_folder(definition, str(name).partition("@")[2]), "dvc.lock")
     for name in dvc_files:
@@ -173,6 +173,9 @@ class Objects:
     def find(self, md5: str) -> Path | None:
         """The path of an intact object with this MD5."""
         return next((path for path in self._copies(md5) if file_matches(path, md5.removesuffix(".dir"))), None)
+
+    def has(self, md5: str) -> bool:
+        return bool(self._copies(md5))
 
     def is_damaged(self, md5: str) -> bool:
         return bool(self._copies(md5)) and not self.find(md5)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import tempfile
 import weakref
@@ -17,6 +18,7 @@ from evalrepro.files.text import inside
 from evalrepro.project.dvc_pins import Objects, Pin, file_matches, read_pins
 from evalrepro.project.git import Git, repository_root
 from evalrepro.project.layout import Project, run_names
+from evalrepro.project.registry import SourceRun
 from evalrepro.runs.reader import read_one_run
 from evalrepro.runs.run import Run
 
@@ -94,6 +96,21 @@ class Snapshot:
             lacking = [problem for pin in pins if (problem := self._restore(pin))]
             run = read_one_run(self.project.results / name)
         self._rename(run, name, lacking[0] if lacking else None)
+        return run
+
+    def logs(self, logged: SourceRun) -> Run:
+        """A run that was registered where it lay. Raises `InputError` unless the commit holds all of its files."""
+        files = {self._live.root / name: name for name in logged.files}
+        copies = self.versions_of([Path(os.path.normpath(file)) for file in files])
+        if len(copies) < len(files):
+            raise InputError(f"{self.label} does not hold {logged.path}")
+        home = self.project.root / "logs"
+        for file, copy in copies.items():
+            (target := home / file.relative_to(self._top)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(copy, target)
+        entry = Path(os.path.normpath(self._live.root / logged.path)).relative_to(self._top)
+        run = read_one_run(home / entry, selector=logged.selector)
+        self._rename(run, logged.path, None)
         return run
 
     def _restore(self, pin: Pin) -> str | None:

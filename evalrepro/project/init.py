@@ -11,7 +11,7 @@ from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import copy_atomic, write_atomic
 from evalrepro.files.text import read_text
 from evalrepro.packaged import PACKAGED_ROOT
-from evalrepro.project import dvc
+from evalrepro.project import dvc, trial
 from evalrepro.project.git import Git, repository_root
 from evalrepro.project.layout import Project
 from evalrepro.project.locking import lock_registry
@@ -30,7 +30,7 @@ jobs:
   audit:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0  # the audit needs the merge base
           persist-credentials: false
@@ -97,6 +97,9 @@ def init_project(folder: Path) -> Scaffolded:
         example = made.project.experiments / "sums-5shot.yaml"
         write_atomic(example, _EXAMPLE.encode())
         made.created.append(example)
+        if not (root / trial.PARAMS).exists():
+            write_atomic(root / trial.PARAMS, trial.EXAMPLE.encode())
+            made.created.append(root / trial.PARAMS)
     _ignore_sweeps(root / ".gitignore")
     locked = lock_registry(made.project)
     made.created += [made.project.lock_path(name) for name in locked.added]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from filelock import FileLock
 from msgspec import structs
@@ -11,14 +12,16 @@ from evalrepro.config.compose import compose
 from evalrepro.config.resolving import EDITION, Resolving
 from evalrepro.config.weights import locked_revisions
 from evalrepro.contract.renames import with_names_of
-from evalrepro.contract.spec import Difference, differences, plain
+from evalrepro.contract.spec import Difference, differences, identity, pinned_files, plain
 from evalrepro.errors import InputError, at
 from evalrepro.files.atomic import remove_leftovers
 from evalrepro.project.layout import Project
-from evalrepro.project.pipeline import write_pipeline
-from evalrepro.project.registry import Entry, Lock, entry_paths, read_entry, read_locks
-from evalrepro.project.resolve import Resolver
+from evalrepro.project.members import members_of
+from evalrepro.project.pipeline import declared_deps, other_stages, write_pipeline
+from evalrepro.project.registry import Entry, Lock, entry_paths, read_entry, read_locks, split_name
+from evalrepro.project.resolve import Resolver, previous_lock
 from evalrepro.project.softprompts import Library, declared_libraries, open_library
+from evalrepro.project.sources import source_differences
 from evalrepro.runs.store.records import write_stored
 from evalrepro.tasks.requests import validate_task
 
@@ -34,16 +37,20 @@ class Locked:
     unversioned: list[str] = field(default_factory=list)
     """Changed under the same version, which `audit` refuses once the old contract is merged."""
     waiting: dict[str, str] = field(default_factory=dict)
-    """Experiments that cannot be locked until a library is tuned, each with that library's name."""
+    """Those that cannot be locked until a library is tuned or a stage has run, each with what it waits for."""
     outdated: dict[str, list[str]] = field(default_factory=dict)
     """Experiments that keep an earlier edition's defaults, each with what today's would change."""
+    upstream: dict[str, str] = field(default_factory=dict)
+    """The outputs of the user's stages that experiments read, each with its stage."""
     pipeline_changed: bool = False
 
 
 def lock_differences(old: Lock, new: Lock) -> list[Difference]:
     if old.contract and new.contract:
         return list(differences(old.contract, new.contract))
-    return [] if old.ids == new.ids else [Difference("files", old.generation_id[:8], new.generation_id[:8])]
+    pairs = [(run, new.runs[name]) for name, run in old.runs.items() if name in new.runs]
+    files = [] if old.ids == new.ids else [Difference("files", old.generation_id[:8], new.generation_id[:8])]
+    return [each for pair in pairs for each in source_differences(*pair)] or files
 
 
 def changes_of_meaning(old: Lock, new: Lock) -> list[Difference]:
@@ -60,29 +67,80 @@ def _under_todays_defaults(resolver: Resolver, entry: Entry, lock: Lock) -> list
         return [f"it would be refused: {error}"]
 
 
-def _resolve(resolver: Resolver, entry: Entry, old: Lock | None, update: bool, edition: int | None) -> Lock:
+@dataclass(frozen=True)
+class _Options:
+    update: bool
+    edition: int | None
+
+
+def _resolve(resolver: Resolver, entry: Entry, old: Lock | None, options: _Options) -> Lock:
     absent: set[str] = set()
-    lock = resolver.lock(entry, structs.replace(old, contract=None) if update and old else old, absent, edition)
+    kept = structs.replace(old, contract=None) if options.update and old else old
+    lock = resolver.lock(entry, kept, absent, options.edition)
     if lock.contract and not absent and (old is None or old.generation_id != lock.generation_id):
         for name, task in lock.contract.generation.tasks.items():
-            validate_task(name, task, resolver.project.root)
+            if (key := ("valid", identity(task))) not in resolver.cache:
+                validate_task(name, task, resolver.project.root)
+                resolver.cache[key] = True
     return lock
 
 
-def _libraries(resolver: Resolver) -> list[Library]:
-    root = resolver.project.root
+def _libraries(resolver: Resolver) -> tuple[list[Library], list[str]]:
+    """Those that resolve, and the names of those whose data a stage has yet to make."""
+    root, libraries, waiting = resolver.project.root, [], []
     resolving = Resolving(root, may_fetch=True, locked_revisions=resolver.revisions, cache=resolver.cache)
-    return [open_library(name, resolver.tree, resolving) for name in declared_libraries(root)]
+    resolving = replace(resolving, made_by=resolver.made_by, awaited=resolver.awaited)
+    for name in declared_libraries(root):
+        awaited = len(resolver.awaited)
+        try:
+            libraries.append(open_library(name, resolver.tree, resolving))
+        except InputError:
+            if len(resolver.awaited) == awaited:
+                raise
+            waiting.append(name)
+    return libraries, waiting
 
 
-def _waiting(resolver: Resolver, entries: list[Entry], libraries: list[Library]) -> dict[str, str]:
-    untuned, waiting = [library.name for library in libraries if not library.is_tuned], {}
-    for entry in entries:
-        if untuned and not entry.experiment.imported:
-            model = compose(resolver.tree, entry.experiment.overrides, at(entry.path)).section("model")
-            if (name := model.section("soft_prompts").values.get("library")) in untuned:
-                waiting[entry.name] = str(name)
-    return waiting
+def _untuned_library(resolver: Resolver, member: Entry, untuned: Collection[str]) -> str | None:
+    if not untuned or not member.experiment.overrides:
+        return None
+    model = compose(resolver.tree, member.experiment.overrides, at(member.path)).section("model")
+    name = model.section("soft_prompts").values.get("library")
+    return str(name) if name in untuned else None
+
+
+def _lock_members(
+    resolver: Resolver, entry: Entry, old: dict[str, Lock], outcome: Locked, untuned: Collection[str], options: _Options
+) -> None:
+    siblings = [lock for name, lock in old.items() if split_name(name)[0] == entry.name]
+    for member in members_of(entry, resolver.tree):
+        awaited = len(resolver.awaited)
+        try:
+            if library := _untuned_library(resolver, member, untuned):
+                outcome.waiting[member.name] = f"the library `{library}`, which `evalrepro tune {library}` makes"
+            else:
+                lock = _resolve(resolver, member, previous_lock(member, old, siblings), options)
+                outcome.locks[member.name] = lock
+                is_old = lock.contract and lock.edition < EDITION
+                if is_old and (moved := _under_todays_defaults(resolver, member, lock)):
+                    outcome.outdated[entry.name] = moved
+        except InputError as error:
+            if len(resolver.awaited) == awaited:
+                raise
+            outcome.waiting[member.name] = f"its input: {error.message}"
+        if member.name in outcome.waiting and member.name in old:
+            outcome.locks[member.name] = old[member.name]
+
+
+def _note_changes(outcome: Locked, old: dict[str, Lock]) -> None:
+    for name, lock in outcome.locks.items():
+        if name not in old:
+            outcome.added.append(name)
+        elif old[name].ids != lock.ids:
+            outcome.changed[name] = lock_differences(old[name], lock)
+            if old[name].version == lock.version and changes_of_meaning(old[name], lock):
+                outcome.unversioned.append(name)
+    outcome.removed = sorted(old.keys() - outcome.locks.keys())
 
 
 def lock_registry(
@@ -91,43 +149,38 @@ def lock_registry(
     update: bool = False,
     revisions: dict[str, str] | None = None,
     editions: dict[str, int] | None = None,
+    tables: Sequence[str] | None = None,
 ) -> Locked:
-    """Nothing is written unless every experiment resolves, or waits for a library and so keeps the lock that it has.
+    """Nothing is written unless every experiment resolves, or waits and so keeps the lock that it has.
 
-    With `update`, model revisions are resolved anew.
+    With `update`, model revisions are resolved anew. `tables` are the files that tables get written to; by default,
+    those that the pipeline has.
     """
     with FileLock(project.scratch() / "registry.lock"):
         remove_leftovers(project.locks)
-        old = read_locks(project)
+        old, others = read_locks(project), other_stages(project)
         known = {} if update else locked_revisions(old.values()) | (revisions or {})
-        resolver = Resolver(project, may_fetch=True, revisions=known)
+        resolver = Resolver(project, may_fetch=True, revisions=known, made_by=others.outs)
         entries = [read_entry(path) for path in entry_paths(project).values()]
-        libraries = _libraries(resolver)
-        outcome = Locked({}, waiting=_waiting(resolver, entries, libraries))
+        (libraries, untuned), outcome = _libraries(resolver), Locked({})
+        untuned += [library.name for library in libraries if not library.is_tuned]
         for entry in entries:
-            if entry.name not in outcome.waiting:
-                edition = (editions or {}).get(entry.name)
-                lock = outcome.locks[entry.name] = _resolve(resolver, entry, old.get(entry.name), update, edition)
-                if (
-                    lock.contract
-                    and lock.edition < EDITION
-                    and (moved := _under_todays_defaults(resolver, entry, lock))
-                ):
-                    outcome.outdated[entry.name] = moved
-            elif entry.name in old:
-                outcome.locks[entry.name] = old[entry.name]
+            options = _Options(update, (editions or {}).get(entry.name))
+            try:
+                _lock_members(resolver, entry, old, outcome, untuned, options)
+            except InputError as error:
+                raise error.placed(at(entry.path)) from None
+        _note_changes(outcome, old)
         for name, lock in outcome.locks.items():
-            if name not in old:
-                outcome.added.append(name)
-            elif old[name].ids != lock.ids:
-                outcome.changed[name] = lock_differences(old[name], lock)
-                outcome.unversioned += [name] * (
-                    old[name].version == lock.version and bool(changes_of_meaning(old[name], lock))
-                )
             if name not in old or plain(old[name]) != plain(lock):
                 write_stored(project.lock_path(name), lock)
-        outcome.removed = sorted(old.keys() - outcome.locks.keys())
-        for name in outcome.removed:
-            project.lock_path(name).unlink()
-        outcome.pipeline_changed = write_pipeline(project, outcome.locks, libraries)
+        for path in map(project.lock_path, outcome.removed):
+            path.unlink()
+            if path.parent != project.locks and not any(path.parent.iterdir()):
+                path.parent.rmdir()
+        read = [*(lock.contract for lock in outcome.locks.values()), *(library.recipe for library in libraries)]
+        sources = [path for lock in outcome.locks.values() for run in lock.runs.values() for path in run.files]
+        inputs = {*pinned_files(read), *sources, *resolver.awaited}
+        outcome.pipeline_changed = write_pipeline(project, outcome.locks, inputs, tables, others)
+        outcome.upstream = {dep: others.outs[dep] for dep in declared_deps(project) or () if dep in others.outs}
     return outcome

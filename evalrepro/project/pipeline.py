@@ -1,133 +1,192 @@
-"""Keeps the stages of `dvc.yaml` in step with the locks, and leaves the user's own stages alone."""
+"""Keeps our part of `dvc.yaml` in step with the locks, and leaves the user's own stages alone.
+
+The stages do not depend on which experiments there are. So a new entry needs no second `dvc repro`, and DVC's cost
+does not grow with the registry.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from evalrepro.contract.spec import pinned_files
 from evalrepro.errors import InputError, at
+from evalrepro.files.atomic import write_atomic
 from evalrepro.files.yamlfile import edit_yaml, locate_key, read_yaml
-from evalrepro.models.library import KEYS, PROMPTS, RECORD
-from evalrepro.project.dvc import keeps_outputs_in_dvc
+from evalrepro.project import curves, trial
+from evalrepro.project.dvc import STAGE, OtherStages, keeps_outputs_in_dvc, stage_outputs
+from evalrepro.project.dvc_pins import read_pins
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import Lock
-from evalrepro.project.softprompts import Library
+from evalrepro.project.pinning import CACHED, pins_in, write_pins
+from evalrepro.project.registry import Lock, by_experiment
 from evalrepro.runs.store import records
 
 Stage = dict[str, Any]
 
 _OURS = "Written by `evalrepro lock`"
 """The description that marks a stage as ours to rewrite."""
-LOCK_STAGE = "lock-registry"
-
-
-def _out(path: str, cached: bool = False) -> dict[str, Any]:
-    # Without `persist` DVC would delete the file before the stage runs, or silently restore it after an edit.
-    return {path: {"persist": True} if cached else {"cache": False, "persist": True}}
+_OUR_METRICS = re.compile(rf"(results/.+|{trial.FOLDER})/{re.escape(records.SCORES)}")
+_OUR_PLOTS = re.compile(rf"results/[^/]+/({re.escape(records.PLOT)}|{re.escape(curves.CURVE)})")
+_RUN_FILES = (records.OUTPUTS, records.GENERATION, records.ITEM_SCORES, records.SCORING)
+_FIRST_EDITION_STAGE = re.compile(r"lock-registry|(generate|baseline|judge|score|verify|tune)-.+")
 
 
 def _literal(path: str) -> str:
     return path.replace("${", r"\${")
 
 
-def _experiment_stages(lock: Lock, cached: bool) -> Iterator[tuple[str, Stage]]:
-    name, folder = lock.name, f"results/{lock.name}"
-    scores = f"{folder}/{records.SCORES}"
-    verify = {"cmd": f"evalrepro verify {folder}", "deps": [scores], "always_changed": True}
-    if lock.contract is None:
-        allowing = f"{verify['cmd']} --allow consistent"
-        yield "verify", verify | {"cmd": allowing, "deps": [f"{folder}/{records.SOURCE}", scores]}
-        return
-
-    def stage(command: str, deps: list[str], watched: str, outs: list[dict[str, Any]]) -> Stage:
-        params = [{f"registry/locks/{name}.json": [watched]}]
-        return {"cmd": f"evalrepro {command}", **({"deps": deps} if deps else {}), "params": params, "outs": outs}
-
-    def files(part: str) -> list[str]:
-        return [f"{folder}/{part}{records.OUTPUTS}", f"{folder}/{part}{records.GENERATION}"]
-
-    def made(part: str) -> list[dict[str, Any]]:
-        return [_out(files(part)[0], cached), _out(files(part)[1])]
-
-    evidence = files("")
-    yield "generate", stage(f"generate {name}", [], "generation_id", made(""))
-    if lock.contract.scoring.judge:
-        baseline, judged = f"{records.BASELINE}/", f"{records.JUDGE}/"
-        yield "baseline", stage(f"generate {name} --baseline", [], "baseline_id", made(baseline))
-        evidence += files(baseline)
-        yield "judge", stage(f"judge {name}", [*evidence], "judging_id", made(judged))
-        evidence += files(judged)
-    outs = [_out(f"{folder}/{records.ITEM_SCORES}", cached), _out(f"{folder}/{records.SCORING}")]
-    metrics = [_out(scores)]
-    chart = {"cache": False, "persist": True, "template": "bar_horizontal", "x": "value", "y": "score", "title": name}
-    plots = [{f"{folder}/{records.PLOT}": chart}]
-    yield "score", stage(f"score {name}", evidence, "scoring_id", outs) | {"metrics": metrics, "plots": plots}
-    yield "verify", verify
+def _with_parents(path: str) -> list[str]:
+    return [path, *(str(parent) for parent in PurePosixPath(path).parents if parent.name)]
 
 
-def _tuning_stage(library: Library, cached: bool) -> Stage:
-    """It always runs, since only it can tell whether conf/ changed the recipe, and is quick when nothing did."""
-    return {
-        "cmd": f"evalrepro tune {library.name}",
-        "deps": list(map(_literal, sorted(pinned_files(library.recipe)))),
-        "outs": [_out(library.path(PROMPTS), cached), _out(library.path(KEYS), cached), _out(library.path(RECORD))],
-        "always_changed": True,
-    }
+def _deps(project: Project, inputs: Iterable[str], others: OtherStages) -> list[str]:
+    """What DVC has to make or pull first. The locks hold the digests of these and of all other inputs."""
+    parts = {part for path in inputs if not path.startswith("libraries/") for part in _with_parents(path)}
+    deps = {part for part in parts if part in others.outs or (project.root / f"{part}.dvc").is_file()}
+    return sorted(deps | {out for out in others.outs if not set(inputs).isdisjoint(_with_parents(out))})
 
 
-def stages_for(project: Project, locks: Mapping[str, Lock], libraries: Sequence[Library]) -> dict[str, Stage]:
-    cached = keeps_outputs_in_dvc(project)
-    # DVC never composes configs. This stage does, on every `dvc repro`, so no edit to conf/ goes unseen.
-    relock: Stage = {"cmd": "evalrepro lock --in-pipeline", "always_changed": True}
-    if locks:
-        relock["outs"] = [_out(f"registry/locks/{name}.json") for name in locks]
-    # The files are this stage's to pin and wait for. Their digests reach the other stages through the ids.
-    inputs = {path for lock in locks.values() for path in pinned_files(lock.contract)}
-    if inputs := inputs | {library.path(RECORD) for library in libraries}:
-        relock["deps"] = list(map(_literal, sorted(inputs)))
-    stages = {f"tune-{library.name}": _tuning_stage(library, cached) for library in libraries} | {LOCK_STAGE: relock}
-    for name, lock in locks.items():
-        stages |= {f"{kind}-{name}": stage for kind, stage in _experiment_stages(lock, cached)}
-    return {name: {"desc": _OURS, **stage} for name, stage in stages.items()}
+def _outs(made: Iterable[str], others: OtherStages, in_dvc: bool) -> list[Stage]:
+    """Only what the user's stages read, so that they run after ours. Without `persist`, DVC would delete it first."""
+    read = [path for path in made if not others.deps.isdisjoint(_with_parents(path))]
+    return [{path: {"cache": in_dvc and path.endswith(CACHED), "persist": True}} for path in sorted(read)]
+
+
+def _stages(project: Project, deps: list[str], outs: list[Stage]) -> dict[str, Stage]:
+    # DVC never composes configs, so only a stage that always runs sees every edit to conf/.
+    common = {"desc": _OURS, "cmd": "", "always_changed": True} | ({"deps": list(map(_literal, deps))} if deps else {})
+    stages = {STAGE: common | {"cmd": "evalrepro evaluate"} | ({"outs": outs} if outs else {})}
+    if keys := trial.watched_keys(project):
+        stages["trial"] = common | {
+            "cmd": "evalrepro trial",
+            "params": keys,
+            "outs": [{trial.FOLDER: {"cache": False}}],
+        }
+    return stages
+
+
+def _plots(locks: Mapping[str, Lock]) -> Iterator[Stage]:
+    for name, members in by_experiment(locks).items():
+        if curves.steps(members):
+            chart = {"template": curves.TEMPLATE, "x": "step", "y": "value", "title": name}
+            yield {f"results/{name}/{curves.CURVE}": chart}
+        elif members[0].contract:
+            chart = {"template": "bar_horizontal", "x": "value", "y": "score", "title": name}
+            yield {f"results/{name}/{records.PLOT}": chart}
 
 
 def _is_ours(stage: object) -> bool:
     return isinstance(stage, dict) and stage.get("desc") == _OURS
 
 
-def _declared_stages(path: Path) -> dict[str, Any]:
+def _document(project: Project) -> dict[str, Any]:
+    path = project.root / "dvc.yaml"
     document = (read_yaml(path) if path.is_file() else None) or {}
-    stages = (document.get("stages") or {}) if isinstance(document, dict) else None
-    if not isinstance(stages, dict):
+    kinds = {"stages": dict, "metrics": list, "plots": list}
+    if not isinstance(document, dict) or any(not isinstance(document.get(k) or v(), v) for k, v in kinds.items()):
         raise InputError("this is not a DVC pipeline", at(path), "put its stages under `stages:`")
-    return stages
+    return {key: document.get(key) or kind() for key, kind in kinds.items()}
 
 
-def _work(stages: Mapping[str, Stage]) -> dict[str, Stage]:
-    return {name: stage for name, stage in stages.items() if name != LOCK_STAGE}
+def other_stages(project: Project) -> OtherStages:
+    stages = _document(project)["stages"]
+    ours = {name for name, stage in stages.items() if _is_ours(stage)}
+    return OtherStages.of(project, ours, is_any=len(ours) < len(stages))
 
 
-def write_pipeline(project: Project, locks: Mapping[str, Lock], libraries: Sequence[Library]) -> bool:
-    """Says whether there are now other stages to run, which a `dvc repro` under way would not know of."""
-    path, wanted = project.root / "dvc.yaml", stages_for(project, locks, libraries)
-    declared = _declared_stages(path)
-    ours = {name: stage for name, stage in declared.items() if _is_ours(stage)}
-    if ours == wanted:
-        return False
-    for name in wanted:
-        if name in declared and not _is_ours(declared[name]):
+def declared_deps(project: Project) -> list[str] | None:
+    """What our stage waits for, as `dvc.yaml` has it now. None if it has no such stage."""
+    stage = _document(project)["stages"].get(STAGE)
+    return list(stage.get("deps") or []) if _is_ours(stage) else None
+
+
+def _theirs(entries: Iterable[Any], ours: re.Pattern[str]) -> list[Any]:
+    names = (next(iter(entry), "") if isinstance(entry, dict) else entry for entry in entries)
+    return [entry for entry, name in zip(entries, names, strict=True) if not ours.fullmatch(str(name))]
+
+
+def write_pipeline(
+    project: Project,
+    locks: Mapping[str, Lock],
+    inputs: Collection[str],
+    tables: Iterable[str] | None,
+    others: OtherStages,
+) -> bool:
+    """`inputs` are the files that experiments read, and `tables` those that tables are written to."""
+    path, declared = project.root / "dvc.yaml", _document(project)
+    scores = [f"results/{name}/{records.SCORES}" for name, lock in locks.items() if lock.contract]
+    if tables is None:
+        outputs = stage_outputs(project, STAGE) if declared_deps(project) is not None else set()
+        tables = [path.relative_to(project.root).as_posix() for path in outputs if project.results not in path.parents]
+    runs = {f"results/{name}/{file}" for name, lock in locks.items() if lock.contract for file in _RUN_FILES}
+    outs = _outs({*scores, *tables, *(runs & others.deps)}, others, keeps_outputs_in_dvc(project))
+    stages = _stages(project, _deps(project, inputs, others), outs)
+    for name in stages:
+        if name in declared["stages"] and not _is_ours(declared["stages"][name]):
             raise InputError(f"you have a stage `{name}` of your own", locate_key(path, ["stages", name]), "rename it")
-    _rewrite(path, wanted)
-    return _work(ours) != _work(wanted)
+    old = {name: stage for name, stage in declared["stages"].items() if _is_ours(stage)}
+    metrics = scores + [f"{trial.FOLDER}/{records.SCORES}"] * ("trial" in stages)
+    lists: dict[str, tuple[list[Any], re.Pattern[str]]] = {
+        "metrics": (metrics, _OUR_METRICS),
+        "plots": (list(_plots(locks)), _OUR_PLOTS),
+    }
+    if "trial" in stages and not (project.root / trial.FOLDER).exists():
+        trial.write_no_scores(project)
+    if any(curves.steps(members) for members in by_experiment(locks).values()):
+        write_atomic(project.root / curves.TEMPLATE, curves.template())
+    if old and STAGE not in old:
+        _move_pins(project, old)
+    is_current = old == stages and all(
+        declared[key] == _theirs(declared[key], ours) + wanted for key, (wanted, ours) in lists.items()
+    )
+    if not is_current:
+        with edit_yaml(path) as document:
+            document["stages"] = document.get("stages") or {}
+            for name in old:
+                del document["stages"][name]
+            document["stages"].update(stages)
+            for key, (wanted, ours) in lists.items():
+                document[key] = _theirs(document.get(key) or [], ours) + wanted
+                if not document[key]:
+                    del document[key]
+    _release_pins(project, stage_outputs(project, STAGE))
+    _forget_old_stages(project, _document(project)["stages"])
+    return not is_current
 
 
-def _rewrite(path: Path, wanted: dict[str, Stage]) -> None:
-    with edit_yaml(path) as document:
-        if not document.get("stages"):
-            document["stages"] = {}
-        stages = document["stages"]
-        for name in [name for name, stage in stages.items() if _is_ours(stage)]:
-            del stages[name]
-        stages.update(wanted)
+def _move_pins(project: Project, old: Mapping[str, Stage]) -> None:
+    """The first edition had stages for each experiment, and their pins in `dvc.lock`. No file need be pulled."""
+    made = {next(iter(out)) for stage in old.values() for out in stage.get("outs") or []}
+    by_folder: dict[Path, dict[Path, str]] = {}
+    for pin in read_pins(project.root, []) if keeps_outputs_in_dvc(project) else ():
+        path = PurePosixPath(pin.path)
+        if pin.path in made and path.name in CACHED:
+            by_folder.setdefault(project.root.joinpath(*path.parts[:2]), {})[project.root / path] = pin.md5
+    for folder, pins in by_folder.items():
+        if folder.is_dir() and not pins_in(project, folder):
+            write_pins(folder, pins)
+
+
+def _release_pins(project: Project, outputs: Collection[Path]) -> None:
+    """DVC lets a file be the output of one thing only."""
+    for folder in {project.root.joinpath(*path.relative_to(project.root).parts[:2]) for path in outputs}:
+        pins = {project.root / pin.path: pin.md5 for pin in pins_in(project, folder)}
+        if not pins.keys().isdisjoint(outputs):
+            write_pins(folder, {path: md5 for path, md5 in pins.items() if path not in outputs})
+
+
+def _forget_old_stages(project: Project, declared: Collection[str]) -> None:
+    """DVC keeps a removed stage in `dvc.lock`, and rewrites all of that file after each stage."""
+    path = project.root / "dvc.lock"
+    document = read_yaml(path) if path.is_file() else None
+    stages = document.get("stages") if isinstance(document, dict) else None
+    gone = [
+        name
+        for name, stage in (stages.items() if isinstance(stages, dict) else ())
+        if name not in declared and _FIRST_EDITION_STAGE.fullmatch(str(name)) and "evalrepro " in str(stage)
+    ]
+    if gone:
+        with edit_yaml(path) as edited:
+            for name in gone:
+                del edited["stages"][name]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from evalrepro.config.compose import Config, compose
 from evalrepro.config.judge import resolve_judge
@@ -24,6 +25,7 @@ from evalrepro.files.typed import convert
 from evalrepro.project.layout import Project, check_name
 from evalrepro.project.registry import Entry, Lock
 from evalrepro.project.softprompts import resolve_prompted_model
+from evalrepro.project.sources import lock_source
 from evalrepro.runs.store.imported import SourceRecord
 from evalrepro.runs.store.records import SOURCE_RECORD
 from evalrepro.tasks.resolve import ResolvedTasks, resolve_tasks
@@ -42,6 +44,8 @@ class RunConfig(Struct, kw_only=True, forbid_unknown_fields=True):
     name: str | None = None
     limit: Positive | None = None
     seed: int = 0
+    step: Annotated[int, Meta(ge=0)] | None = None
+    """For other keys to refer to, as in `model.pretrained=checkpoints/${step}`."""
     batch_size: Positive = Runtime().batch_size
     device: str = Runtime().device
     fast: bool | Literal["always"] = Runtime().fast
@@ -94,6 +98,10 @@ class Resolver:
     revisions: dict[str, str] = field(default_factory=dict)
     """For a model that an experiment's own lock does not hold."""
     cache: dict[object, object] = field(default_factory=dict)
+    made_by: Mapping[str, str] = field(default_factory=dict)
+    """The stage that makes each output of the user's pipeline."""
+    awaited: list[str] = field(default_factory=list)
+    """Collects the outputs that an experiment reads and that are not made yet."""
 
     @cached_property
     def tree(self) -> ConfigTree:
@@ -106,6 +114,7 @@ class Resolver:
         revisions = self.revisions | locked_revisions([previous])
         root, digests = self.project.root, pinned_files(previous)
         resolving = Resolving(root, self.may_fetch, digests, revisions, self.cache, _or_new(absent), edition, previous)
+        resolving = replace(resolving, made_by=self.made_by, awaited=self.awaited)
         contract = resolve_contract(config, resolving)
         self.revisions = locked_revisions([contract]) | self.revisions
         return contract
@@ -114,17 +123,25 @@ class Resolver:
         """What the entry's lock should hold."""
         version = entry.experiment.version
         edition = edition or (old.edition if old and old.version == version else EDITION)
+        if entry.experiment.source:
+            return lock_source(self.project, entry, old, _or_new(absent))
         if entry.experiment.imported:
             files_id = _imported_id(self.project.results / entry.name)
             return Lock(format=FORMAT, name=entry.name, version=version, generation_id=files_id, scoring_id=files_id)
         try:
             config = compose(self.tree, entry.experiment.overrides, at(entry.path))
-            return Lock.of(
-                entry.name, version, self.contract(config, old.contract if old else None, absent, edition), edition
-            )
+            contract = self.contract(config, old.contract if old else None, absent, edition)
+            return structs.replace(Lock.of(entry.name, version, contract, edition), swept=entry.swept)
         except InputError as error:
             place = entry.locate("overrides") if error.location in (None, at(entry.path)) else error.location
             raise InputError(error.message, place, error.fix) from None
+
+
+def previous_lock(member: Entry, locks: Mapping[str, Lock], siblings: Sequence[Lock]) -> Lock | None:
+    """The lock whose edition, revisions and digests a member keeps: its own, or else its nearest sibling's."""
+    if member.name in locks:
+        return locks[member.name]
+    return max(siblings, key=lambda lock: len(lock.swept.items() & member.swept.items()), default=None)
 
 
 def _or_new(absent: set[str] | None) -> set[str]:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from evalrepro.checks.audit.report import AuditReport, ExperimentChange, Move
-from evalrepro.findings.wording import number
+from evalrepro.findings.report import Finding
+from evalrepro.findings.wording import counted, number
+from evalrepro.project.registry import split_name
 from evalrepro.reports.style import Style, columns, visible
 from evalrepro.reports.terminal import render_terminal
 
@@ -15,6 +18,28 @@ def headline(report: AuditReport) -> str:
     counts = Counter(change.change for change in report.experiments)
     summary = ", ".join(f"{count:,} {change}" for change, count in sorted(counts.items())) or "none changed"
     return f"Experiments against {report.base} (merge base {(report.merge_base or '')[:8]}): {summary}"
+
+
+def what_changed(report: AuditReport) -> str:
+    """Such as `sums: adding exact_match 0.5000 -> 0.8000 (+0.3000)`, for the score that moved most."""
+    moves = [
+        (abs(m.b - m.a), c.name, m) for c in report.experiments for m in c.moves if m.a is not None and m.b is not None
+    ]
+    size, name, move = max(moves, key=lambda each: each[0], default=(0, "", None))
+    counts = Counter(change.change for change in report.experiments)
+    summary = ", ".join(f"{counted(count, 'experiment')} {change}" for change, count in sorted(counts.items()))
+    if move is None or not size:
+        return f"{summary}, and no score moved" if summary else "no experiment changed"
+    score, a, b, gap, _ = move_cells(move)
+    moved = sum(size > 0 for size, _, _ in moves)
+    return f"{name} {score} {a} to {b} ({gap})" + (f", the largest of {moved} moves; {summary}" if moved > 1 else "")
+
+
+def touches(report: AuditReport, finding: Finding) -> bool:
+    """Whether it is about something that the branch changed, or about no experiment at all."""
+    changed = {name for change in report.experiments for name in (change.name, split_name(change.name)[0])}
+    changed |= {PurePosixPath(path).stem for path in report.tables}
+    return finding.run is None or finding.run in changed or finding.rule == "unused-waiver"
 
 
 def title(change: ExperimentChange) -> str:

@@ -14,7 +14,7 @@ from evalrepro.checks.audit.report import AuditReport
 from evalrepro.comparison import report as diff_wording
 from evalrepro.comparison.report import DiffReport
 from evalrepro.errors import Location
-from evalrepro.findings.report import Finding, Report, Status, Unreadable
+from evalrepro.findings.report import Finding, Report, Severity, Status, Unreadable
 from evalrepro.findings.rule import Rule, all_rules
 from evalrepro.findings.wording import counted, listed
 from evalrepro.project.git import repository_root
@@ -45,15 +45,30 @@ def unconfirmed_scores(report: Report) -> list[str]:
     ]
 
 
+_MAX_ANNOTATIONS = 10
+"""Of each level, GitHub shows no more for a step."""
+_MAX_LISTED = 50
 _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
 
 
 def render_github(report: Report) -> str:
     """Text from a file only ever stands escaped inside a command, so it cannot start one of its own."""
-    lines = [_command(each.severity, each.rule, _describe(each), each.location) for each in report.findings]
-    lines += [_command("error", "unreadable input", _describe(each), each.location) for each in report.unreadable]
-    lines += [_command("warning", "not fully checked", text) for text in unconfirmed_scores(report)]
+    findings = report.findings
+    if isinstance(report, AuditReport):
+        findings = sorted(findings, key=lambda each: not audit_wording.touches(report, each))
+    lines = []
+    for level in Severity:
+        found = [(each.rule, _describe(each), each.location) for each in findings if each.severity is level]
+        if level is Severity.ERROR:
+            found += [("unreadable input", _describe(each), each.location) for each in report.unreadable]
+        else:
+            found = [*(("not fully checked", text, None) for text in unconfirmed_scores(report)), *found]
+        if len(found) > _MAX_ANNOTATIONS:
+            rest = found[_MAX_ANNOTATIONS - 1 :]
+            listing = "\n".join(f"{title}: {text.splitlines()[0]}" for title, text, _ in rest[:_MAX_LISTED])
+            found[_MAX_ANNOTATIONS - 1 :] = [(f"and {counted(len(rest), f'more {level}')}", listing, None)]
+        lines += [_command(level, *each) for each in found]
     for waived in report.waived:
         finding = waived.finding
         text = f"{visible(finding.message)}\nwaived: {visible(waived.reason)}"
@@ -83,12 +98,8 @@ Json = dict[str, Any]
 
 
 def render_sarif(report: Report) -> str:
-    findings = [*report.findings, *(waived.finding for waived in report.waived)]
-    names = sorted({finding.rule for finding in findings})
+    names = sorted({finding.rule for finding in report.findings})
     results = [_result(finding, names) for finding in report.findings]
-    for waived in report.waived:
-        suppression = {"kind": "external", "justification": visible(waived.reason)}
-        results.append(_result(waived.finding, names) | {"suppressions": [suppression]})
     driver = {"name": "evalrepro", "version": __version__, "rules": [_rule(all_rules()[name]) for name in names]}
     invocation = {
         "executionSuccessful": not report.unreadable,
@@ -137,6 +148,8 @@ def _result(finding: Finding, names: list[str]) -> Json:
 
 def _notifications(report: Report) -> list[Json]:
     skipped = [f"not checked: {each.rule}: {each.run or 'the project'}: {each.reason}" for each in report.not_checked]
+    # As results they would be open alerts, since code scanning ignores `suppressions`.
+    skipped += [f"waived: {each.finding.rule}: {each.finding.message}: {each.reason}" for each in report.waived]
     skipped += [f"passed over: {each.path}: {each.reason}" for each in report.passed_over]
     return [
         *({"level": "error", "message": _message(_describe(p)), **_locations(p.location)} for p in report.unreadable),

@@ -45,7 +45,11 @@ def render_markdown(report: Report) -> str:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield f"### evalrepro: {_text(verdict(report))}"
+    if isinstance(report, AuditReport) and report.merge_base:
+        yield f"### evalrepro: {_text(verdict(report).partition(':')[0])}: {_text(audit_wording.what_changed(report))}"
+        yield _text(verdict(report).partition(": ")[2])
+    else:
+        yield f"### evalrepro: {_text(verdict(report))}"
     yield from map(_text, report.notes[:_MAX_DETAILS])
     if isinstance(report, AuditReport):
         yield _bullets(audit_wording.other_changes(report))
@@ -58,8 +62,13 @@ def _blocks(report: Report) -> Iterator[str]:
     yield from _problems([*errors, *(unreadable_lines(problem, Style()) for problem in report.unreadable)])
     if isinstance(report, AuditReport) and report.merge_base:
         yield from _branch(report)
-    warnings = once_for_many_runs([each for each in report.findings if each.severity is Severity.WARNING])
-    yield from _problems([finding_lines(each, Style()) for each in warnings])
+    warnings = [each for each in report.findings if each.severity is Severity.WARNING]
+    old = [each for each in warnings if isinstance(report, AuditReport) and not audit_wording.touches(report, each)]
+    yield from _problems(
+        [finding_lines(each, Style()) for each in once_for_many_runs([w for w in warnings if w not in old])]
+    )
+    summary = f"{counted(len(old), 'warning')} on what this branch did not change"
+    yield _folded(summary, _bullets(f"{each.rule} on {each.run}: {each.message}" for each in old))
     yield _folded("Notes", _bullets(f"{each.rule}: {each.message}" for each in report.remarks))
     if isinstance(report, RescoreReport):
         yield _rescored(report)

@@ -15,7 +15,8 @@ from evalrepro.findings.report import Score
 from evalrepro.findings.wording import counted, listed, number, quoted
 from evalrepro.models.library import retrievals
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import entry_paths, read_entry, read_lock
+from evalrepro.project.registry import SourceRun, entry_paths, read_entry, read_lock, split_name
+from evalrepro.project.seeds import spread_lines
 from evalrepro.reports.style import Style, columns, visible
 from evalrepro.reports.terminal import most_telling
 from evalrepro.rules.softprompts import other_formats
@@ -23,6 +24,7 @@ from evalrepro.runs.run import Run, TaskRun
 from evalrepro.runs.scored import recompute
 from evalrepro.runs.store.records import SCORES
 from evalrepro.runs.store.scores import read_scores
+from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.scorer import score_items
 
@@ -30,13 +32,13 @@ _MAX_SCORES = 3
 
 
 def describe_registry(project: Project) -> list[dict[str, Any]]:
-    described = []
-    for name, path in entry_paths(project).items():
-        experiment, lock, scores = (
-            read_entry(path).experiment,
-            read_lock(project, name),
-            project.results / name / SCORES,
-        )
+    from evalrepro.project.members import members_of  # it brings Hydra in
+
+    described: list[dict[str, Any]] = []
+    tree = project.config_tree()
+    for member in (each for path in entry_paths(project).values() for each in members_of(read_entry(path), tree)):
+        name, experiment = member.name, member.experiment
+        lock, scores = read_lock(project, name), project.results / name / SCORES
         generation = lock.contract.generation if lock and lock.contract else None
         stored = list(read_scores(scores)) if scores.is_file() else []
         failed = {task: entry["errored"] for (task, _, _), entry, _ in stored if entry.get("errored")}
@@ -46,6 +48,8 @@ def describe_registry(project: Project) -> list[dict[str, Any]]:
                 "version": experiment.version,
                 "why": experiment.why,
                 "imported": experiment.imported,
+                "source": experiment.source,
+                "swept": member.swept,
                 "model": generation.model.name if generation else None,
                 "tasks": list(generation.tasks) if generation else [],
                 "shots": sorted({task.shots.count for task in generation.tasks.values()}) if generation else [],
@@ -60,7 +64,22 @@ def describe_registry(project: Project) -> list[dict[str, Any]]:
                 "errored": sum(count for task, count in failed.items() if not task.endswith("]")),
             }
         )
+        if lock and lock.runs:
+            entry = described.pop()
+            described += [entry | _of_source(name, run) for name, run in lock.runs.items()]
     return described
+
+
+def _of_source(name: str, run: SourceRun) -> dict[str, Any]:
+    shots = {text for key, text in run.setup.items() if key.endswith("shots.count")}
+    scores = [{"task": "", "parser": "none", "metric": key, "value": value} for key, value in run.scores.items()]
+    return {
+        "name": name,
+        "model": run.model or "?",
+        "tasks": list(run.tasks),
+        "shots": sorted(map(int, shots)),
+        "scores": scores,
+    }
 
 
 def _scores(experiment: dict[str, Any]) -> str:
@@ -90,7 +109,15 @@ def listing_lines(experiments: list[dict[str, Any]]) -> list[str]:
         ]
         for each in experiments
     ]
-    return columns([["name", "version", "model", "tasks", "shots", "generation", "stored scores"], *rows])
+    members = [
+        (
+            {"experiment": split_name(each["name"])[0], **each["swept"]},
+            {ScoreKey(score["task"], score["metric"], score["parser"]): score["value"] for score in each["scores"]},
+        )
+        for each in experiments
+    ]
+    header = ["name", "version", "model", "tasks", "shots", "generation", "stored scores"]
+    return [*columns([header, *rows]), *(visible(line.removeprefix("experiment=")) for line in spread_lines(members))]
 
 
 _MAX_TASKS = 12

@@ -52,6 +52,18 @@ TABLE_MISMATCH = declare(
 )
 
 
+COLUMN_DRIFT = declare(
+    Rule(
+        "column-drift",
+        Severity.WARNING,
+        "A table that is made from runs puts one beside others with which it is not comparable.\n\n"
+        "The test is that of `diff`, with the table's own fields and the seeds free to vary. The cell is marked, and "
+        "the caption says what differs.",
+        scope="table",
+    )
+)
+
+
 UNVERSIONED_CHANGE = declare(
     Rule(
         "unversioned-change",

@@ -38,6 +38,8 @@ class ReadOptions:
     id_column: str | None = None
     prompt_column: str | None = None
     choices_column: str | None = None
+    trust_code: bool = False
+    """Run the project's own parsers and metrics."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from evalrepro.scoring.rounding import SCALES, Printed, is_percentage, matches, 
 from evalrepro.scoring.traits import Traits, traits_by_name
 from evalrepro.tables.caption import Outcome, check_against_run, check_cited, check_shots, seen_at
 from evalrepro.tables.matching import NotInRunError, RunScore, pick_score
-from evalrepro.tables.table import MIXED, Cell, Table, TableEntry
+from evalrepro.tables.table import MIXED, NOT_TYPED, Cell, Table, TableEntry
 
 
 @dataclass
@@ -77,6 +77,13 @@ def on_scale(traits: Traits, full_marks: float | None) -> Traits:
 
 def check_cell(table: Table, cell: Cell, scores: Sequence[RunScore] | None) -> Checked:
     """`scores` are those of the cell's run. Raises `InputError` if the cell does not pick one of them."""
+    if cell.figure is NOT_TYPED:
+        checked = _against_run(table, cell, scores or []) if not cell.found else unchecked(table, cell, "")
+        checked.figure = checked.score.claimed = None
+        checked.score.reason = (
+            checked.score.reason or f"`{cell.run}` gives no figure: some items are missing or errored"
+        )
+        return checked
     if scores is None:
         checked = unchecked(table, cell, "the cell names neither a run nor a source")
         if cell.source:
@@ -94,7 +101,7 @@ def _against_run(table: Table, cell: Cell, scores: Sequence[RunScore]) -> Checke
     if not scores:
         return checked
     try:
-        found = pick_score(cell, table.declared, scores)
+        found = cell.found or pick_score(cell, table.declared, scores)
     except NotInRunError as error:
         checked.score.reason = f"`{cell.run}` {error}"
         fix = f"correct the cell's `{error.field}`, or score the run that way (`evalrepro rescore`)"

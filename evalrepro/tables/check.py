@@ -2,31 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalrepro.errors import InputError
-from evalrepro.findings.report import Report, note_unreadable, noting_unreadable
+from evalrepro.errors import InputError, at, shown_path
+from evalrepro.findings.report import Report, Score, Status, note_unreadable, noting_unreadable
 from evalrepro.findings.rule import Rule, Seen, Skipped, record
+from evalrepro.findings.settings import Settings
 from evalrepro.project.layout import Project
-from evalrepro.rules.project import TABLE_MISMATCH
+from evalrepro.rules.project import COLUMN_DRIFT, TABLE_MISMATCH
 from evalrepro.runs.identity import same_metric
 from evalrepro.runs.reader import walk_files
 from evalrepro.scoring.rounding import matches
 from evalrepro.tables.averages import check_averages
 from evalrepro.tables.cells import Checked, check_cell, unchecked
 from evalrepro.tables.copies import Copy, check_copy, documents, find_copies
-from evalrepro.tables.matching import RunScore
-from evalrepro.tables.reading import MARKDOWN_SUFFIXES, absolute, find_tables, open_table, registered_tables
-from evalrepro.tables.table import Cell, Table, TableEntry
-
-ScoresOf = Callable[[Table, str], Sequence[RunScore]]
-"""The checked scores of a run that a table names: none, if it is registered and has no results yet."""
+from evalrepro.tables.filling import fill_table
+from evalrepro.tables.matching import ScoresOf
+from evalrepro.tables.reading import DOCUMENT_SUFFIXES, absolute, find_tables, open_table, registered_tables
+from evalrepro.tables.table import NOT_TYPED, Cell, Table, TableEntry
 
 
-def check_table(table: Table, scores_of: ScoresOf, report: Report, metrics: Collection[str] = ()) -> None:
-    """Add an entry of `scores` for each of the table's figures, and their findings. `metrics` selects figures."""
+def check_table_at(
+    path: Path,
+    copies: Iterable[Copy],
+    scores_of: ScoresOf,
+    report: Report,
+    settings: Settings,
+    metrics: Collection[str],
+) -> Table:
+    table = check_table(open_table(path), scores_of, report, settings, metrics)
+    own = [copy for file in table.looks.files.values() if file.is_file() for copy in find_copies(file)]
+    copies = [copy for copy in dict.fromkeys([*copies, *own]) if copy.table == path]
+    if any(cell.figure is NOT_TYPED for cell in table.cells) or not table.cells:
+        record(
+            report, TABLE_MISMATCH, [Skipped("its runs give no figures to hold copies to")] * bool(copies), table.name
+        )
+        return table
+    for copy in copies:
+        record(report, TABLE_MISMATCH, check_copy(copy, table), table.name)
+    for form, file in table.looks.files.items():
+        if not file.exists():
+            record(report, TABLE_MISMATCH, [Skipped(f"{shown_path(file)} is not written yet")], table.name)
+        elif not any(copy.document == file and copy.form == form for copy in copies):
+            seen = Seen(f"the file holds no marked copy of `{table.name}`", "delete it, and run `dvc repro`", at(file))
+            record(report, TABLE_MISMATCH, [seen], table.name)
+    return table
+
+
+def check_table(
+    table: Table, scores_of: ScoresOf, report: Report, settings: Settings, metrics: Collection[str] = ()
+) -> Table:
+    """Add an entry of `scores` for each of the table's figures, and their findings. `metrics` selects figures.
+
+    Returns the table with all that its runs give it.
+    """
+    table, apart = fill_table(table, scores_of, settings)
+    record(report, COLUMN_DRIFT, apart, table.name)
+    if not table.cells:
+        reason = "its runs have no results; run `dvc pull` or `dvc repro`"
+        report.scores.append(Score(run=table.name, task="-", metric="-", status=Status.UNCHECKED, reason=reason))
     cells: dict[TableEntry, Checked] = {cell: _cell(table, cell, scores_of, report) for cell in table.cells}
     averages = check_averages(table, cells)
     by_place = {cell.key: cell for cell in table.cells}
@@ -43,11 +79,13 @@ def check_table(table: Table, scores_of: ScoresOf, report: Report, metrics: Coll
                 outcomes.setdefault(rule.name, (rule, []))[1].append(outcome)
     for rule, seen in outcomes.values():
         record(report, rule, seen, table.name)
+    return table.with_limits(report.scores)
 
 
 def _cell(table: Table, cell: Cell, scores_of: ScoresOf, report: Report) -> Checked:
     try:
-        return check_cell(table, cell, scores_of(table, cell.run) if cell.run else None)
+        scores = [cell.found] if cell.found else scores_of(table, cell.run) if cell.run else None
+        return check_cell(table, cell, scores)
     except InputError as error:
         note_unreadable(report, error.placed(cell.location))
         return unchecked(table, cell, error.message)
@@ -66,6 +104,10 @@ class PendingTables:
     report: Report
     copies: dict[Path, dict[Copy, None]] = field(default_factory=dict)
     """By the table's file."""
+    unsaved: list[Table] = field(default_factory=list)
+    """Those that the command line describes."""
+    filled: dict[Path, Table] = field(default_factory=dict)
+    """Each one that was checked, with what its runs give it."""
 
     def add(self, paths: Iterable[Path]) -> None:
         for path in paths:
@@ -83,7 +125,7 @@ class PendingTables:
         if tables and (project := Project.around(path)):
             self._add_copies(documents(project), of=list(map(absolute, tables)))
         files = walk_files(path) if path.is_dir() else [path] if path.is_file() else []
-        return self._add_copies(file for file in files if file.suffix.lower() in MARKDOWN_SUFFIXES) or bool(tables)
+        return self._add_copies(file for file in files if file.suffix.lower() in DOCUMENT_SUFFIXES) or bool(tables)
 
     def _add_copies(self, files: Iterable[Path], of: Collection[Path] | None = None) -> bool:
         found: list[Copy] = []
@@ -93,12 +135,3 @@ class PendingTables:
         for copy in found:
             self.copies.setdefault(copy.table, {})[copy] = None
         return bool(found)
-
-    def check(self, scores_of: ScoresOf, metrics: Collection[str]) -> None:
-        for path, copies in self.copies.items():
-            with noting_unreadable(self.report):
-                table = open_table(path)
-                check_table(table, scores_of, self.report, metrics)
-                limited = table.with_limits(self.report.scores)
-                for copy in copies:
-                    record(self.report, TABLE_MISMATCH, check_copy(copy, limited), table.name)

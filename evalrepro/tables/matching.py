@@ -18,7 +18,7 @@ from evalrepro.runs.summary import RunSummary, ScoreSummary
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.scorer import Method
 from evalrepro.scoring.traits import Traits
-from evalrepro.tables.table import Cell, Declared
+from evalrepro.tables.table import Cell, Declared, Table
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,9 @@ class RunScore:
     score: Score
     parts: list[TaskScore]
     """Itself; or for an average, the scores that it takes in."""
+    run: RunSummary | None = None
+    spread: tuple[int, float] | None = None
+    """For the mean of several seeds: their number and standard deviation."""
 
     @property
     def key(self) -> ScoreKey:
@@ -73,7 +76,8 @@ class RunScore:
 
 def run_scores(run: RunSummary) -> list[RunScore]:
     return [
-        RunScore(_as_claimed_by_cell(run, result), list(map(_task_score, result.leaves()))) for result in run.results
+        RunScore(_as_claimed_by_cell(run, result), list(map(_task_score, result.leaves())), run)
+        for result in run.results
     ]
 
 
@@ -94,6 +98,10 @@ def _as_claimed_by_cell(run: RunSummary, result: ScoreSummary) -> Score:
             return structs.replace(score, status=Status.REPRODUCED, reason=None)
         return structs.replace(score, status=Status.CONSISTENT, reason="recomputed from stored item scores only")
     return score
+
+
+ScoresOf = Callable[[Table, str], Sequence[RunScore]]
+"""The checked scores of the runs that a table names: none, if they are registered and have no results yet."""
 
 
 class NotInRunError(Exception):

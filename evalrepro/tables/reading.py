@@ -14,20 +14,25 @@ from typing import Any
 
 from evalrepro.errors import InputError, Location, at, shown_path, suggest
 from evalrepro.files.tabular import iter_rows
+from evalrepro.files.text import inside
 from evalrepro.files.yamlfile import entry_lines, locate_key, read_yaml
+from evalrepro.project.git import repository_root
 from evalrepro.project.layout import Project
 from evalrepro.runs.reader import read_head, walk_files
 from evalrepro.scoring.rounding import SCALES, Printed, read_figure
-from evalrepro.tables.table import Cell, Declared, Mean, Shots, Table, TableEntry
+from evalrepro.tables.table import EVERY_ROW, NOT_TYPED, Cell, Declared, Looks, Mean, Recipe, Shots, Table, TableEntry
 
 YAML_SUFFIXES = (".yaml", ".yml")
 CELL_COLUMNS = ("row", "column", "value")
 _SHARED_KEYS = (*CELL_COLUMNS, "shots", "scale", "metric", "source", "note")
 _CELL_KEYS = (*_SHARED_KEYS, "run", "task", "parser", "split", "n")
 _AVERAGE_KEYS = (*_SHARED_KEYS, "of", "weights")
-_TABLE_KEYS = ("caption", "source", "declares", "cells", "averages")
+_RECIPE_KEYS = ("runs", "rows", "columns", "within", "metric", "parser", "average")
+_LOOKS_KEYS = ("labels", "decimals", "intervals", "bold", "label", "tex", "macros")
+_TABLE_KEYS = ("caption", "source", "declares", "cells", "averages", *_RECIPE_KEYS, *_LOOKS_KEYS)
 _NO_FIGURE = re.compile(r"[-\u2013\u2014]*|n/?a", re.IGNORECASE)
 _COUNT = re.compile(r"(\d{1,9})(?:[.,]0+)?(?:[- ]?shots?)?", re.ASCII | re.IGNORECASE)
+_MAX_DECIMALS = 10
 _SCALE_SPELLINGS = {"%": "percent", "percentage": "percent"}
 
 
@@ -75,6 +80,11 @@ class _Fields:
             raise self.bad(key, "write a whole number")
         return int(found[1])
 
+    def switch(self, key: str, default: bool | None) -> bool | None:
+        if not isinstance(value := self.values.get(key, default), bool | None):
+            raise self.bad(key, "write true or false")
+        return value
+
     def shots(self) -> Shots:
         text = self.text("shots") or ""
         return text.lower() if text[:1].isalpha() and not _NO_FIGURE.fullmatch(text) else self.count("shots")
@@ -114,18 +124,61 @@ def read_table(path: Path, name: str) -> Table:
     cells = list(_cells(_listed(top, path, "cells", "a cell", _CELL_KEYS), declared, top.text("source")))
     by_place = {cell.key: cell for cell in cells}
     defined = _listed(top, path, "averages", "an average", _AVERAGE_KEYS)
-    averages = [average for each in defined for average in _averages(each, declared, by_place)]
-    return replace(_table(name, path, cells, averages), caption=top.text("caption"), declared=declared)
+    recipe = _recipe(top, path)
+    averages = [average for each in defined for average in _averages(each, declared, by_place, bool(recipe))]
+    table = _table(name, path, cells, averages, recipe)
+    return replace(table, caption=top.text("caption"), declared=declared, looks=_looks(top, path))
+
+
+def _recipe(top: _Fields, path: Path) -> Recipe | None:
+    given: dict[str, Any] = {key: text for key in _RECIPE_KEYS[1:] if (text := top.text(key))}
+    runs = tuple(each.required("runs") for each in top.each("runs"))
+    if given and not runs:
+        fix = "list the runs that the table is made from: runs: [grid]"
+        raise InputError(
+            f"`{next(iter(given))}` is set, but there are no `runs`", locate_key(path, list(given)[:1]), fix
+        )
+    return Recipe(runs=runs, **given, location=locate_key(path, ["runs"])) if runs else None
+
+
+def _looks(top: _Fields, path: Path) -> Looks:
+    given, labels, latex = top.values.get("labels") or {}, dict[str, str](), dict[str, str]()
+    if not isinstance(given, dict):
+        raise top.bad("labels", "write a mapping, such as {smollm2: SmolLM2}")
+    for key, value in given.items():
+        entry = value if isinstance(value, dict) else {"text": value}
+        label = _Fields.of(entry, f"the label of `{key}`", locate_key(path, ["labels", key]), ("text", "latex"))
+        labels[str(key)] = label.text("text") or str(key)
+        latex |= {labels[str(key)]: text} if (text := label.text("latex")) else {}
+    if (decimals := top.count("decimals")) is not None and decimals > _MAX_DECIMALS:
+        raise top.bad("decimals", f"write at most {_MAX_DECIMALS}")
+    root = project.root if (project := Project.around(path)) else path.parent
+    files = {
+        key: inside(repository_root(root) or root, os.path.relpath(root / text, repository_root(root) or root))
+        for key in ("tex", "macros")
+        if (text := top.text(key))
+    }
+    return Looks(
+        labels=labels,
+        latex=latex,
+        decimals=1 if decimals is None else decimals,
+        intervals=bool(top.switch("intervals", False)),
+        bold=bool(top.switch("bold", True)),
+        label=top.text("label"),
+        files=files,
+    )
 
 
 def holds_only_cells(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
-def _table(name: str, path: Path, cells: list[Cell], averages: Iterable[Mean] = ()) -> Table:
-    if not cells:
+def _table(
+    name: str, path: Path, cells: list[Cell], averages: Iterable[Mean] = (), recipe: Recipe | None = None
+) -> Table:
+    if not (cells or recipe):
         raise InputError("the table has no cells", at(path), "list them under `cells`, or name a CSV file there")
-    table = Table(name=name, path=path, cells=cells, averages=list(averages))
+    table = Table(name=name, path=path, cells=cells, averages=list(averages), recipe=recipe)
     _refuse_doubles(table.cells)
     _refuse_doubles(table.averages)
     return table
@@ -141,9 +194,7 @@ def _refuse_doubles(entries: Iterable[TableEntry]) -> None:
 
 def _declared(data: object, place: Location) -> Declared:
     given = _Fields.of(data, "`declares`", place, [field.name for field in fields(Declared)])
-    chat, temperature = given.values.get("chat"), given.figure("temperature")
-    if not isinstance(chat, bool | None):
-        raise given.bad("chat", "write true or false")
+    chat, temperature = given.switch("chat", None), given.figure("temperature")
     return Declared(
         shots=tuple(count for each in given.each("shots") if (count := each.count("shots")) is not None),
         parser=given.text("parser"),
@@ -180,14 +231,15 @@ def _rows(path: Path) -> Iterator[_Fields]:
 
 def _cells(listed: Iterable[_Fields], declared: Declared, source: str | None) -> Iterator[Cell]:
     for given in listed:
-        if "value" not in given.values:
-            given.required("value")
-        if given.figure("value") is None:
-            continue  # a blank or a dash: the table has no figure there
         run = given.text("run")
+        if "value" not in given.values and not run:
+            given.required("value")
+        if "value" in given.values and given.figure("value") is None:
+            continue  # a blank or a dash: the table has no figure there
+        shared: dict[str, Any] = given.shared(declared) | {"figure": given.figure("value") or NOT_TYPED}
         yield Cell(
             row=given.required("row"),
-            **given.shared(declared),
+            **shared,
             source=given.text("source") or (None if run else source),
             run=run,
             task=given.text("task"),
@@ -197,7 +249,7 @@ def _cells(listed: Iterable[_Fields], declared: Declared, source: str | None) ->
         )
 
 
-def _averages(given: _Fields, declared: Declared, cells: Mapping[Any, Cell]) -> Iterator[Mean]:
+def _averages(given: _Fields, declared: Declared, cells: Mapping[Any, Cell], has_recipe: bool) -> Iterator[Mean]:
     """Without a `row`, one for each row that has a cell in its place. Without a `value`, that cell's figure."""
     members = tuple(each.required("of") for each in given.each("of"))
     weights = tuple(figure.value if (figure := each.figure("weights")) else 0.0 for each in given.each("weights"))
@@ -210,7 +262,8 @@ def _averages(given: _Fields, declared: Declared, cells: Mapping[Any, Cell]) -> 
     rows = (
         [] if given.text("row") or shared["figure"] else [cell.row for cell in cells.values() if cell.key[1:] == place]
     )
-    for row in rows or [given.required("row")]:
+    is_generated = has_recipe or any(cell.figure is NOT_TYPED for cell in cells.values())
+    for row in rows or [EVERY_ROW if is_generated and not given.text("row") else given.required("row")]:
         average = Mean(row=row, **shared, of=members, weights=weights or (1.0,) * len(members))
         if average.figure is None and (cell := cells.get(average.key)):
             average = replace(average, figure=cell.figure, scale=cell.scale or average.scale, location=cell.location)
@@ -218,10 +271,11 @@ def _averages(given: _Fields, declared: Declared, cells: Mapping[Any, Cell]) -> 
 
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
-_TOP_KEY = re.compile(rb"""^["']?(cells|declares|averages)["']?\s*:""", re.MULTILINE)
+DOCUMENT_SUFFIXES = (*MARKDOWN_SUFFIXES, ".tex")
+_TOP_KEY = re.compile(rb"""^["']?(cells|declares|averages|runs|rows|columns)["']?\s*:""", re.MULTILINE)
 _FIRST_FLOW_KEY = re.compile(rb"""\A\s*\{\s*["']?(cells|declares|averages|caption)["']?\s*:""")
 _CELL_KEY = re.compile(rb"""\b(row|column)["']?\s*:""")
-_NEVER_TABLES = (".ipynb", ".jsonl", *MARKDOWN_SUFFIXES)
+_NEVER_TABLES = (".ipynb", ".jsonl", *DOCUMENT_SUFFIXES)
 _CELLS_FILE = re.compile(rb"""\bcells["']?\s*:.*\.[ct]sv\b""", re.IGNORECASE)
 
 
@@ -243,7 +297,8 @@ def is_table(path: Path, *, named: bool) -> bool:
     head = textwrap.dedent(head.decode(errors="replace")).encode()
     top = {*_TOP_KEY.findall(head), *_FIRST_FLOW_KEY.findall(head)}
     has_cells = set(_CELL_KEY.findall(head)) == {b"row", b"column"} or bool(_CELLS_FILE.search(head))
-    return b"declares" in top or (bool(top) and has_cells)
+    is_recipe = b"runs" in top and not top.isdisjoint({b"rows", b"columns"})
+    return b"declares" in top or is_recipe or (bool(top) and has_cells)
 
 
 def find_tables(path: Path) -> list[Path]:

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalrepro.errors import Location
 from evalrepro.findings.report import Score
 from evalrepro.scoring.rounding import Printed
 
+if TYPE_CHECKING:
+    from evalrepro.tables.matching import RunScore
+
+EVERY_ROW = ""
+"""The row of an average that is taken in each row of a table made from runs."""
 MIXED = "mixed"
 """The metric of a cited figure that is itself a mean over several metric families."""
 Shots = int | str | None
@@ -82,6 +89,43 @@ class Cell(TableEntry):
     split: str | None = None
     n: int | None = None
     """Out of how many items a cited share is counted."""
+    found: RunScore | None = None
+    """The score that the figure was taken from, where nobody typed it."""
+    is_apart: bool = False
+    """Its run is not comparable with the others of its column."""
+
+
+NOT_TYPED = Printed("", math.nan, 0.0)
+"""The figure of a cell that its run has yet to fill."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a table's cells are made from runs."""
+
+    runs: tuple[str, ...]
+    rows: str = "model"
+    columns: str = "task"
+    within: str | None = None
+    metric: str | None = None
+    parser: str | None = None
+    average: str | None = None
+    """The label of a last column, with each row's mean."""
+    location: Location
+
+
+@dataclass(frozen=True, kw_only=True)
+class Looks:
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """For the values of a recipe's fields, in the order in which they are shown."""
+    latex: Mapping[str, str] = field(default_factory=dict)
+    """For the labels that the user wrote as LaTeX."""
+    decimals: int = 1
+    intervals: bool = False
+    bold: bool = True
+    label: str | None = None
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """Where the table (`tex`) and its `macros` are written."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -101,8 +145,17 @@ class Table:
     declared: Declared = field(default_factory=Declared)
     cells: list[Cell]
     averages: list[Mean] = field(default_factory=list)
+    recipe: Recipe | None = None
+    looks: Looks = field(default_factory=Looks)
+    remarks: tuple[str, ...] = ()
+    """What its caption says of the runs."""
     limits: tuple[str, ...] = ()
     """What its runs show of items that were left out, such as `Quiz: 15 of 60 items`."""
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether some of its figures are taken from runs."""
+        return self.recipe is not None or any(cell.figure is NOT_TYPED or cell.found for cell in self.cells)
 
     def with_limits(self, scores: Iterable[Score]) -> Table:
         """`scores` may be those of a whole report."""

@@ -52,7 +52,10 @@ def resolve_tasks(config: Config, resolving: Resolving) -> ResolvedTasks:
     given = {key: config.values[key] for key in Settings.__struct_fields__ if config.values.get(key) is not None}
     settings = convert(given, Settings, "the config", config.locate)
     declared, top = draft_of(config.section("task")).split(_Declarations)
-    suite, parsers = Suite(config, Context(resolving, settings.shots.count)), Parsers(config, resolving.edition)
+    suite, parsers = (
+        Suite(config, Context(resolving, settings.shots.count)),
+        Parsers(config, resolving.edition, resolving.root),
+    )
     if not suite.add(top):
         raise top.error("has nothing to run", [], "list some `tasks`; OPT-IML's summarisation runs only at 0 shots")
     generation, scoring, unasked_stops = {}, {}, {}

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from evalrepro.config.compose import Config
-from evalrepro.config.parser import parser_from_config
+from evalrepro.config.parser import parser_parts, parser_spec
 from evalrepro.config.resolving import Resolving
 from evalrepro.contract.task import DataSource, Measure, Placement, TaskScoring
 from evalrepro.errors import InputError
 from evalrepro.files.typed import Locate
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.metric import METRICS, Metric
-from evalrepro.scoring.parser import PARSERS
+from evalrepro.scoring.project_code import default_name, is_project_code, pinned_code
 from evalrepro.scoring.reducer import REDUCERS, Mean
 from evalrepro.tasks.data import read_rows
 from evalrepro.tasks.schema import Draft, TaskFile
@@ -36,19 +37,23 @@ class Parsers:
 
     config: Config
     edition: int
+    root: Path
     _named: dict[str, tuple[str, ComponentSpec]] = field(default_factory=dict)
 
     def of(self, draft: Draft, file: TaskFile) -> dict[str, ComponentSpec]:
         chosen = self.config.section("parser")
         if chosen.values:
-            name, parser = parser_from_config(chosen)
-            parsers = {name: parser.spec()}
+            parsers = dict([self._from_config(chosen)])
         else:
             entries = file.parsers or [self._default(file)]
             parsers = dict(self._entry(entry, draft.under("parsers", index)) for index, entry in enumerate(entries))
             if len(parsers) < len(entries):
                 raise draft.error("has two parsers of one name", ["parsers"], "give each its own `name`")
         return parsers if file.output_type == "generate_until" else {}
+
+    def _from_config(self, section: Config) -> tuple[str, ComponentSpec]:
+        name, use, options = parser_parts(section)
+        return name, parser_spec(use, options, self.root, section.locate)
 
     def _default(self, file: TaskFile) -> str | dict[str, Any]:
         """A model that follows the demonstrations starts with their delimiter, which is no part of its answer."""
@@ -61,12 +66,11 @@ class Parsers:
         if isinstance(entry, dict):
             options = dict(entry)
             use = str(options.pop("use", "regex" if "regex_pattern" in options else options.get("name", "none")))
-            return str(options.pop("name", use.partition("@")[0])), PARSERS.create(use, options, locate).spec()
+            return str(options.pop("name", default_name(use))), parser_spec(use, options, self.root, locate)
         if entry not in self._named:
             if f"parser/{entry}" not in self.config.tree:
                 return self._entry({"use": entry}, locate)
-            name, parser = parser_from_config(self.config.option("parser", entry))
-            self._named[entry] = name, parser.spec()
+            self._named[entry] = self._from_config(self.config.option("parser", entry))
         return self._named[entry]
 
 
@@ -108,27 +112,31 @@ def _incompatibility(metric: Metric, file: TaskFile) -> tuple[str, str] | None:
 
 
 def _measure(
-    draft: Draft, file: TaskFile, index: int, entry: str | dict[str, Any], edition: int
+    draft: Draft, file: TaskFile, index: int, entry: str | dict[str, Any], parsers: Parsers
 ) -> tuple[str, Measure]:
     options = _metric_options(entry)
     use = options.pop("metric", None) or options.pop("use", None) or options.get("name")
     if not isinstance(use, str):
         raise draft.error("has a metric with no name", ["metrics", index], "add `metric: NAME`")
-    name, reduce = str(options.pop("name", use.partition("@")[0])), options.pop("reduce", None)
+    name, reduce = str(options.pop("name", default_name(use))), options.pop("reduce", None)
+    reducer = _reducer(reduce, file.repeats, draft.under("metrics", index, "reduce")) if reduce else None
+    if is_project_code(use):
+        return name, Measure(pinned_code(use, options, parsers.root, draft.locate(["metrics", index])), reducer)
     for key, advice in _LM_EVAL_OPTIONS.items():
         if key in options and use.partition("@")[0] in ("exact_match", "acc", "acc_norm"):
             raise draft.error(f"gives `{name}` lm-eval's option `{key}`", ["metrics", index, key], advice)
-    metric = METRICS.create(METRICS.current(use) if edition > 1 else use, options, draft.under("metrics", index))
+    metric = METRICS.create(
+        METRICS.current(use) if parsers.edition > 1 else use, options, draft.under("metrics", index)
+    )
     if problem := _incompatibility(metric, file):
         raise draft.error(f"is `{file.output_type}`, but `{name}` {problem[0]}", ["metrics", index], problem[1])
-    reducer = _reducer(reduce, file.repeats, draft.under("metrics", index, "reduce")) if reduce else None
     return name, Measure(metric.spec(), reducer)
 
 
 def check_instructions(scoring: TaskScoring, data: DataSource, resolving: Resolving) -> None:
     """A row that a metric cannot score, as with a bad IFEval instruction, is refused before the model runs."""
     path = resolving.root / data.file.path
-    for measure in scoring.measures.values():
+    for measure in (each for each in scoring.measures.values() if not is_project_code(each.metric.use)):
         key = ("rows", measure.metric.use, data.file.path)
         if METRICS.find(measure.metric.use).checks_rows and key not in resolving.cache and path.exists():
             resolving.cache[key] = _check_rows(METRICS.build(measure.metric), data, resolving)
@@ -142,7 +150,7 @@ def _check_rows(metric: Metric, data: DataSource, resolving: Resolving) -> list[
 def resolve_scoring(draft: Draft, file: TaskFile, parsers: Parsers) -> TaskScoring:
     default = "exact_match" if file.output_type == "generate_until" else "acc"
     entries = [default] if file.metrics is None else file.metrics
-    measures = dict(_measure(draft, file, index, entry, parsers.edition) for index, entry in enumerate(entries))
+    measures = dict(_measure(draft, file, index, entry, parsers) for index, entry in enumerate(entries))
     if len(measures) < len(entries):
         raise draft.error("has two metrics of one name", ["metrics"], "give each its own `name`")
     version = str(file.version).removesuffix(".0")

@@ -22,7 +22,7 @@ def test_init_overwrites_nothing(tmp_path, cli, monkeypatch):
     assert (tmp_path / ".gitignore").read_text() == "*.log\n/multirun/\n/outputs/\n"
     pipeline = (tmp_path / "dvc.yaml").read_text()
     assert pipeline.startswith("# My pipeline.\nstages:\n  train:\n    cmd: python train.py  # slow\n")
-    assert "generate-sums-5shot" in yaml.safe_load(pipeline)["stages"]
+    assert "evaluate" in yaml.safe_load(pipeline)["stages"]
 
 
 def test_a_failed_lock_writes_nothing(project, cli):
@@ -74,7 +74,7 @@ def imported(project, cli):
 def test_an_imported_run_verifies_under_its_name(imported):
     report = evalrepro.verify()
     assert (report.exit_code, {(score.run, score.status) for score in report.scores}) == (0, {("theirs", "reproduced")})
-    assert "verify-theirs" in imported.read("dvc.yaml")
+    assert "evalrepro evaluate" in imported.read("dvc.yaml")
 
 
 @pytest.mark.parametrize(

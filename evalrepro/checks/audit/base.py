@@ -14,7 +14,7 @@ from evalrepro.findings.settings import Settings, Waiver, load_settings
 from evalrepro.project.git import Git
 from evalrepro.project.git_snapshot import Snapshot
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import Lock, read_entry, read_lock
+from evalrepro.project.registry import Lock, read_entry, read_lock, run_names_of, split_name
 from evalrepro.runs.reader import walk_files
 from evalrepro.runs.store.records import GENERATION, SCORES, SCORING, SOURCE_RECORD
 
@@ -41,11 +41,19 @@ class Base:
         }
         self.names = sorted(self._declarations)
 
-    def lock(self, name: str) -> Lock:
+    def locks(self, experiment: str) -> dict[str, Lock]:
+        """That of the experiment, or one for each member."""
+        project = self.snapshot.project
         with self.snapshot.naming_files():
-            if lock := read_lock(self.snapshot.project, name):
-                return lock
-        raise InputError(f"`{name}` has no lock at the base")
+            names = [experiment] if project.lock_path(experiment).is_file() else run_names_of(project, experiment)
+            if locks := {name: lock for name in names if (lock := read_lock(project, name))}:
+                return locks
+        raise InputError(f"`{experiment}` has no lock at the base")
+
+    def version(self, name: str) -> int:
+        """Of the experiment that the named run belongs to; 0 if there was none."""
+        experiment = split_name(name)[0]
+        return max(lock.version for lock in self.locks(experiment).values()) if experiment in self.names else 0
 
     def why(self, name: str) -> str:
         with suppress(InputError):  # the branch may be what repairs it

@@ -8,12 +8,16 @@ from dataclasses import dataclass, field
 
 from evalrepro.checks.audit.report import Move
 from evalrepro.checks.diff import compare
-from evalrepro.comparison.report import Gap, causes, explain, label, within_noise
+from evalrepro.comparison.report import DiffReport, Gap, causes, explain, label, within_noise
+from evalrepro.contract.spec import Difference
 from evalrepro.findings.report import Finding, Score
 from evalrepro.findings.settings import Settings
+from evalrepro.findings.wording import listed
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.scoring.averages import ScoreKey
 
+_ACT_ON_OUTPUTS = ("model.", "prompt.", "chat.", "shots.", "decoding.", "settings.")
+_PLAIN_NAMES = {"shots.seed": "the demonstrations' seed (shots.seed)"}
 _RELATIVE_TOLERANCE = 1e-4
 """Another batch size or device moves a likelihood by less."""
 
@@ -25,6 +29,8 @@ class Movement:
     findings: list[Finding] = field(default_factory=list)
     unexplained: str | None = None
     """Why the two runs could not be compared item by item."""
+    drift: list[Difference] = field(default_factory=list)
+    """The differences of two runs that are not comparable."""
 
 
 def has_moved(move: Move) -> bool:
@@ -59,9 +65,15 @@ def movement(old: ScoredRun, new: ScoredRun, settings: Settings) -> Movement:
         a.pop(ScoreKey(gap.task, gap.metric, gap.parser_a, gap.split), None)
         b.pop(ScoreKey(gap.task_b, gap.metric_b, gap.parser_b, gap.split), None)
     unexplained = next(filter(None, map(_why_outputs_are_unusable, (old, new))), None)
-    moves = [Move(score=label(gap), a=gap.a, b=gap.b, why=None if unexplained else _why(gap)) for gap in compared.gaps]
+    moves = [
+        Move(score=label(gap), a=gap.a, b=gap.b, why=None if unexplained else _why(gap, compared))
+        for gap in compared.gaps
+    ]
     moves += _rescored(old)
-    return Movement(moves + plain_moves(a, b), [] if unexplained else compared.gaps, compared.findings, unexplained)
+    drift = compared.differences if compared.comparable is False else []
+    return Movement(
+        moves + plain_moves(a, b), [] if unexplained else compared.gaps, compared.findings, unexplained, drift
+    )
 
 
 def _rescored(old: ScoredRun) -> Iterator[Move]:
@@ -84,8 +96,11 @@ def _why_outputs_are_unusable(scored: ScoredRun) -> str | None:
     return next(filter(None, reasons), None)
 
 
-def _why(gap: Gap) -> str | None:
+def _why(gap: Gap, compared: DiffReport) -> str | None:
     if not causes(gap):
         return None
     noise = "within noise" if list(causes(gap)) == ["outputs"] and within_noise(gap) else None
-    return "; ".join(filter(None, [explain(gap), noise, gap.caveat]))
+    fields = [each.field for each in compared.differences if each.field.startswith(_ACT_ON_OUTPUTS)]
+    named = listed([_PLAIN_NAMES.get(name, name) for name in dict.fromkeys(fields)], 3)
+    cause = f", which follow from {named}" if named and "outputs" in causes(gap) else ""
+    return "; ".join(filter(None, [explain(gap) + cause, noise, gap.caveat]))

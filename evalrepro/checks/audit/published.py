@@ -2,34 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from evalrepro.checks.audit.base import Base
 from evalrepro.checks.audit.report import AuditReport
 from evalrepro.errors import InputError, shown_path
 from evalrepro.findings.rule import Seen, record
+from evalrepro.findings.settings import Settings
 from evalrepro.findings.wording import listed
 from evalrepro.project.layout import Project
-from evalrepro.project.registry import find_entry, is_registered
+from evalrepro.project.registry import find_entry, is_registered, is_selected, split_name
 from evalrepro.rules.project import TABLE_MISMATCH, UNVERSIONED_CHANGE
 from evalrepro.runs.reader import walk_files
+from evalrepro.runs.scored import recompute
 from evalrepro.runs.store.records import SCORES
+from evalrepro.runs.summary import summarize
 from evalrepro.scoring.rounding import matches
 from evalrepro.tables.copies import check_unmarked, documents, marked_names
-from evalrepro.tables.reading import MARKDOWN_SUFFIXES, locate_table, open_table, registered_tables
+from evalrepro.tables.filling import fill_table
+from evalrepro.tables.matching import RunScore, run_scores
+from evalrepro.tables.reading import DOCUMENT_SUFFIXES, locate_table, open_table, registered_tables
 from evalrepro.tables.table import Cell, Table
 
 
-def check_published(project: Project, base: Base, report: AuditReport) -> None:
+def check_published(project: Project, base: Base, filled: Iterable[Table], report: AuditReport) -> None:
     """Report the figures that moved, and the checks that the base had and the branch no longer has."""
     for name in (name for name in base.snapshot.results if is_registered(project, name)):
         scores = f"results/{name}/{SCORES}"
         if scores in base.snapshot.files and not (project.root / scores).is_file():
             report.checks_ended.append(f"the scores of `{name}` are removed")
     old = _tables(base.snapshot.project)
-    new = _tables(project) if report.tables else {}
+    new = {table.name: table for table in filled} if report.tables else {}
+    old |= {name: _as_at_base(table, base) for name, table in old.items() if table.is_generated and report.tables}
     gone = [table for name, table in old.items() if name not in new]
     for name, table in new.items():
         if name in old:
@@ -37,7 +44,7 @@ def check_published(project: Project, base: Base, report: AuditReport) -> None:
         before = {cell.key: cell for each in ([old[name]] if name in old else gone) for cell in each.cells}
         moved = (_moved(before[cell.key], cell, table, project, base) for cell in table.cells if cell.key in before)
         record(report, UNVERSIONED_CHANGE, filter(None, moved), table.name)
-    _check_markers(project, base, old, report)
+    _check_markers(project, base, old, filled, report)
 
 
 def _tables(project: Project) -> dict[str, Table]:
@@ -48,6 +55,22 @@ def _tables(project: Project) -> dict[str, Table]:
             with suppress(InputError):
                 tables[name] = open_table(path)
     return tables
+
+
+def _as_at_base(table: Table, base: Base) -> Table:
+    """With the figures that the base's registered runs gave it."""
+
+    def scores_of(table: Table, reference: str) -> list[RunScore]:
+        runs = (base.snapshot.run(name) for name in base.snapshot.results if is_selected(name, reference))
+        return [
+            score
+            for run in runs
+            for score in run_scores(summarize(recompute(replace(run, name=run.name.partition(":")[2]))))
+        ]
+
+    with suppress(InputError):
+        return fill_table(table, scores_of, Settings())[0]
+    return table
 
 
 def _checks_ended(old: Table, new: Table) -> Iterator[str]:
@@ -71,12 +94,12 @@ def _moved(old: Cell, new: Cell, table: Table, project: Project, base: Base) -> 
         return None
     one_score = all(getattr(old, name) == getattr(new, name) for name in ("run", "task", "metric", "parser", "split"))
     # A registered run answers for its own version, and a wrong figure of an unchanged run may be repaired.
-    if one_score and (old.run in base.names or _is_unchanged(table.path.parent / old.run, base)):
+    if one_score and (split_name(old.run)[0] in base.names or _is_unchanged(table.path.parent / old.run, base)):
         return None
     version = 0
     with suppress(InputError):
-        version = base.lock(old.run).version if old.run in base.names else 0
-        if new.run and is_registered(project, new.run) and find_entry(project, new.run).experiment.version > version:
+        version, name = base.version(old.run), split_name(new.run or "")[0]
+        if name and is_registered(project, name) and find_entry(project, name).experiment.version > version:
             return None
     message = f"{new} moved from {a.text} (`{old.run}`) to {b.text} (`{new.run or 'no run'}`) without a new version"
     fix = f"take it from a registered experiment whose `version` is above {version}, and say `why` there"
@@ -89,19 +112,21 @@ def _is_unchanged(run: Path, base: Base) -> bool:
     return all(file.is_file() and file.read_bytes() == copy.read_bytes() for file, copy in before.items())
 
 
-def _check_markers(project: Project, base: Base, old: dict[str, Table], report: AuditReport) -> None:
+def _check_markers(
+    project: Project, base: Base, old: dict[str, Table], filled: Iterable[Table], report: AuditReport
+) -> None:
     """A copy that lost its markers may also have lost its file's name, or its table."""
     now = list(documents(project))
-    gone = [path for path in base.snapshot.repository if path.suffix.lower() in MARKDOWN_SUFFIXES and not path.exists()]
+    gone = [path for path in base.snapshot.repository if path.suffix.lower() in DOCUMENT_SUFFIXES and not path.exists()]
     versions = base.snapshot.versions_of([*now, *gone])
     added = [document for document in now if document not in versions]
     for document, before in versions.items():
         heirs = added if document in gone else [document, *added]
         with suppress(InputError):  # as above
             kept = {name for heir in heirs for name in marked_names(heir)}
-            for name in sorted(marked_names(before) - kept):
+            for name in sorted(marked_names(before, named=document) - kept):
                 report.checks_ended.append(f"{shown_path(document)} no longer marks a copy of `{name}`")
-                table = _table_named(name, document, old)
+                table = next((each for each in filled if each.name == name), None) or _table_named(name, document, old)
                 for heir in heirs:
                     record(report, TABLE_MISMATCH, check_unmarked(heir, before, table), table.name)
 

@@ -1,4 +1,4 @@
-"""Get a registered experiment's raw outputs (a DVC stage).
+"""Get a registered experiment's raw outputs, or those of some members.
 
 Outputs that already exist under the same generation id are reused, and a killed run resumes.
 """
@@ -20,4 +20,5 @@ def run(args: argparse.Namespace) -> int:
     from evalrepro.project.layout import Project
 
     show_log()
-    return finish_outputs(generate_stage(Project.require(), args.name, baseline=args.baseline, force=args.force))
+    stages = generate_stage(Project.require(), args.name, baseline=args.baseline, force=args.force)
+    return max(map(finish_outputs, stages))

@@ -1,4 +1,4 @@
-"""Have a registered experiment's judge compare its answers with the baseline's (a DVC stage)."""
+"""Have a registered experiment's judge compare its answers with the baseline's."""
 
 from __future__ import annotations
 
@@ -16,4 +16,4 @@ def run(args: argparse.Namespace) -> int:
     from evalrepro.project.layout import Project
 
     show_log()
-    return finish_outputs(judge_stage(Project.require(), args.name, force=args.force))
+    return max(map(finish_outputs, judge_stage(Project.require(), args.name, force=args.force)))

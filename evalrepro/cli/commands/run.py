@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from evalrepro.cli.output import say, uses_color, write
 from evalrepro.errors import shown_path
 
 if TYPE_CHECKING:
+    from evalrepro.engine.job import JobResult
     from evalrepro.rules.softprompts import QueryDraws
 
 
@@ -58,11 +60,26 @@ def run(args: argparse.Namespace) -> int:
                 _show_soft_prompts(Path(receipt.folder), draws)
         if receipt.errored:
             say(f"error: requests failed for {receipt.errored:,} items; {RETRY}", sys.stderr)
-    for line in draws.spread_lines():
+    for line in [*draws.spread_lines(), *_seed_lines(receipts)]:
         say(line)
     if any(receipt.errored for receipt in receipts):
         return 1
     return 2 if any(receipt.failure for receipt in receipts) else 0
+
+
+def _seed_lines(receipts: Sequence[JobResult]) -> Iterator[str]:
+    from evalrepro.project.seeds import spread_lines
+    from evalrepro.scoring.averages import ScoreKey
+
+    given = [dict(text.lstrip("+").partition("=")[::2] for text in each.overrides) for each in receipts]
+    shared = set.intersection(*(set(values.items()) for values in given)) if given else set()
+    return spread_lines(
+        (
+            {key: value.strip("'") for key, value in values.items() if (key, value) not in shared},
+            {ScoreKey(s.task, s.metric, s.parser, s.split): s.recomputed for s in receipt.scores},
+        )
+        for values, receipt in zip(given, receipts, strict=True)
+    )
 
 
 def _show_soft_prompts(folder: Path, draws: QueryDraws) -> None:

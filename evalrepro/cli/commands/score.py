@@ -1,4 +1,4 @@
-"""Score a registered experiment's stored outputs, with no model (a DVC stage)."""
+"""Score a registered experiment's stored outputs, with no model."""
 
 from __future__ import annotations
 
@@ -15,5 +15,6 @@ def run(args: argparse.Namespace) -> int:
     from evalrepro.project.layout import Project
 
     show_log()
-    print_scores(score_stage(Project.require(), args.name))
+    for scored in score_stage(Project.require(), args.name):
+        print_scores(scored)
     return 0

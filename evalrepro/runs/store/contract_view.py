@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,14 +12,16 @@ import msgspec
 from evalrepro.contract.contract import Contract, Scoring
 from evalrepro.contract.model import Model
 from evalrepro.contract.spec import identity, plain
-from evalrepro.contract.task import TaskGeneration, TaskScoring
+from evalrepro.contract.task import Measure, TaskGeneration, TaskScoring
 from evalrepro.runs import setup
 from evalrepro.runs.run import Claim
 from evalrepro.runs.settings import IN_THE_ITEMS, SettingKeys
 from evalrepro.scoring.averages import ScoreKey
 from evalrepro.scoring.components import ComponentSpec
-from evalrepro.scoring.metric import METRICS
-from evalrepro.scoring.parser import PARSERS
+from evalrepro.scoring.metric import METRICS, Metric
+from evalrepro.scoring.metrics.stored import StoredMean
+from evalrepro.scoring.parser import PARSERS, Parser
+from evalrepro.scoring.project_code import is_project_code, load_code
 from evalrepro.scoring.reducer import REDUCERS
 from evalrepro.scoring.scorer import Method
 
@@ -137,12 +140,31 @@ def method_of(parser: ComponentSpec, metric: ComponentSpec, reducer: ComponentSp
     return _method(msgspec.json.encode([parser, metric, reducer or ComponentSpec("mean@1")]))
 
 
-def task_claims(name: str, task: TaskScoring, split: str | None = None) -> Iterator[Claim]:
-    """Every score that a task defines, with no value yet."""
+def task_claims(
+    name: str, task: TaskScoring, split: str | None = None, trusted: Sequence[Path] = ()
+) -> Iterator[Claim]:
+    """Every score that a task defines, with no value yet. The project's own code is run only from `trusted` folders."""
     for parser_name, parser in (task.parsers or _NO_PARSER).items():
         for measure_name, measure in task.measures.items():
-            method = method_of(parser, measure.metric, measure.reducer)
-            yield Claim(key=ScoreKey(name, measure_name, parser_name, split), value=None, method=method)
+            key = ScoreKey(name, measure_name, parser_name, split)
+            if is_project_code(parser.use) or is_project_code(measure.metric.use):
+                yield _by_project_code(key, parser, measure, trusted)
+            else:
+                yield Claim(key=key, value=None, method=method_of(parser, measure.metric, measure.reducer))
+
+
+def _by_project_code(key: ScoreKey, use: ComponentSpec, measure: Measure, trusted: Sequence[Path]) -> Claim:
+    is_own = is_project_code(measure.metric.use)
+    parser = load_code(use, Parser, trusted) if is_project_code(use.use) else PARSERS.build(use)  # type: ignore[type-abstract]
+    metric = load_code(measure.metric, Metric, trusted) if is_own else METRICS.build(measure.metric)  # type: ignore[type-abstract]
+    if parser and metric:
+        reducer = REDUCERS.build(measure.reducer or ComponentSpec("mean@1"))
+        return Claim(key=key, value=None, method=Method(parser, metric, reducer))
+    why = "has changed since" if trusted else "runs only with --trust-code"
+    code = {"source": identity([use, measure])}
+    return Claim(
+        key=key, value=None, combiner=metric or StoredMean(), code=code, reason=f"the project's own scorer {why}"
+    )
 
 
 def average_claims(scoring: Scoring) -> Iterator[Claim]:

@@ -16,6 +16,7 @@ from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.digests import digest_of_bytes, digest_of_text_file
 from evalrepro.files.stored import FORMAT, read_stored
 from evalrepro.files.text import inside, open_binary
+from evalrepro.files.typed import convert
 from evalrepro.findings.report import Status
 from evalrepro.runs.reader import FoundRun, Reader, ReadOptions, all_readers
 from evalrepro.runs.run import Claim, Defect, Run
@@ -175,7 +176,8 @@ def _read_source(folder: Path, record: SourceRecord) -> Run:
         )
     claims = inside(folder / SOURCE, record.options["claims"]) if "claims" in record.options else None
     columns = {name: value for name, value in record.options.items() if name != "claims"}
-    found = FoundRun(reader, entry, ReadOptions(claims, **columns), record.selector)
+    found = FoundRun(reader, entry, convert(columns, ReadOptions, "its options"), record.selector)
+    found = replace(found, options=replace(found.options, claims=claims))
     return _as_first_edition(reader, found.read_all()) if record.edition == 1 else found.read()
 
 

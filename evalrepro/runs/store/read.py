@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import msgspec
@@ -21,6 +22,8 @@ from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.records import GENERATION, SCORES, SCORING, ScoringRecord
 from evalrepro.runs.store.scores import fill_item_scores, fill_scores, plot_defects, read_scores
 from evalrepro.scoring.items import Item
+from evalrepro.scoring.metrics.stored import StoredMean, mean_of
+from evalrepro.scoring.rounding import close
 
 TOOL = "evalrepro"
 
@@ -30,7 +33,8 @@ def not_pulled(paths: list[Path]) -> str:
     return f"the raw outputs are not here; get them with `dvc pull {shown}`"
 
 
-def read_run(folder: Path) -> Run:
+def read_run(folder: Path, trusted: Sequence[Path] = ()) -> Run:
+    """`trusted` are the folders from which the project's own parsers and metrics may be run."""
     outputs = StoredOutputs.open(folder)
     if shard := outputs.record.shard:
         message = f"this is only shard {shard.index} of {shard.count}"
@@ -40,19 +44,23 @@ def read_run(folder: Path) -> Run:
             fix = "run `dvc repro`, or the same `evalrepro run` again; no model is needed"
             raise InputError(f"the run is not scored: it has no {name}", at(folder), fix)
     record = read_stored(folder / SCORING, ScoringRecord)
-    run, judgments_digest = read_evidence(outputs, record.scoring, record.columns)
+    run, judgments_digest = read_evidence(outputs, record.scoring, record.columns, trusted)
     run.files += [folder / SCORING, folder / SCORES]
     run.defects += _scoring_defects(folder / SCORING, record, outputs, judgments_digest)
     if all(task.absent for task in run.tasks):
         _add_absent_slices(run, folder)
     run.defects += fill_scores(folder, run.claims)
     run.defects += fill_item_scores(folder, run, record.item_scores_digest)
+    _settle_own_scorers(run)
     run.copy_defects += plot_defects(folder, run.claims)
     return run
 
 
 def read_evidence(
-    outputs: StoredOutputs, scoring: Scoring, columns: dict[str, dict[str, dict[str, Any]]]
+    outputs: StoredOutputs,
+    scoring: Scoring,
+    columns: dict[str, dict[str, dict[str, Any]]],
+    trusted: Sequence[Path] = (),
 ) -> tuple[Run, str | None]:
     """The run that `scoring` defines over `outputs`, with no claimed values yet; and the judgments' digest."""
     record = outputs.record
@@ -88,7 +96,7 @@ def read_evidence(
     ]
     scored = [(task, scoring.tasks[task.name]) for task in tasks if task.name in scoring.tasks]
     slices = [(part, spec) for task, spec in scored for part in _slices(task, spec.slices, spool)]
-    claims = [claim for task, spec in scored + slices for claim in task_claims(task.name, spec, task.split)]
+    claims = [claim for task, spec in scored + slices for claim in task_claims(task.name, spec, task.split, trusted)]
     run = Run(
         name=shown_path(outputs.folder),
         path=outputs.folder,
@@ -104,6 +112,15 @@ def read_evidence(
         notes=record.notes,
     )
     return run, judged.replies.record.outputs_digest if judged else None
+
+
+def _settle_own_scorers(run: Run) -> None:
+    """Code that was not run may total its items in any way, so only a mean that comes out right is evidence."""
+    for claim in (each for each in run.claims if isinstance(each.combiner, StoredMean)):
+        values = [value for value in claim.stored or () if value is not None]
+        numbers = [value for value in values if isinstance(value, int | float)]
+        is_mean = numbers and numbers == values and close(claim.value, fmean(numbers))
+        claim.combiner, claim.stored = (mean_of(numbers), claim.stored) if is_mean else (None, None)
 
 
 def _mixed_models(parts: list[StoredOutputs]) -> Iterator[Defect]:

@@ -161,7 +161,7 @@ class _Columns:
         self._shared: dict[Any, Any] = {}
         for claim in run.claims:
             task, parser, metric = _path_of(claim.key)
-            if claim.method and task in self._ids:
+            if (claim.method or claim.combiner) and task in self._ids:
                 count = len(self._ids[task])
                 claim.stored = self._values.setdefault((task, parser, metric), [None] * count)
                 claim.stored_answers = self._answers.setdefault((task, parser), [None] * count)
