@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 import evalrepro
 from evalrepro.files.stored import FORMAT
@@ -35,3 +36,9 @@ def test_ids_are_unchanged_so_no_model_is_called(sample, scripted, cli):
         assert cli(*command).code == 0
     assert (cli("merge", "shards/0", "shards/1", "-o", "joined").code, scripted.opened) == (0, 0)
     assert evalrepro.verify("joined").exit_code == 0
+
+
+def test_the_pipeline_upgrades_without_a_model(sample, scripted, cli):
+    cli("evaluate")
+    stages = yaml.safe_load(Path("dvc.yaml").read_text())["stages"]
+    assert (list(stages), scripted.opened) == (["evaluate"], 0)
