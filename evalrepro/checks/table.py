@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 
 from evalrepro.checks.checker import Checker
 from evalrepro.errors import InputError, Location, shown_path
 from evalrepro.findings.report import Report
 from evalrepro.project.layout import Project
+from evalrepro.project.registry import is_registered
 from evalrepro.runs.reader import NO_OPTIONS, ReadOptions
 from evalrepro.tables.copies import documents, find_copies, start_files, sync_copies
 from evalrepro.tables.latex import latex_lines, macro_lines
@@ -49,8 +51,9 @@ def table(
     with checker.noting_unreadable():
         if not paths or format not in _FORMS:
             raise InputError("no table is named" if not paths else f"there is no format `{format}`", fix="see --help")
-        if declared := _declared(paths):
-            if any(given.values()) or intervals or scale or decimals is not None:
+        has_recipe = bool(any(given.values()) or intervals or scale or decimals is not None)
+        if declared := _declared(paths, has_recipe):
+            if has_recipe:
                 raise InputError(f"`{paths[0]}` is a declared table", fix="put those options into its file")
             checker.tables.add([declared])
         else:
@@ -68,10 +71,16 @@ def table(
     return report
 
 
-def _declared(paths: tuple[str | Path, ...]) -> Path | None:
+def _declared(paths: tuple[str | Path, ...], has_recipe: bool) -> Path | None:
+    """A sweep and its table may share a name. With options such as `rows`, the sweep is meant."""
     project, path = Project.around(Path.cwd()), Path(paths[0])
-    is_registered = project and str(path) in registered_tables(project)
-    is_named = is_registered or (path.is_file() and (path.suffix in (".yaml", ".yml") or is_table(path, named=True)))
+    tables = list(registered_tables(project)) if project else []
+    is_run = path.exists() or bool(project and (is_registered(project, str(path)) or (project.results / path).exists()))
+    if is_run:
+        is_named = str(path) in tables and not has_recipe
+    else:  # a near miss gets the table's name as advice
+        is_named = bool(get_close_matches(str(path), tables, cutoff=0.7))
+    is_named |= path.is_file() and (path.suffix in (".yaml", ".yml") or is_table(path, named=True))
     return locate_table(str(path), Path.cwd()) if len(paths) == 1 and is_named else None
 
 

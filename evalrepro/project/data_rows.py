@@ -36,9 +36,10 @@ def shot_rows(generation: Generation, root: Path) -> dict[str, str]:
 
 def _columns_of(spec: ComponentSpec, catalog: Catalog[Any], root: Path) -> tuple[str, ...] | None:
     if not is_project_code(spec.use):
-        return catalog.find(spec.use).columns_read()
+        kind: type[Component] = catalog.find(spec.use)
+        return kind.columns_read()
     loaded = load_code(spec, Component, [root])
-    return (loaded and loaded.columns) or ()
+    return tuple(loaded.columns or ()) if loaded else ()
 
 
 def _columns_read(scoring: TaskScoring, root: Path) -> set[str] | None:

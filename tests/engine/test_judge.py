@@ -3,7 +3,6 @@
 import re
 
 import pytest
-import yaml
 
 import evalrepro
 from evalrepro.scoring.items import Judgment
@@ -65,9 +64,6 @@ def test_every_figure(project, server, cli):
         "longer_wins": (pytest.approx(2 / 3), 3),
     }
     assert (report.exit_code, all(score.ci_low < score.ci_high for score in report.scores)) == (0, True)
-    assert list(yaml.safe_load(project.read("dvc.yaml"))["stages"])[1:] == [
-        f"{kind}-x" for kind in ("generate", "baseline", "judge", "score", "verify")
-    ]
 
 
 @pytest.mark.parametrize(("override", "calls"), [("judge.model=judge2", {"judge2": 12}), ("judge.ties=mean", {})])

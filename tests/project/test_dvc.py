@@ -108,7 +108,7 @@ def test_the_users_stage_trains_first_and_the_checkpoints_give_a_curve(project, 
     project.declare("curve", "model=distilgpt2", swept, "task=adding", "limit=2")
     assert cli("init").code == 0
     assert len(repro(project)) == 2
-    assert [line.split(",")[1] for line in project.read("results/curve/curve.csv").split()[2::3]] == ["100", "200"]
+    assert [line.split(",")[1] for line in project.read("results/curve/curve.csv").splitlines()[1:]] == ["100", "200"]
     assert "ci_high" in project.call("dvc", "plots", "show", "--json").stdout
 
 

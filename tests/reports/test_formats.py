@@ -62,20 +62,21 @@ def test_a_comment_is_bounded_and_starts_with_the_verdict():
 def test_annotations_are_escaped():
     *commands, last = render_github(report_of(AWKWARD)).split("\n")
     assert last.startswith("failed: ")
-    assert [line.split(" ")[0] for line in commands] == ["::error", "::warning", "::error", "::notice", "::notice"]
+    assert [line.split(" ")[0] for line in commands] == ["::error", "::error", "::warning", "::notice", "::notice"]
     assert commands[0].startswith("::error file=conf/a b%2Cc.yaml,line=3,title=score-mismatch::@team")
     assert "100%250A" in commands[0] and "%0Afix: " in commands[0]
     assert "\r" not in "".join(commands)
 
 
-def test_sarif_has_rules_locations_and_suppressions():
+def test_sarif_has_rules_and_locations_and_a_waived_finding_opens_no_alert():
     [run] = json.loads(render_sarif(report_of("see [1]")))["runs"]
     rules, results = run["tool"]["driver"]["rules"], run["results"]
-    assert [(rules[each["ruleIndex"]]["id"], each["level"], "suppressions" in each) for each in results] == [
-        ("score-mismatch", "error", False),
-        ("single-seed", "warning", False),
-        ("fewshot-leak", "error", True),
+    assert [(rules[each["ruleIndex"]]["id"], each["level"]) for each in results] == [
+        ("score-mismatch", "error"),
+        ("single-seed", "warning"),
     ]
+    notes = [each["message"]["text"] for each in run["invocations"][0]["toolExecutionNotifications"]]
+    assert any(note.startswith("waived: fewshot-leak") for note in notes)
     place = {"artifactLocation": {"uri": "conf/a%20b%2Cc.yaml"}, "region": {"startLine": 3}}
     assert results[0]["locations"] == [{"physicalLocation": place}]
     assert results[0]["message"]["text"].startswith(r"see \[1\]")

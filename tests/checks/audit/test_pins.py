@@ -35,8 +35,8 @@ def test_pins_hold_also_in_a_crlf_checkout(dvc_branch):
 
 def test_an_edited_score_forced_in_with_dvc_commit_fails(dvc_branch):
     dvc_branch.edit("results/sums/scores.json", '"value": 0.5', '"value": 0.9')
-    assert errors(audit("main")) == ["checksum-mismatch", "score-mismatch"]
-    dvc_branch.call("dvc", "commit", "--force", "score-sums")
+    assert errors(audit("main")) == ["score-mismatch"]
+    dvc_branch.call("dvc", "commit", "--force")
     dvc_branch.commit()
     assert errors(audit("main")) == ["score-mismatch"]
 

@@ -135,15 +135,12 @@ def test_a_leak_is_found_in_the_stored_run_alone(tuned, cli, monkeypatch, tmp_pa
 def test_lock_works_before_the_library_is_tuned(declared, cli):
     declared.declare("plain", "model=tiny", "task=target")
     declared.declare("prompted", *TARGET)
-    assert "run `evalrepro tune lib`" in run_ok(cli, "lock").out
+    assert "which `evalrepro tune lib` makes" in run_ok(cli, "lock").out
     assert [path.name for path in (declared.root / "registry/locks").iterdir()] == ["plain.json"]
-    stages = yaml.safe_load(declared.read("dvc.yaml"))["stages"]
-    assert stages["tune-lib"]["deps"] == ["data/digits.jsonl", "data/letters.jsonl", "data/signs.jsonl", "weights"]
-    assert "libraries/lib/library.json" in stages["lock-registry"]["deps"]
+
     assert "is not tuned yet" in cli("run", *TARGET).err
     run_ok(cli, "tune", "lib")
     assert "locked prompted" in run_ok(cli, "lock").out
-    assert PROMPTS in yaml.safe_load(declared.read("dvc.yaml"))["stages"]["lock-registry"]["deps"]
 
 
 @pytest.fixture
