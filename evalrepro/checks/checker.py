@@ -33,6 +33,7 @@ from evalrepro.runs.reader import NO_OPTIONS, FoundRun, ReadOptions, Search, fin
 from evalrepro.runs.run import Run, RunRef
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.summary import RunSummary, summarize
+from evalrepro.sandbox.bubblewrap import require_sandbox
 from evalrepro.tables.check import PendingTables, check_table, check_table_at
 from evalrepro.tables.matching import RunScore, run_scores
 from evalrepro.tables.table import Table
@@ -97,6 +98,8 @@ class Checker:
             raise InputError(f"`{min(unknown)}` cannot be allowed", fix="allow `consistent` or `unchecked`")
         if (claims := self.options.claims) and not claims.is_file():
             raise InputError("there is no such file of claims", at(claims), "check the path given as --claims")
+        if self.options.execute:
+            require_sandbox()
         if self._settings_file:
             self.settings_for()
 

@@ -19,13 +19,15 @@ def verify(
     settings: str | Path | None = None,
     options: ReadOptions = NO_OPTIONS,
     trust_code: bool = False,
+    execute: bool = False,
 ) -> Report:
     """Re-score runs from their raw outputs and apply the rules. With no path, check the whole registry.
 
     `allow` accepts the statuses `consistent` and `unchecked`, `metrics` selects claims, and `settings` is a file
-    of waivers and thresholds. `trust_code` also runs the project's own parsers and metrics.
+    of waivers and thresholds. `trust_code` also runs the project's own parsers and metrics, and `execute` generated
+    code, in a sandbox.
     """
-    options = replace(options, trust_code=trust_code or options.trust_code)
+    options = replace(options, trust_code=trust_code or options.trust_code, execute=execute or options.execute)
     checker = Checker(Report(), strict=strict, allow=allow, metrics=metrics, settings=settings, options=options)
     checker.check(paths)
     with checker.noting_unreadable():

@@ -53,12 +53,17 @@ def verdict_options(args: argparse.Namespace) -> dict[str, Any]:
     return {"strict": args.strict, "allow": args.allow, "metrics": args.metric, "settings": args.settings}
 
 
-def add_trust_option(parser: argparse.ArgumentParser) -> None:
+def add_execute_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--execute", action="store_true", help="run generated code against its tests, in a sandbox")
+
+
+def add_code_options(parser: argparse.ArgumentParser) -> None:
+    add_execute_option(parser)
     parser.add_argument("--trust-code", action="store_true", help="also run the project's own parsers and metrics")
 
 
 def add_read_options(parser: argparse.ArgumentParser) -> None:
-    add_trust_option(parser)
+    add_code_options(parser)
     group = parser.add_argument_group("reading outside runs")
     group.add_argument("--claims", type=Path, metavar="FILE", help="claimed scores, such as a leaderboard CSV")
     for column in _COLUMNS:
@@ -69,7 +74,7 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
     from evalrepro.runs.reader import ReadOptions
 
     columns = {f"{name}_column": getattr(args, f"{name}_column") for name in _COLUMNS}
-    return ReadOptions(args.claims, **columns, trust_code=args.trust_code)
+    return ReadOptions(args.claims, **columns, trust_code=args.trust_code, execute=args.execute)
 
 
 def uses_color(stream: TextIO) -> bool:

@@ -19,7 +19,10 @@ from evalrepro.reports.style import Style
 from evalrepro.reports.terminal import finding_lines, render_terminal
 from evalrepro.runs.reader import ReadOptions
 
-_TRUSTING = ReadOptions(trust_code=True)
+
+def _checker(project: Project) -> Checker:
+    """Another tool's scorer may be custom code, and then its stored item scores are all that can be checked."""
+    return Checker(Report(), allow=["consistent"], options=ReadOptions(trust_code=True, execute=project.may_execute))
 
 
 def evaluate_stage(project: Project, names: Sequence[str] = ()) -> int:
@@ -32,9 +35,8 @@ def evaluate_stage(project: Project, names: Sequence[str] = ()) -> int:
         return status
     if error := waiting_error(project, done.locked[-1]):
         raise error
-    report = Report()
-    # Another tool's scorer may be custom code, and then its stored item scores are all that can be checked.
-    checker = Checker(report, allow=["consistent"], options=_TRUSTING)
+    checker = _checker(project)
+    report = checker.report
     if chosen := names or list(entry_paths(project)):
         checker.check([project.results / name for name in chosen])
         checker.conclude()
@@ -48,7 +50,7 @@ def evaluate_stage(project: Project, names: Sequence[str] = ()) -> int:
 
 def _sync_tables(project: Project) -> None:
     """A typed figure that its run no longer gives is shown. It fails `verify`, and not the pipeline."""
-    checker = Checker(Report(), allow=["consistent"], options=_TRUSTING)
+    checker = _checker(project)
     synced = sync_tables(project, None, checker)
     for document in (document for document, is_new in synced.documents.items() if is_new):
         say(f"updated {shown_path(document)}")

@@ -40,7 +40,10 @@ class Evaluated:
 
 def evaluate(project: Project, names: Sequence[str] = (), tables: Sequence[str] | None = None) -> Evaluated:
     """`names` selects experiments or members. `tables` are the files that tables get written to."""
-    started, done = time.time(), Evaluated(_lock_when_ready(project, tables))
+    started, done = (
+        time.time(),
+        Evaluated(_lock_when_ready(project.executing(False), tables)),
+    )  # that is for `lock` to keep
     locks = done.locked[-1].locks
     for name in names:
         if not any(is_selected(each, name) for each in [*locks, *done.locked[-1].waiting]):

@@ -55,9 +55,9 @@ def _previous_scoring(folder: Path) -> ScoringRecord | None:
         return None
 
 
-def score_folder(folder: Path, contract: Contract, root: Path) -> ScoredRun:
-    """Score the folder's outputs, and write its score files. `root` is the project, which holds the data."""
-    outputs = StoredOutputs.open(folder)
+def score_folder(folder: Path, contract: Contract, project: Project) -> ScoredRun:
+    """Score the folder's outputs, and write its score files."""
+    outputs, root = StoredOutputs.open(folder), project.root
     scoring, previous = contract.scoring, _previous_scoring(folder)
     columns = scoring_columns(contract, outputs, previous, root)
     run, judgments_digest = read_evidence(outputs, scoring, columns, [root])
@@ -68,6 +68,10 @@ def score_folder(folder: Path, contract: Contract, root: Path) -> ScoredRun:
     for task in run.tasks:
         if task.absent:
             raise InputError("there is nothing to score", at(outputs.path), task.absent)
+    run.execute = project.may_execute
+    if not run.execute and any(claim.method and claim.method.metric.runs_code for claim in run.claims):
+        fix = "add --execute, which does so in a sandbox; for `dvc repro`, run `evalrepro lock --execute` once"
+        raise InputError("the outputs are stored, but scoring them means running generated code", at(folder), fix)
     scored = recompute(run)
     claims = scored.as_claims()
     (folder / SCORING).unlink(missing_ok=True)
@@ -104,7 +108,7 @@ def make_run(contract: Contract, folder: Path, generator: Generator, declared: E
             judge_folder(folder, contract, generator)
         if declared:
             write_declaration(folder / DECLARATION, declared)
-        return score_folder(folder, contract, generator.project.root)
+        return score_folder(folder, contract, generator.project)
 
 
 def run_experiment(contract: Contract, overrides: Sequence[str], folder: Path, generator: Generator) -> ScoredRun:
@@ -193,7 +197,7 @@ def score_stage(project: Project, name: str) -> Iterator[ScoredRun]:
                     f"run `evalrepro generate {member}`",
                 )
                 raise InputError(message, at(folder / GENERATION), f"{fix}, or `dvc repro`")
-            scored = score_folder(folder, contract, project.root)
+            scored = score_folder(folder, contract, project)
         yield scored
     if declared_deps(project) is not None:
         pin(project, [project.results / split_name(name)[0]])

@@ -71,7 +71,7 @@ def register_run(project: Project, folder: Path, name: str, why: str) -> Locked:
     with folder_lock(project, project.results / name):
         for part, stored in parts.items():
             copy_into_run(project, stored, project.results / name / part)
-        score_folder(project.results / name, contract, project.root)
+        score_folder(project.results / name, contract, project)
     (project.results / name / DECLARATION).unlink(missing_ok=True)
     write_declaration(entry, structs.replace(experiment, why=why))
     return lock_registry(project, revisions=locked_revisions([contract]), editions={name: edition})

@@ -51,6 +51,14 @@ class Score(Struct, kw_only=True):
     is_average: bool = False
     unparsed: int | None = None
     errored: int | None = None
+    scorer: str | None = None
+    """Where the run's own is unknown: the closest that we have. If the score is `reproduced`, it was inferred."""
+    confirmed: int | None = None
+    """How many stored item scores that scorer also gives from the raw outputs."""
+    disputed: list[str] = field(default_factory=list)
+    """The ids of the other items."""
+    second_opinion: float | None = None
+    """The score by our careful grader."""
 
 
 class Finding(Struct, kw_only=True):

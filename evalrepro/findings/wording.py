@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
+from evalrepro.findings.report import Score, Status
+
 
 def number(value: float | None) -> str:
     if value is None:
@@ -32,3 +34,16 @@ def quoted(text: str | None, limit: int = 80) -> str:
 
 def listed(names: Sequence[str], limit: int = 5) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def second_look_of(score: Score) -> str | None:
+    """One sentence on a score whose scorer is unknown."""
+    if score.confirmed is None:
+        return None
+    count = score.confirmed + len(score.disputed)
+    parts = [f"{score.confirmed:,} of {counted(count, 'item score')} follow from the outputs under {score.scorer}"]
+    if score.status is Status.REPRODUCED:
+        return f"{parts[0]}, which is inferred"
+    parts += [f"in dispute: {listed(score.disputed)}" if score.disputed else "that may be by chance"]
+    parts += [f"second opinion: {number(score.second_opinion)}"] if score.second_opinion is not None else []
+    return "; ".join(parts)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from evalrepro.errors import InputError, Location, at
 from evalrepro.files.atomic import write_atomic
 from evalrepro.runs.store import records
+from evalrepro.sandbox.bubblewrap import require_sandbox
 
 if TYPE_CHECKING:
     from evalrepro.config.tree import ConfigTree
@@ -52,6 +53,13 @@ def _is_root(folder: Path) -> bool:
 @dataclass(frozen=True)
 class Project:
     root: Path
+    may_execute: bool = field(default=False, compare=False)
+    """The user lets this command run the code that models write. It travels with the project to each job."""
+
+    def executing(self, allowed: bool) -> Project:
+        if allowed:
+            require_sandbox()
+        return replace(self, may_execute=allowed)
 
     @classmethod
     def around(cls, path: Path) -> Project | None:

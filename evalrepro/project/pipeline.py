@@ -56,10 +56,12 @@ def _outs(made: Iterable[str], others: OtherStages, in_dvc: bool) -> list[Stage]
 def _stages(project: Project, deps: list[str], outs: list[Stage]) -> dict[str, Stage]:
     # DVC never composes configs, so only a stage that always runs sees every edit to conf/.
     common = {"desc": _OURS, "cmd": "", "always_changed": True} | ({"deps": list(map(_literal, deps))} if deps else {})
-    stages = {STAGE: common | {"cmd": "evalrepro evaluate"} | ({"outs": outs} if outs else {})}
+    ours = _document(project)["stages"].get(STAGE)
+    flag = " --execute" * (project.may_execute or (_is_ours(ours) and "--execute" in str(ours.get("cmd"))))
+    stages = {STAGE: common | {"cmd": f"evalrepro evaluate{flag}"} | ({"outs": outs} if outs else {})}
     if keys := trial.watched_keys(project):
         stages["trial"] = common | {
-            "cmd": "evalrepro trial",
+            "cmd": f"evalrepro trial{flag}",
             "params": keys,
             "outs": [{trial.FOLDER: {"cache": False}}],
         }

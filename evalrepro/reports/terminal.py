@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from msgspec import structs
 
 from evalrepro.findings.report import Finding, Report, Score, Severity, Status, Unreadable
-from evalrepro.findings.wording import counted, listed, number
+from evalrepro.findings.wording import counted, listed, number, second_look_of
 from evalrepro.reports.style import Style, columns, visible
 
 SCORE_HEADER = ("task", "metric", "parser", "shots", "n", "claimed", "recomputed")
@@ -116,6 +116,8 @@ def _score_lines(run: str, scores: list[Score], style: Style) -> Iterator[str]:
         yield style.paint(f"  and {len(scores) - len(shown):,} more scores; -v lists them", "dim")
     reasons = list(dict.fromkeys(f"{score.status}: {score.reason}" for score in scores if score.reason))
     yield from (f"  = {visible(reason)}" for reason in (reasons if style.verbose else reasons[:3]))
+    looks = [f"{score.task} {score.metric}: {look}" for score in shown if (look := second_look_of(score))]
+    yield from (f"  = {visible(look)}" for look in (looks if style.verbose else looks[:4]))
 
 
 def finding_lines(finding: Finding, style: Style, called: str | None = None) -> list[str]:

@@ -10,16 +10,17 @@ from itertools import islice
 
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
-from evalrepro.findings.wording import number, quoted
+from evalrepro.findings.wording import listed, number, quoted
 from evalrepro.rules.cases import Cases, as_remark_if, generating_tasks, no_items, sample_size, title
-from evalrepro.rules.parsing import CUSTOM_SCORER, graded_by_match
+from evalrepro.rules.parsing import graded_by_match
 from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import Result, ScoredRun
+from evalrepro.scoring.candidates import BARE_LETTER
 from evalrepro.scoring.items import Item, Reply
 from evalrepro.scoring.metric import Case, Family, Metric
 from evalrepro.scoring.numbers import Number, find_numbers, fold, number_value
 from evalrepro.scoring.parser import Answer, Parser
-from evalrepro.scoring.reasoning import reasoning_spans
+from evalrepro.scoring.parsers.choice import Choice
 from evalrepro.scoring.reducer import Mean
 from evalrepro.scoring.traits import traits_by_name
 
@@ -27,7 +28,6 @@ _SAMPLE = {"sample": 10_000}
 _CONTEXT = 24  # characters around an answer that can belong to its number, as in `-\frac{1}{2}`
 _PROBE = "река замёрзла этой долгой ночью"
 _WORD = re.compile(r"[^\W\d_]{2}")
-_LETTER = re.compile(r"[^\W_]")
 
 _MarkCheck = Callable[[Item, str, Answer], str | None]
 """Says what is wrong with the mark that an item got for a reply's text and its answer."""
@@ -37,6 +37,10 @@ def _last_span(text: str, answer: Answer) -> tuple[int, int] | None:
     """For a parser that does not say where its answer stood."""
     start = text.rfind(answer.shown)
     return (start, start + len(answer.shown)) if start >= 0 else None
+
+
+def answer_span(text: str, answer: Answer) -> tuple[int, int] | None:
+    return answer.span or _last_span(text, answer)
 
 
 def _numbers_at(text: str, answer: Answer) -> list[Number]:
@@ -75,7 +79,7 @@ def _with_mark(result: Result, task: TaskRun, parser: Parser, mark: float, check
     for item, value in zip(islice(task.items, sample), result.values or (), strict=False):
         # Over repeats, a mean of 0 or 1 is every reply's mark. The first reply stands for them.
         text = item.replies[0].text if value == mark and item.replies and item.targets else None
-        answer = parser.parse(text, item) if text else None
+        answer = parser.read(text, item) if text else None
         if text and isinstance(answer, Answer) and (problem := check(item, text, answer)):
             cases.add(item, problem)
     return cases
@@ -131,49 +135,55 @@ def _unequal_after_all(item: Item, text: str, answer: Answer) -> str | None:
     return _misread(item, text, answer, found[-1])
 
 
-@rule("reasoning-scored", Severity.WARNING)
-def reasoning_scored(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
-    """The graded answer came from inside a reasoning block.
+@rule("letter-rejected", Severity.WARNING, thresholds={"share": 0.02, "sample": 10_000})
+def letter_rejected(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """A reply names the right option, and is marked wrong for its form, as `A. 18` or `ANSWER: B` may be.
 
-    What a model tries out between `<think>` and `</think>` is not its answer, and neither is the last number of a
-    block that the token limit left open. A parser that takes the whole reply counts, if the block holds any text.
+    Where the reference is a letter, the first replies of a `sample` of the items are read by the parser `choice`. It
+    fires from the `share` of items on. Votes over repeats are not read.
     """
-    for task in generating_tasks(scored):
-        results = [r for r in scored.results_of(task) if r.metric is None or r.metric.reads == "text"]
-        parsers = {r.claim.key.parser: r.tally.method.parser for r in results if r.tally}
-        if not task.items:
-            yield no_items(task)
-        elif results:
-            yield from _graded_reasoning(task, parsers)
-
-
-def _graded_reasoning(task: TaskRun, parsers: dict[str | None, Parser]) -> Iterator[Seen | Skipped]:
-    found = {name: Cases(task) for name in parsers}
-    for item in task.items:
-        texts = [reply.text for reply in item.replies if reply.text]
-        blocks = [(text, spans) for text in texts if (spans := reasoning_spans(text))]
-        if blocks and not parsers:
-            yield CUSTOM_SCORER
-            return
-        for name, parser in parsers.items() if blocks else ():
-            if shown := next(filter(None, (_from_reasoning(parser, item, *block) for block in blocks)), None):
-                found[name].add(item, shown)
-    for name, cases in found.items():
+    sample, careful = sample_size(scored, thresholds), Choice()
+    for graded in graded_by_match(scored):
+        if isinstance(graded, Skipped) or graded[2].parser.takes_vote() or graded[2].reducer != Mean():
+            continue
+        (result, task, _), cases = graded, Cases(graded[1], sample)
+        for item, value in zip(islice(task.items, sample), result.values or (), strict=False):
+            text = item.replies[0].text if value == 0 and item.replies and len(item.targets) == 1 else None
+            answer = careful.parse(text, item) if text and BARE_LETTER.fullmatch(item.targets[0]) else None
+            if text and isinstance(answer, Answer) and answer.text == careful.target(item.targets[0], item):
+                cases.add(item, f"{quoted(text[-80:], 80)} for {quoted(item.targets[0])}")
         if cases:
-            yield cases.seen(
-                f"{title(task)}{f' ({name})' if name else ''}: the graded answer of {cases} lies in a reasoning block",
-                "use a parser that skips reasoning, such as `number` or `choice`, and leave room for the block to end",
+            seen = cases.seen(
+                f"{result.claim.key}: the replies of {cases} name the right option, but are marked wrong",
+                "score the outputs again with `evalrepro rescore RUN parser=choice`",
+                f"they are worth {number(len(cases) / cases.read * result.claim.scale)} of the score",
             )
+            yield as_remark_if(not cases.reach(thresholds["share"]), seen)
 
 
-def _from_reasoning(parser: Parser, item: Item, text: str, blocks: list[tuple[int, int]]) -> str | None:
-    answer = parser.parse(text, item)
-    if not isinstance(answer, Answer) or not (span := answer.span or _last_span(text, answer)):
-        return None
-    for start, end in blocks:
-        if _LETTER.search(re.sub(r"<[^<>]*>", "", text[max(start, span[0]) : min(end, span[1])])):
-            return f"{quoted(answer.shown, 40)} is taken from {quoted(text[start:end])}"
-    return None
+@rule("tied-options", Severity.WARNING, thresholds={"share": 0.02})
+def tied_options(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
+    """The right option's log-likelihood ties exactly with a wrong one's, so the order of the options decides.
+
+    Half precision does this, and so do options that are cut off or that share their tokens. It fires where the
+    `share` of items have such a tie for the first place. Options with the same text are left aside.
+    """
+    for task in (task for task in scored.tasks() if task.setup.output_type in (None, "multiple_choice")):
+        cases = Cases(task)
+        for item in task.items:
+            values = item.replies[0].logprobs if item.replies and item.gold else None
+            if values and values.count(best := max(values)) > 1:
+                tied = [index for index, value in enumerate(values) if value == best]
+                texts = {item.choices[index] if any(item.choices[index:]) else index for index in tied}
+                if len({index in item.gold for index in tied}) > 1 and len(texts) > 1:
+                    cases.add(item, f"options {listed([str(index + 1) for index in tied])} all have {best}")
+        if cases:
+            seen = cases.seen(
+                f"{title(task)}: the right option of {cases} ties exactly with a wrong one",
+                "run the model in float32, and check that the options differ within the context window",
+                f"up to {number(len(cases) / cases.read)} of an accuracy rests on the order of the options",
+            )
+            yield as_remark_if(not cases.reach(thresholds["share"]), seen)
 
 
 @rule("tokenizer-drops-text", Severity.WARNING, thresholds={"share": 0.1, "sample": 10_000})

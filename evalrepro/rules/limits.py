@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import string
 from collections.abc import Iterator
 
@@ -14,6 +13,7 @@ from evalrepro.runs.run import TaskRun
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.setup import DecodingSetup
 from evalrepro.scoring.items import Item, Reply, cut_at_stops
+from evalrepro.scoring.metrics.code import TEST_CODE
 
 _PUNCTUATION = string.punctuation.encode()
 _WORD_BYTES = bytes(byte for byte in range(256) if byte not in _PUNCTUATION + string.whitespace.encode())
@@ -23,7 +23,6 @@ _RUN_TABLES = [
 _DENSEST_BYTES_PER_TOKEN = 2
 _LOOP_PROBE, _LOOP_CHARACTERS, _LOOP_TURNS = 32, 120, 3
 _LONG_OUTPUT = 40
-_TEST_CODE = re.compile(r"^\s*(?:assert\b|def (?:check|test)\w*\(|check\(\w+\)\s*$)", re.MULTILINE)
 
 
 def _pieces(text: bytes) -> int:
@@ -156,7 +155,7 @@ def stop_cuts_answer(scored: ScoredRun, thresholds: Thresholds) -> Outcomes:
 
 def _loses_text(reference: str, stops: tuple[str, ...]) -> bool:
     """Test code is no answer that the model should write."""
-    return any(map(str.isalnum, reference[len(cut_at_stops(reference, stops)) :])) and not _TEST_CODE.search(reference)
+    return any(map(str.isalnum, reference[len(cut_at_stops(reference, stops)) :])) and not TEST_CODE.search(reference)
 
 
 @rule("degenerate-outputs", Severity.WARNING, thresholds={"share": 0.1, "alike": 0.9, "nats_per_token": 20})

@@ -40,6 +40,8 @@ class ReadOptions:
     choices_column: str | None = None
     trust_code: bool = False
     """Run the project's own parsers and metrics."""
+    execute: bool = False
+    """Run generated code against its tests, in a sandbox."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,7 @@ class FoundRun:
         self._add_claims(runs)
         for run in runs:
             _hide_secrets(run)
+            run.execute = self.options.execute
             if run.selector is not None and run.name == shown_path(run.path):
                 run.name = str(run.ref)
         if self.selector is None:

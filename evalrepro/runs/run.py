@@ -185,6 +185,8 @@ class Claim:
 
     method: Method | None = None
     """How to recompute it from raw outputs. None if the scorer was custom code."""
+    candidates: Sequence[Method] = ()
+    """With no `method`: what the scorer probably was. One counts only if it gives every stored item score."""
     stored: Sequence[Value | None] | None = None
     """The stored item scores, in item order and on the metric's scale; None for an item that has none."""
     stored_answers: Sequence[Extracted | None] | None = None
@@ -271,6 +273,8 @@ class Run:
     """In files that only repeat its claims. They are reported where the claims themselves hold."""
     unchecked: list[tuple[str, str]] = field(default_factory=list)
     """For the figures in its files that nothing checks: the rule that would, and which they are."""
+    execute: bool = False
+    """Its generated programs may be run."""
     has_digests: bool = False
     """The files record digests, and the reader checked them."""
     notes: dict[str, Any] = field(default_factory=dict)

@@ -10,9 +10,12 @@ from typing import Any, TypeVar
 
 from evalrepro.contract.contract import signature
 from evalrepro.findings.report import Score, Status
+from evalrepro.runs.execution import add_test_results
 from evalrepro.runs.run import Claim, Run, TaskRun
+from evalrepro.runs.second_look import SecondLook, compared, second_look
 from evalrepro.scoring.estimates import Estimate, Sample, estimate, reclustered
 from evalrepro.scoring.metric import Metric, Value
+from evalrepro.scoring.metrics.code import tests_of
 from evalrepro.scoring.rounding import close, matches
 from evalrepro.scoring.scorer import Tally, score_items
 
@@ -50,6 +53,8 @@ class Result:
     changed_details: dict[str, Any] = field(default_factory=dict)
     """The recomputed value of each of the claim's `details` that differs."""
     total_differs: bool = False
+    look: SecondLook | None = None
+    """Where the scorer is unknown, or some of its verdicts may be this machine's doing."""
     is_void: bool = False
     """It is claimed nowhere and applies to no item, as a share of the wins does when there are none."""
 
@@ -149,7 +154,7 @@ class ScoredRun:
         ] + self.void
 
     def score(self, result: Result) -> Score:
-        claim, metric = result.claim, result.metric
+        claim, metric, look = result.claim, result.metric, result.look
         shown = None if result.incomplete else result.estimate
         low, high = shown.interval if shown and shown.interval else (None, None)
         return Score(
@@ -171,10 +176,15 @@ class ScoredRun:
             is_average=claim.average is not None,
             unparsed=result.tally.unparsed if result.tally else None,
             errored=result.tally.errored if result.tally else None,
+            confirmed=look.confirmed if look else None,
+            second_opinion=look.opinion if look else None,
+            scorer=look.scorer if look else None,
+            disputed=[result.task.items.ids[position] for position in look.disputed] if look and result.task else [],
         )
 
 
 T = TypeVar("T")
+NEEDS_EXECUTION = "its programs are not run; --execute would run them against their tests, in a sandbox"
 _DAMAGE = (
     "checksum-mismatch",
     "score-mismatch",
@@ -208,7 +218,7 @@ def recompute(run: Run, metrics: Collection[str] = ()) -> ScoredRun:
     needed = ScoredRun(run, list({id(leaf): leaf for result in selected for leaf in result.leaves()}.values()))
     damaged = {defect.task for defect in run.defects if defect.rule in _DAMAGE and not defect.is_doubtful}
     for task in run.tasks:
-        _check_task(task, needed.results_of(task), bool(damaged & {None, task.name}))
+        _check_task(run, task, needed.results_of(task), bool(damaged & {None, task.name}))
     done: set[int] = set()
     for result in selected:
         _check_average(result, done)
@@ -245,16 +255,20 @@ def _break_cycles(results: list[Result]) -> None:
         visit(result, frozenset({id(result)}))
 
 
-def _check_task(task: TaskRun, results: list[Result], damaged: bool) -> None:
+def _check_task(run: Run, task: TaskRun, results: list[Result], damaged: bool) -> None:
     if not results or not task.items:
         for result in results:
             result.reason = task.absent or "no items are stored"
         return
     raw = [(result, result.claim.method) for result in results if result.claim.method]
+    if run.execute and (running := [method for _, method in raw if method.metric.runs_code]):
+        add_test_results(task, running)
     tallies = score_items(task.items, [method for _, method in raw]) if raw else []
-    for (result, _), tally in zip(raw, tallies, strict=True):
+    for (result, method), tally in zip(raw, tallies, strict=True):
         if tally.lacking < len(task.items):
-            result.tally = tally
+            result.tally = _unless_undecided(result, tally)
+        elif method.metric.runs_code and not run.execute:
+            result.reason = NEEDS_EXECUTION
         else:
             result.reason = result.reason or "the stored items hold no raw outputs"
     distinct = len(set(task.items.ids))
@@ -266,6 +280,31 @@ def _check_task(task: TaskRun, results: list[Result], damaged: bool) -> None:
             result.status, result.reason = Status.UNCHECKED, "the stored evidence is damaged"
         elif task.doubt and result.status in (Status.REPRODUCED, Status.CONSISTENT):
             result.status, result.reason = Status.UNCHECKED, task.doubt
+        elif result.status is Status.CONSISTENT and not (result.claim.method or run.contract):
+            _look_again(result, task, run.execute)
+
+
+def _unless_undecided(result: Result, tally: Tally) -> Tally | None:
+    """Where only undecided items differ, the stored item scores stand in. They neither acquit nor accuse."""
+    claim = result.claim
+    if not tally.undecided or claim.stored is None or _changed(claim.stored_answers, tally.answers):
+        return tally
+    look = compared(tally, claim.stored)
+    if not look.disputed or len(look.undecided) < len(look.disputed):
+        return tally
+    result.look = look
+    result.reason = f"not every program can be decided here: {next(iter(look.undecided.values()))}"
+    return None
+
+
+def _look_again(result: Result, task: TaskRun, execute: bool) -> None:
+    look = result.look = second_look(task, result.claim, execute=execute)
+    if look and look.reproduces and not task.setup.judge:
+        result.status, result.reason = Status.REPRODUCED, None
+    elif look and look.undecided:
+        result.reason = f"not every program can be decided here: {next(iter(look.undecided.values()))}"
+    elif not execute and tests_of(task.items[0]):
+        result.reason = NEEDS_EXECUTION
 
 
 def _check_claim(result: Result, short: bool) -> None:
@@ -275,7 +314,7 @@ def _check_claim(result: Result, short: bool) -> None:
         failed = tally.errored and not tally.method.skip_errors
         result.incomplete = short or bool(tally.lacking or failed)
         result.changed_answers = _changed(claim.stored_answers, tally.answers)
-        result.changed_values = _changed(claim.stored, tally.values)
+        result.changed_values = [at for at in _changed(claim.stored, tally.values) if at not in tally.undecided]
     elif claim.stored is not None and metric:
         clusters, result.incomplete = [], short
         for item in result.task.items if result.task else ():

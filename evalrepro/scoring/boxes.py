@@ -26,6 +26,17 @@ def last_box(text: str) -> Box | None:
     return None
 
 
+def all_boxes(text: str) -> list[Box]:
+    """The closed boxes that lie in no other, up to the first that is never closed."""
+    boxes: list[Box] = []
+    while opening := _OPENING.search(text, boxes[-1].end if boxes else 0):
+        box = Box(*opening.span("bare")) if opening["bare"] else _contents(text, opening.end())
+        if not box.closed:
+            break
+        boxes.append(box)
+    return boxes
+
+
 def _contents(text: str, start: int) -> Box:
     depth = 1
     for brace in _BRACE.finditer(text, start):

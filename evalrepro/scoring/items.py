@@ -30,6 +30,15 @@ class Judgment(Struct, gc=False, omit_defaults=True):
     finish_reason: str | None = None
 
 
+class Execution(Struct, frozen=True, gc=False):
+    """How a generated program did on its tests."""
+
+    passed: bool
+    error: str | None = None
+    doubt: str | None = None
+    """Why another machine might have found otherwise."""
+
+
 class Reply(Struct, gc=False, omit_defaults=True):
     """What the model gave for one item and repeat. None means that the source does not say."""
 
@@ -58,6 +67,8 @@ class Reply(Struct, gc=False, omit_defaults=True):
     """This repeat's own prompt and references, without replies, where they are not its item's."""
     served_model: str | None = None
     """The model that a server's reply names."""
+    executed: dict[str, Execution] | None = None
+    """By the digest of each program that was made of it. None unless code may be run; it is never stored."""
 
 
 class Item(Struct, gc=False, omit_defaults=True):

@@ -69,6 +69,16 @@ class Metric(Component, ABC):
     checks_rows: ClassVar[bool] = False
     """`check_row` can refuse a row of the data, so that it is worth calling before a model runs."""
 
+    runs_code: ClassVar[bool] = False
+    """It reads how the `program` of each reply did in the sandbox."""
+
+    def program(self, case: Case) -> str:
+        raise NotImplementedError
+
+    def doubt(self, case: Case) -> str | None:
+        """Why the claimant could fairly have stored another score for this reply."""
+        return None
+
     def check_row(self, row: dict[str, Any]) -> None:
         """Raises InputError for a source row that it cannot score."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from evalrepro.scoring.components import Catalog, Component, ComponentSpec
 from evalrepro.scoring.items import Item
+from evalrepro.scoring.reasoning import answer_start
 
 
 @dataclass(slots=True)
@@ -43,8 +44,21 @@ class Parser(Component, ABC):
     canonical: ClassVar[bool] = False
     """Its answers are in a canonical form, which a metric must not normalise again."""
 
+    after_reasoning: bool = field(default=False, kw_only=True)
+    """Read only what follows the reasoning. A reply whose reasoning never ends then has no answer."""
+
     @abstractmethod
     def parse(self, reply: str, item: Item) -> Parsed: ...
+
+    def read(self, reply: str, item: Item) -> Parsed:
+        """`parse`, of the part of the reply that this parser was told to read."""
+        start = answer_start(reply, item.prompt) if self.after_reasoning else 0
+        if start and start == len(reply):
+            return NoAnswer("nothing follows the reasoning")
+        answer = self.parse(reply[start:], item)
+        if start and isinstance(answer, Answer) and answer.span:
+            answer.span = (answer.span[0] + start, answer.span[1] + start)
+        return answer
 
     def target(self, reference: str, item: Item) -> str:
         """A reference answer in the form that `Answer.text` has."""
@@ -52,7 +66,7 @@ class Parser(Component, ABC):
 
     def answers(self, item: Item) -> list[Parsed]:
         """An answer for each reply. A parser that votes or selects among repeats returns fewer."""
-        return [NoAnswer("no text") if r.text is None else self.parse(r.text, item.as_asked(r)) for r in item.replies]
+        return [NoAnswer("no text") if r.text is None else self.read(r.text, item.as_asked(r)) for r in item.replies]
 
     def selection(self) -> ComponentSpec | None:
         """For a parser that chooses among an item's repeats: the reducer that makes the same choice."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 Span = tuple[int, int]
 
@@ -13,6 +14,7 @@ _TAG = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _IN_EVERY_TAG = ("think", "thought", "reasoning", "scratchpad", "reflection", "<|channel|>")
+_BARE_ANALYSIS = re.compile(r"\s*(?:assistant)?analysis(?:(?=[A-Z])|(?=.*?assistantfinal))", re.DOTALL)
 _NEXT_PROBLEM = re.compile(r"\n[ *#\[]{0,6}(?:Question|Problem|Q|User|Human)(?: ?\d{1,4})?\*{0,2}[:\]]")
 
 
@@ -43,10 +45,43 @@ def reasoning_spans(reply: str) -> list[Span]:
     return [*spans, (start, len(reply))] if opened else spans
 
 
-def without_reasoning(reply: str) -> str:
+def opens_reasoning(prompt: str | None) -> bool:
+    """Whether a chat template has put the opening tag at the end of the prompt."""
+    tags = list(_TAG.finditer(ending := (prompt or "")[-60:].rstrip().removesuffix("<|message|>")))
+    return bool(tags and tags[-1]["open"] and tags[-1].end() == len(ending))
+
+
+def all_reasoning(reply: str, prompt: str | None = None) -> list[Span]:
+    """`reasoning_spans`, on which released parsers rest, and two kinds that show no tag.
+
+    gpt-oss's channel markers are special tokens, so its decoded outputs read `analysis...assistantfinal...`. And
+    where the prompt opened a block, a reply that never closes it is all reasoning.
+    """
+    if _BARE_ANALYSIS.match(reply):
+        before, marker, _ = reply.rpartition("assistantfinal")
+        if marker or not reasoning_spans(reply):
+            return [(0, len(before) + len(marker) if marker else len(reply))]
+    return reasoning_spans(reply) or ([(0, len(reply))] if reply and opens_reasoning(prompt) else [])
+
+
+def is_unfinished(reply: str, spans: list[Span]) -> bool:
+    """Whether the reply ends inside its last block."""
+    if not spans or spans[-1][1] < len(reply) or reply.endswith("assistantfinal"):
+        return False
+    tags = list(_TAG.finditer(reply, max(len(reply) - 40, 0)))
+    return not (tags and not tags[-1]["open"] and tags[-1].end() == len(reply))
+
+
+def answer_start(reply: str, prompt: str | None = None) -> int:
+    """Where the text after the last reasoning block starts, white space aside. 0 if there is no block."""
+    spans = all_reasoning(reply, prompt)
+    return len(reply) - len(reply[spans[-1][1] :].lstrip()) if spans else 0
+
+
+def without_reasoning(reply: str, find: Callable[[str], list[Span]] = reasoning_spans) -> str:
     """`reply` with line breaks in place of its reasoning, so that positions stay as they were."""
     pieces, position = [], 0
-    for start, end in reasoning_spans(reply):
+    for start, end in find(reply):
         pieces += [reply[position:start], "\n" * (end - start)]
         position = end
     return "".join(pieces) + reply[position:]

@@ -41,6 +41,8 @@ class Tally:
     """Items in which some request failed."""
     lacking: int = 0
     """Items without the kind of evidence that the metric reads."""
+    undecided: dict[int, str] = field(default_factory=dict)
+    """By position, why an item's value may be this machine's doing. The item still counts."""
 
     @cached_property
     def estimate(self) -> Estimate | None:
@@ -49,7 +51,7 @@ class Tally:
 
 def has_evidence(reply: Reply, metric: Metric) -> bool:
     if metric.reads == "text":
-        return reply.text is not None
+        return reply.text is not None and (reply.executed is not None or not metric.runs_code)
     return bool(reply.logprobs) if metric.reads == "logprobs" else True
 
 
@@ -78,6 +80,9 @@ def _record(tally: Tally, item: Item, answers: list[Parsed], targets: list[str])
         if value is not None:
             values.append(value)
             scored_answers.append(answer)
+        if value is not None and method.metric.runs_code and isinstance(answer, Answer):
+            doubt = method.metric.doubt(Case(item.as_asked(reply), reply, answer, answer.text, targets))
+            tally.undecided |= {len(tally.values): doubt} if doubt else {}
         if reply.error is not None:
             errored = True
         elif not has_evidence(reply, method.metric):

@@ -84,6 +84,7 @@ def audit(
     metrics: Collection[str] = (),
     settings: str | Path | None = None,
     trust_code: bool = False,
+    execute: bool = False,
 ) -> AuditReport:
     """Verify the working tree, check DVC's pins, and compare the registry with the merge base of `base` and HEAD.
 
@@ -96,7 +97,7 @@ def audit(
         allow=allow,
         metrics=metrics,
         settings=settings,
-        options=ReadOptions(trust_code=trust_code),
+        options=ReadOptions(trust_code=trust_code, execute=execute),
     )
     with noting_unreadable(report):
         home = Project.around(Path(project or ""))

@@ -17,7 +17,7 @@ from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import all_rules, record
 from evalrepro.runs.reader import NO_OPTIONS, ReadOptions, find_runs
 from evalrepro.runs.run import Run
-from evalrepro.runs.scored import Result, ScoredRun, recompute
+from evalrepro.runs.scored import NEEDS_EXECUTION, Result, ScoredRun, recompute
 from evalrepro.runs.store.imported import write_rescored
 
 __all__ = ["RescoreReport", "rescore"]
@@ -25,6 +25,7 @@ __all__ = ["RescoreReport", "rescore"]
 _RULES = (
     *("items-missing", "items-duplicated", "checksum-mismatch", "output-truncated", "extraction-failure-rate"),
     *("equivalent-answer-rejected", "spurious-match", "reasoning-scored", "tokenizer-drops-text"),
+    "program-undecided",
 )
 """Those about the evidence, and about the scoring that was asked for. `verify` applies the rest."""
 
@@ -131,6 +132,8 @@ def _check_applicable(new: ScoredRun, wanted: Sequence[Request]) -> None:
     stored = [result for result in new.results if result.task and result.task.items]
     scored = [result for result in stored if result.tally]
     reads = {result.metric.reads for result in scored if result.metric}
+    if any(result.reason == NEEDS_EXECUTION for result in stored):
+        raise InputError("scoring generated code means running it", fix="add --execute, which does so in a sandbox")
     if stored and not scored:
         message = f"the items hold none of the raw outputs that `{stored[0].claim.key.metric}` reads"
         raise InputError(message, fix="use a metric for text on generated text, and `acc` or its like on likelihoods")

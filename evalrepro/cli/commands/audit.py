@@ -9,7 +9,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from evalrepro.cli.output import add_format_options, add_trust_option, add_verdict_options, emit, verdict_options
+from evalrepro.cli.output import add_code_options, add_format_options, add_verdict_options, emit, verdict_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,11 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--project", type=Path, metavar="DIR", help="the project (default: the working directory)")
     add_format_options(parser)
     add_verdict_options(parser)
-    add_trust_option(parser)
+    add_code_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from evalrepro.checks.audit import audit
 
-    report = audit(args.base, project=args.project, trust_code=args.trust_code, **verdict_options(args))
+    allowed = {"trust_code": args.trust_code, "execute": args.execute}
+    report = audit(args.base, project=args.project, **allowed, **verdict_options(args))
     return emit(report, args)

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import argparse
 
+from evalrepro.cli.output import add_execute_option
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="only these experiments or members, and no tables")
+    add_execute_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from evalrepro.cli.stages import evaluate_stage
     from evalrepro.project.layout import Project
 
-    return evaluate_stage(Project.require(), args.names)
+    return evaluate_stage(Project.require().executing(args.execute), args.names)

@@ -10,6 +10,7 @@ import argparse
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--update", action="store_true", help="resolve model revisions anew")
+    parser.add_argument("--execute", action="store_true", help="let `dvc repro` run generated code, in a sandbox")
     # The first stage of a stored first-edition pipeline. Its other stages then find no work left.
     parser.add_argument("--in-pipeline", action="store_true", help=argparse.SUPPRESS)
 
@@ -21,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     from evalrepro.project.layout import Project
     from evalrepro.project.locking import lock_registry
 
-    project = Project.require()
+    project = Project.require().executing(args.execute)
     if args.in_pipeline:
         return evaluate_stage(project)
     locked = lock_registry(project, update=args.update)

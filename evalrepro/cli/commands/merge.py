@@ -9,10 +9,13 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from evalrepro.cli.output import add_execute_option
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER", help="where the run lands")
+    add_execute_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -21,5 +24,5 @@ def run(args: argparse.Namespace) -> int:
     from evalrepro.project.layout import Project
 
     show_log()
-    print_scores(merge_folders(Project.find(), args.folders, args.output))
+    print_scores(merge_folders(Project.find().executing(args.execute), args.folders, args.output))
     return 0

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalrepro.cli.output import say, uses_color, write
+from evalrepro.cli.output import add_execute_option, say, uses_color, write
 from evalrepro.errors import shown_path
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="OVERRIDE")
     parser.add_argument("-m", "--multirun", action="store_true", help="run every combination of the listed values")
     parser.add_argument("-c", "--cfg", choices=("job", "hydra", "all"), help="print the config, and run nothing")
+    add_execute_option(parser)
     parser.add_argument("--resolve", action="store_true", help="with --cfg, resolve interpolations")
     parser.add_argument("--info", choices=("all", "config", "defaults", "defaults-tree", "plugins"), help="ask Hydra")
 
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     show_log()
     flags = [f"--{name}={value}" for name in ("cfg", "info") if (value := getattr(args, name))]
     flags += ["--resolve"] if args.resolve and args.cfg else []
-    receipts = run_sweep(Project.find(), args.overrides, args.multirun, flags)
+    receipts = run_sweep(Project.find().executing(args.execute), args.overrides, args.multirun, flags)
     draws = QueryDraws()
     for receipt in receipts:
         label = " ".join(experiment_overrides(receipt.overrides))

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import argparse
 
+from evalrepro.cli.output import add_execute_option
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME")
+    add_execute_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -15,6 +18,6 @@ def run(args: argparse.Namespace) -> int:
     from evalrepro.project.layout import Project
 
     show_log()
-    for scored in score_stage(Project.require(), args.name):
+    for scored in score_stage(Project.require().executing(args.execute), args.name):
         print_scores(scored)
     return 0

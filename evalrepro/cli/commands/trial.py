@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 
+from evalrepro.cli.output import add_execute_option
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It takes no options."""
+    add_execute_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -16,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
     from evalrepro.project.layout import Project
 
     show_log()
-    if (scored := run_trial(Project.require())) is None:
+    if (scored := run_trial(Project.require().executing(args.execute))) is None:
         return 0
     outcome = JobResult(overrides=[], folder=str(scored.run.path))
     outcome.add_scores(scored)

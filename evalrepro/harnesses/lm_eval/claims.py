@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalrepro.errors import InputError
+from evalrepro.harnesses.lm_eval.code import add_execution
 from evalrepro.harnesses.lm_eval.config import TaskConfig, is_code
 from evalrepro.harnesses.lm_eval.filters import (
     UnknownFilterError,
+    bbh_pipelines,
     parsers_for,
     read_steps,
     restore_fallbacks,
@@ -51,6 +53,7 @@ def _undecidable_verdicts(claim: Claim, method: Method, items: Items) -> str | N
             stored[position] = None
             excused += 1
     if excused and excused == differing:
+        claim.candidates = [method]
         return f"in {excused:,} of {len(items):,} items, a verdict rests on lm-eval's tokenizer or unseeded randomness"
     claim.stored = stored
     return None
@@ -95,11 +98,22 @@ class ClaimBuilder:
             is_cost = measure.lower_is_better and measure.aggregation in ("mean", "nanmean")
             claim.combiner = StoredMeanCost() if is_cost else aggregation.combiner
             claim.stored = _in_order(values, self._count, skip_nan=measure.aggregation == "nanmean")
+        if (
+            self._samples
+            and measure.aggregation == "mean"
+            and add_execution(claim, self._config, self._samples, stored)
+        ):
+            return claim
         try:
             claim.reason = measure.reason or self._missing_evidence(name) or self._add_method(claim, measure, stored)
         except UnknownFilterError as error:
             claim.reason = str(error)
+            claim.candidates = self._with_bbh_filters(measure, str(pipeline))
         return claim
+
+    def _with_bbh_filters(self, measure: Measure, pipeline: str) -> list[Method]:
+        pipelines = bbh_pipelines(self._config.pipelines.get(pipeline), measure.options)
+        return [Method(parser, measure.metric) for parser in pipelines if measure.metric]
 
     def _missing_evidence(self, name: str) -> str | None:
         if self._samples is None:
@@ -120,6 +134,11 @@ class ClaimBuilder:
             if set(functions) - {"take_first", "take_first_k"}:
                 return "its filters change the log-likelihoods"
             claim.method = Method(WholeReply(), measure.metric)
+            return None
+        if measure.parser:
+            if functions != ["take_first"] or self._config.repeats > 1:
+                return "its `process_results` is given other filters or repeats than in lm-eval's own task"
+            claim.method = Method(measure.parser, measure.metric)
             return None
         if "regex_pos" in functions:
             return "its filters give lists of tags, which only custom code scores"

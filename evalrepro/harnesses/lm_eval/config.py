@@ -29,6 +29,10 @@ class KnownFunction(Enum):
     IFEVAL = auto()
     IFEVAL_AFTER_THINKING = auto()
     MEAN_OF_LISTS = auto()
+    HENDRYCKS_MATH = auto()
+    AIME = auto()
+    DROP = auto()
+    CODE_EVAL = auto()
     WIKITEXT = auto()
     WINOGRAD_ANSWER = auto()
     WINOGRAD_CHOICES = auto()
@@ -42,6 +46,12 @@ _FINGERPRINTS = {  # of each wording in the releases from 0.4.0 to 0.4.13
     "c55e46b0887b826d": KnownFunction.IFEVAL,
     "2a89ab331bc49b24": KnownFunction.IFEVAL_AFTER_THINKING,
     "e35175a31ba3c8f1": KnownFunction.MEAN_OF_LISTS,
+    "4b3cdf8cc74aba28": KnownFunction.HENDRYCKS_MATH,
+    "d7dddd4442d1f06a": KnownFunction.AIME,
+    "ed307e442ef3fa2f": KnownFunction.DROP,
+    "2b6a972ff919132b": KnownFunction.CODE_EVAL,
+    "e2aa886421fe4c0b": KnownFunction.CODE_EVAL,
+    "2150bbd0c8335671": KnownFunction.CODE_EVAL,
     "03df1f2f23923939": KnownFunction.WIKITEXT,
     "c02e52addb70ec0f": KnownFunction.WINOGRAD_ANSWER,
     "b79967115e1881c9": KnownFunction.WINOGRAD_ANSWER,
@@ -56,10 +66,10 @@ def is_code(value: Any) -> bool:
 
 
 def recognize(source: Any) -> KnownFunction | None:
-    """By the whole source, comments and layout aside. A function that was changed is not recognised."""
+    """By the whole source, comments, layout and `print(name)` aside. A function that was changed is not recognised."""
     if not isinstance(source, str):
         return None
-    plain = re.sub(r",(?=[)\]}])", "", re.sub(r"#.*|\s", "", source)).replace("'", '"')
+    plain = re.sub(r",(?=[)\]}])", "", re.sub(r"#.*|\bprint\(\w*\)|\s", "", source)).replace("'", '"')
     return _FINGERPRINTS.get(hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:16])
 
 

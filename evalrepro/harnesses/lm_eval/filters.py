@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
+from evalrepro.errors import InputError
 from evalrepro.harnesses.lm_eval.results import Release
 from evalrepro.runs.kit import mapping
 from evalrepro.scoring.items import Item
@@ -65,6 +67,27 @@ def read_steps(entries: Any) -> list[Step]:
     if any(step.function == "take_first" for step in steps[:-1]):
         raise UnknownFilterError("a filter follows `take_first`, and so works on single characters")
     return steps
+
+
+_BBH_CLASSES = {
+    "MapRegexFilter": ["bbh_map"],
+    "NumberParseRegexFilter": ["bbh_number"],
+    "WordSortFilter": ["bbh_word_sort"],
+    "MultiChoiceRegexFilter": ["bbh_multi_choice", "bbh_multi_choice_in_order", "multi_choice_regex_in_order"],
+}
+
+
+def bbh_pipelines(entries: Any, options: Mapping[str, Any]) -> list[Pipeline]:
+    """What a pipeline is if it starts with a class of BBH's or FLAN's tasks. Only its name is logged."""
+    first = mapping(entries[0]) if isinstance(entries, list) and entries else {}
+    named = re.search(r"(\w+Filter)\b", str(first.get("function")))
+    try:
+        return [
+            Pipeline(steps=tuple(read_steps([first | {"function": function}, *entries[1:]])), **options)
+            for function in _BBH_CLASSES.get(named[1] if named else "", ())
+        ]
+    except (UnknownFilterError, InputError):
+        return []
 
 
 def _parser(steps: list[Step], repeats: int, options: Mapping[str, Any]) -> Normalizing:

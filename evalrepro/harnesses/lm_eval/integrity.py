@@ -20,6 +20,7 @@ _FAULTS = {
     "underived": ("score-mismatch", "the target is not what `doc_to_target` gives for the document"),
     "likelihoods": ("score-mismatch", "the log-likelihoods in `resps` are not those in `filtered_resps`"),
     "filtered": ("score-mismatch", "the raw output does not give the answer in `filtered_resps`"),
+    "programs": ("scores-unrelated", "the raw output does not give the program in `filtered_resps`, as the others do"),
     "duplicated": ("items-duplicated", "the same document has a second row under one filter"),
 }
 

@@ -12,6 +12,7 @@ from evalrepro.harnesses.lm_eval.rows import Row
 from evalrepro.runs.kit import as_list, mapping, read_messages
 from evalrepro.scoring.items import Item, Message, Reply
 from evalrepro.scoring.metrics.accuracy import UNCONDITIONAL
+from evalrepro.scoring.tools.hendrycks import boxed_text
 from evalrepro.scoring.tools.lm_eval_tasks import listed_answers
 
 _NO_TARGET = "the rows hold no targets"
@@ -135,6 +136,14 @@ class ItemBuilder:
     def _add_references(self, item: Item, row: Row) -> None:
         if self.config.scorer is KnownFunction.TRUTHFULQA_GEN:
             item.targets = listed_answers(row.doc, "correct_answers")
+            return
+        if self.config.scorer in (KnownFunction.HENDRYCKS_MATH, KnownFunction.AIME) and row.doc:
+            wanted = "answer" if self.config.scorer is KnownFunction.AIME else "solution"
+            text = next((str(value) for key, value in row.doc.items() if key.lower() == wanted), "")
+            item.targets = (box.text if (box := boxed_text(text)) else text,)
+            return
+        if self.config.scorer is KnownFunction.DROP and isinstance(answers := (row.doc or {}).get("answers"), list):
+            item.targets = tuple(", ".join(map(str, as_list(spans))) for spans in answers)
             return
         if (
             self.config.scorer in (KnownFunction.IFEVAL, KnownFunction.IFEVAL_AFTER_THINKING)

@@ -20,6 +20,8 @@ from evalrepro.scoring.metrics.ifeval import InstructionsStrict
 from evalrepro.scoring.metrics.perplexity import BitsPerByte, Perplexity, WordPerplexity
 from evalrepro.scoring.metrics.stored import StoredMean
 from evalrepro.scoring.metrics.translation import Bleu, Chrf, CorpusMetric, Ter
+from evalrepro.scoring.parser import Parser
+from evalrepro.scoring.tools.hendrycks import Hendrycks
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,10 @@ _TRUTHFULQA = re.compile("(bleu|rouge1|rouge2|rougeL)_(max|acc|diff)")
 _IFEVAL = re.compile("(prompt|inst)_level_(strict|loose)_acc")
 _THINKING = (r"(?s)\A.*</think>(\\n)*", r"\A\s+|(?<!\s)\s+\Z")
 """What one wording of IFEval's scorer takes from a reply before it checks the instructions."""
+_MATHS_PARSERS: dict[KnownFunction | None, Parser] = {
+    KnownFunction.HENDRYCKS_MATH: Hendrycks(take="dollars"),
+    KnownFunction.AIME: Hendrycks(take="box_or_dollars"),
+}
 _FUNCTION_NAME = re.compile(r"(?:def|<function) (\w+)")
 
 
@@ -162,6 +168,8 @@ class Measure:
     """What scores an item from its raw output."""
     reason: str | None = None
     """Why there is no metric."""
+    parser: Parser | None = None
+    """Where `process_results` finds the answer itself."""
     lower_is_better: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     """The normalisation that `exact_match` asks of the parser."""
@@ -196,6 +204,10 @@ def _known_metric(config: TaskConfig, name: str) -> Metric | None:
         return METRICS.create("truthfulqa_mc2")
     if config.scorer in (KnownFunction.IFEVAL, KnownFunction.IFEVAL_AFTER_THINKING) and _IFEVAL.fullmatch(name):
         return METRICS.create(name)
+    if config.scorer in _MATHS_PARSERS and name == "exact_match":
+        return METRICS.create(name)
+    if config.scorer is KnownFunction.DROP and name in ("em", "f1"):
+        return METRICS.create(f"drop_{name}")
     if config.scorer is KnownFunction.WIKITEXT and name in _BUILT_IN["loglikelihood_rolling"]:
         return METRICS.create(name)
     return None
@@ -208,7 +220,7 @@ def measure_of(config: TaskConfig, name: str) -> Measure:
     measure = Measure(_aggregation(config, entries, entry, name), reason=config.custom_scorer)
     measure.lower_is_better = entry.get("higher_is_better") is False
     if config.scorer:
-        measure.metric = _known_metric(config, name)
+        measure.metric, measure.parser = _known_metric(config, name), _MATHS_PARSERS.get(config.scorer)
         measure.options = (
             {"regexes_to_ignore": _THINKING} if config.scorer is KnownFunction.IFEVAL_AFTER_THINKING else {}
         )
@@ -217,6 +229,7 @@ def measure_of(config: TaskConfig, name: str) -> Measure:
     if measure.metric is None:
         measure.reason = measure.reason or f"the metric `{name}` is custom code, which is not run"
     usual = _USUAL_AGGREGATIONS.get(name, MEAN_OF_LISTS if name.startswith("inst_level") else "mean")
+    usual = "mean" if config.scorer is KnownFunction.DROP else usual
     if measure.metric and measure.aggregation != usual and (usual, measure.aggregation) != ("mean", "nanmean"):
         measure.metric = with_aggregation(measure.metric, usual, str(measure.aggregation))
         measure.reason = None if measure.metric else f"`{name}` is not totalled by its own aggregation"

@@ -87,7 +87,7 @@ def _segments(text: str, answers: dict[int, Parsed]) -> list[tuple[str, list[int
 def _reply(reply: Reply, item: Item, parsers: dict[int, Method]) -> dict[str, Any]:
     record: dict[str, Any] = {"finish": reply.finish_reason, "error": reply.error and clipped(reply.error)}
     if reply.text is not None:
-        answers = {key: method.parser.parse(reply.text, item) for key, method in parsers.items()}
+        answers = {key: method.parser.read(reply.text, item) for key, method in parsers.items()}
         record["text"] = _segments(reply.text, answers)
         record["answers"] = [
             (key, True, clipped(answer.shown)) if isinstance(answer, Answer) else (key, False, answer.reason)

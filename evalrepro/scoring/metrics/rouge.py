@@ -6,8 +6,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal
+from functools import cache, lru_cache
+from typing import Any, Literal
 
 from evalrepro.scoring import porter
 from evalrepro.scoring.metric import METRICS, Case, Family, Metric
@@ -65,34 +65,16 @@ def rouge_n(prediction: str, reference: str, n: int, stem: bool = False) -> floa
     return f_measure((predicted & expected).total(), predicted.total(), expected.total())
 
 
+@cache
+def _lsum_scorer(stem: bool) -> Any:
+    from rouge_score.rouge_scorer import RougeScorer
+
+    return RougeScorer(["rougeLsum"], use_stemmer=stem)
+
+
 def rouge_lsum(prediction: str, reference: str, stem: bool = False) -> float:
     """Summary-level ROUGE-L, in which each line is a sentence."""
-    predicted, expected = ([tokens(line, stem) for line in text.split("\n")] for text in (prediction, reference))
-    available = Counter(token for line in predicted for token in line)
-    matched = Counter(
-        line[index] for line in expected for index in {i for other in predicted for i in _lcs_indices(line, other)}
-    )
-    return f_measure((matched & available).total(), available.total(), sum(map(len, expected)))
-
-
-def _lcs_indices(reference: Sequence[str], prediction: Sequence[str]) -> list[int]:
-    """Where one longest common subsequence lies in `reference`. Ties must break as in rouge-score."""
-    table = [[0] * (len(prediction) + 1)]
-    for token in reference:
-        above, row = table[-1], [0]
-        for column, other in enumerate(prediction):
-            row.append(above[column] + 1 if token == other else max(above[column + 1], row[column]))
-        table.append(row)
-    indices, i, j = [], len(reference), len(prediction)
-    while i and j:
-        if reference[i - 1] == prediction[j - 1]:
-            i, j = i - 1, j - 1
-            indices.append(i)
-        elif table[i][j - 1] > table[i - 1][j]:
-            j -= 1
-        else:
-            i -= 1
-    return indices
+    return float(_lsum_scorer(stem).score(reference, prediction)["rougeLsum"].fmeasure)
 
 
 @METRICS.register
@@ -121,6 +103,19 @@ class UnicodeRougeL(RougeL):
 
     def tokens(self, text: str) -> list[str]:
         return unicode_tokens(text, self.stem)
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class RougeLsum(Metric):
+    """ROUGE-Lsum F1, for the best reference. It is ROUGE-L only while both texts are one line."""
+
+    id = "rouge_lsum@1"
+    family = Family.TEXT_OVERLAP
+    stem: bool = True
+
+    def score(self, case: Case) -> float:
+        return max((rouge_lsum(case.text, target, self.stem) for target in case.targets), default=0.0)
 
 
 @METRICS.register

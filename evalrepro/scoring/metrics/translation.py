@@ -82,3 +82,27 @@ class Ter(CorpusMetric):
 
     def build(self, metrics: Any) -> Any:
         return metrics.TER()
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class SentenceBleu(Metric):
+    """The mean of sacreBLEU's sentence BLEU, which is not corpus BLEU."""
+
+    id = "sentence_bleu@1"
+    family = Family.TEXT_OVERLAP
+    bounds = (0.0, 100.0)
+
+    def score(self, case: Case) -> Value | None:
+        import sacrebleu
+
+        scorer = getattr(sacrebleu, self.bare_name())
+        return float(scorer(case.text, list(case.targets)).score) if case.targets else None
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class SentenceChrf(SentenceBleu):
+    """The mean of sacreBLEU's sentence chrF."""
+
+    id = "sentence_chrf@1"

@@ -13,7 +13,7 @@ from evalrepro.guards.patterns import Pattern, compile_pattern
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
-from evalrepro.scoring.reasoning import without_reasoning
+from evalrepro.scoring.reasoning import all_reasoning, without_reasoning
 from evalrepro.scoring.text import NO_PUNCTUATION
 
 _NO_DIGITS = str.maketrans("", "", string.digits)
@@ -147,7 +147,7 @@ class Trim(Normalizing):
         return super().normalize(unicodedata.normalize("NFC", text.strip())).strip()
 
     def parse(self, reply: str, item: Item) -> Parsed:
-        visible = without_reasoning(reply).rstrip()
+        visible = without_reasoning(reply, all_reasoning).rstrip()
         text = visible.lstrip()
         if not text:
             return NoAnswer("nothing outside the reasoning" if reply.strip() else "the reply is empty")

@@ -145,7 +145,7 @@ def _main_number(text: str, start: int, numbers: list[Number]) -> Number:
     return kept[result] if _preceded_by(_RESULT, text, kept[result]) else kept[-1]
 
 
-def _last(text: str) -> Number | None:
+def last_stated_number(text: str) -> Number | None:
     """What the last sentence with a number states. It has no value if that is denied, hedged or a range."""
     start, numbers = _last_sentence(text)
     if not numbers:
@@ -162,7 +162,7 @@ def _last(text: str) -> Number | None:
 
 def _final_number(text: str) -> Number | None:
     for turn in own_turns(text):
-        if number := _marked(turn) or _last(turn):
+        if number := _marked(turn) or last_stated_number(turn):
             return number
     spelled = spelled_at(text, len(text) - len(text.lstrip()))
     return spelled if spelled and not text[spelled.end :].strip(".! \n") else None

@@ -19,8 +19,10 @@ from evalrepro.errors import InputError, suggest
 from evalrepro.guards.patterns import Pattern, compile_pattern
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.items import Item
+from evalrepro.scoring.numbers import spelled_at
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
 from evalrepro.scoring.parsers.extract import INVALID, Normalizing, Regex, select_match
+from evalrepro.scoring.reasoning import answer_start
 from evalrepro.scoring.reducers.sampling import First, Majority
 
 Row = Mapping[str, Any]
@@ -63,6 +65,7 @@ class Step(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     mapping_dict: dict[str, str] = {}
     default_value: str = "None"
     k: int = 1
+    regex_pattern_to_value: dict[str, str] = {}
 
     def apply(self, texts: list[str], row: Row) -> list[str]:
         if select := SELECTIONS.get(self.function):
@@ -90,21 +93,52 @@ def _plain(step: Step, text: str) -> str:
     return text
 
 
+_BBH_OPTION = re.compile(r"\([A-Z]\)([^\n^(]*)")
+
+
 def _multi_choice(step: Step, text: str, row: Row) -> str:
     """The pattern's match; or else the letter of a choice whose text is there; or else a letter after a colon."""
     if found := _find(compile_pattern(step.regex_pattern), step, text):
         return found
-    listed = row.get("choices")
+    listed = _BBH_OPTION.findall(str(row.get("input"))) if step.function.startswith("bbh") else row.get("choices")
     choices = [_plain(step, str(choice).strip()) for choice in listed] if isinstance(listed, list) else []
     letters = [chr(ord("A") + index) for index in range(len(choices))]
     branches = list(map(re.escape, choices))
-    if step.function == "multi_choice_regex":
+    if not step.function.endswith("_in_order"):
         branches.sort(key=len, reverse=True)
     if found := _find(compile_pattern("|".join(branches)), step, _plain(step, text)):
         letter = dict(zip(choices, letters, strict=True)).get(found)
         return f"({letter})" if letter else found
     found = _find(compile_pattern(rf":\s*({'|'.join(map(re.escape, letters))})"), step, text)
     return f"({found})" if found else step.fallback
+
+
+def _mapped_match(step: Step, text: str, row: Row) -> str:
+    """The value of the first pattern that fits what any of them found."""
+    values = step.regex_pattern_to_value
+    found = _find(compile_pattern("|".join(values)), step, _plain(step, text))
+    fitting = (
+        value for source, value in values.items() if found and _find(compile_pattern(source), step, _plain(step, found))
+    )
+    return next(fitting, step.fallback)
+
+
+def _number_or_words(step: Step, text: str, row: Row) -> str:
+    if found := _find(compile_pattern(step.regex_pattern), step, text):
+        return found
+    values, end = [], 0
+    for word in re.finditer(r"[A-Za-z]+", text):
+        if word.start() >= end and (spelled := spelled_at(text, word.start())):
+            values.append(abs(spelled.value or 0))
+            end = spelled.end
+    return str(values[step.group_select]) if -len(values) <= step.group_select < len(values) else step.fallback
+
+
+def _sorted_words(step: Step, text: str, row: Row) -> str:
+    """The words to sort, in the order of their last mention."""
+    words = str(row.get("input")).partition("List:")[2].split()
+    found = compile_pattern("|".join(rf"\b{re.escape(word)}\b" for word in words)).matches(text)
+    return " ".join(reversed(dict.fromkeys(match[0] for match in reversed(found))))
 
 
 _TAGGED_WORD = re.compile(r"\('[^']*', '([^']*)'\)")
@@ -138,6 +172,11 @@ REWRITES: dict[str, Callable[[Step, str, Row], str]] = {
     "regex_pos": _tags,
     "multi_choice_regex": _multi_choice,
     "multi_choice_regex_in_order": _multi_choice,
+    "bbh_multi_choice": _multi_choice,
+    "bbh_multi_choice_in_order": _multi_choice,
+    "bbh_map": _mapped_match,
+    "bbh_number": _number_or_words,
+    "bbh_word_sort": _sorted_words,
     "format_span": _entities,
     "format_span_anywhere": _entities,
     "remove_whitespace": lambda step, text, row: text.strip(),
@@ -196,7 +235,7 @@ class Pipeline(Normalizing):
                 texts = step.apply(texts, {})
             elif step.function == "map":
                 texts.append(step.default_value)
-            elif "regex" in step.function:
+            elif "regex" in step.function or step.function.startswith("bbh"):
                 texts.append(step.fallback)
         return frozenset(texts)
 
@@ -225,4 +264,7 @@ class Pipeline(Normalizing):
         return answer
 
     def answers(self, item: Item) -> list[Parsed]:
-        return self._run([reply.text or "" for reply in item.replies[: self._replies_read]], item)
+        texts = [reply.text or "" for reply in item.replies[: self._replies_read]]
+        if self.after_reasoning:
+            texts = [text[answer_start(text, item.prompt) :] for text in texts]
+        return self._run(texts, item)

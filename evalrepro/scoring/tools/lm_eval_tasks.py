@@ -1,8 +1,9 @@
-"""The scorers that lm-eval's tasks write in Python: TruthfulQA's, whose MC1 is plain `acc`."""
+"""The scorers that lm-eval's tasks write in Python: DROP's, and TruthfulQA's, whose MC1 is plain `acc`."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -10,7 +11,9 @@ from typing import Any, Literal
 
 from evalrepro.scoring.metric import METRICS, Case, Family, Metric
 from evalrepro.scoring.metrics.accuracy import probabilities
-from evalrepro.scoring.metrics.rouge import rouge_lsum, rouge_n
+from evalrepro.scoring.metrics.match import ARTICLES
+from evalrepro.scoring.metrics.rouge import f_measure, rouge_lsum, rouge_n
+from evalrepro.scoring.text import NO_PUNCTUATION
 
 Similarity = Literal["bleu", "rouge1", "rouge2", "rougeL"]
 
@@ -95,3 +98,58 @@ class NearerTrue(NearestTrue):
 
     def compare(self, true: float, false: float) -> float:
         return float(true > false)
+
+
+def _as_float(word: str) -> str | None:
+    try:
+        return str(float(word))
+    except ValueError:
+        return None
+
+
+def _drop_words(text: str) -> list[str]:
+    """Without case, punctuation and articles. `5` and `5.0` are one word."""
+    words = (word if _as_float(word) else word.translate(NO_PUNCTUATION) for word in re.split("[ -]", text.lower()))
+    return [piece for word in words for piece in ARTICLES.sub(" ", _as_float(word) or word).split()]
+
+
+def _span_f1(predicted: set[str], gold: set[str]) -> float:
+    numbers = set(filter(_as_float, gold))
+    if numbers and numbers.isdisjoint(predicted):
+        return 0.0
+    return f_measure(len(predicted & gold), len(predicted), len(gold)) if predicted or gold else 1.0
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class DropMatch(Metric):
+    """DROP's exact match. The reply is one span, and each of the row's `answers` a list of spans."""
+
+    id = "drop_em@1"
+    binary = True
+    normalizes = True
+    needs_target = False
+    columns = ("answers",)
+
+    def compare(self, predicted: list[str], spans: list[list[str]]) -> float:
+        return float([predicted] == spans)
+
+    def score(self, case: Case) -> float:
+        listed = (case.item.row or {}).get("answers")
+        answers = listed if isinstance(listed, list | tuple) else case.targets
+        golds = [list(map(str, each)) if isinstance(each, list | tuple) else [str(each)] for each in answers]
+        given = [list(map(_drop_words, spans)) for spans in golds if spans and spans[0].strip()]
+        return max((self.compare(_drop_words(case.text), spans) for spans in given), default=0.0)
+
+
+@METRICS.register
+@dataclass(frozen=True)
+class DropF1(DropMatch):
+    """DROP's F1 of sets of words, rounded to two places. A reply with none of the right numbers gets 0."""
+
+    id = "drop_f1@1"
+    family = Family.TEXT_OVERLAP
+    binary = False
+
+    def compare(self, predicted: list[str], spans: list[list[str]]) -> float:
+        return round(max(_span_f1(set(predicted), set(span)) for span in spans) / len(spans) * 100) / 100

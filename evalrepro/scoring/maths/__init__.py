@@ -1,0 +1,1 @@
+"""Reads written mathematics into trees, and compares them by value. No text is ever evaluated as code."""
