@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalrepro.contract.contract import Generation, Scoring
+from evalrepro.contract.contract import Contract, Generation, Scoring
 from evalrepro.contract.model import Model, Weights
 from evalrepro.contract.spec import ID_RECIPE, PinnedFile
 from evalrepro.contract.task import DataSource, Measure, Prompt, Shots, TaskGeneration, TaskScoring
 from evalrepro.engine.experiment import score_folder
 from evalrepro.files.stored import FORMAT
+from evalrepro.project.layout import Project
 from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.outputs import write_outputs
 from evalrepro.runs.store.records import GenerationRecord
@@ -50,9 +51,8 @@ def store(folder: Path, items: int) -> None:
         lambda digest: GenerationRecord(outputs_digest=digest, items={"pears": items}, generation=generation, **record),
     )
     parsers = {name: ComponentSpec(f"{name}@1") for name in ("strict", "flexible")}
-    score_folder(
-        folder, Scoring({"pears": TaskScoring({"exact_match": Measure(ComponentSpec("exact_match@1"))}, parsers)})
-    )
+    scoring = Scoring({"pears": TaskScoring({"exact_match": Measure(ComponentSpec("exact_match@1"))}, parsers)})
+    score_folder(folder, Contract(generation, scoring), Project(folder))
 
 
 if __name__ == "__main__":
