@@ -40,12 +40,22 @@ def test_everything_that_a_task_may_name_is_on_the_page():
         for kind in METRICS.builtin().values()
         if kind.__module__.startswith("evalrepro.")
         and kind.reads != "judgments"
+        and not kind.runs_code
         and not kind.id.startswith(("inspect_", "helm_", "lighteval_"))
     }
     assert metrics == set(COUNTEREXAMPLES)
     parsers = {path.stem for path in (ROOT / "conf/parser").iterdir()} - {"task"}
     reducers = {name.removesuffix("@1") for name in REDUCERS.builtin()}
     assert [name for name in parsers | reducers if f"`{name}`" not in PAGE] == []
+
+
+def test_the_table_of_equal_answers():
+    table = (ROOT / "docs/grading.md").read_text(encoding="utf-8").split("| Kind | Equal |")[1].split("\n\n")[0]
+    pairs = re.findall("`([^`]+)` and `([^`]+)`", table)
+    assert len(pairs) == 10
+    items = [Item(one, [Reply(rf"\boxed{{{one}}}")], (other,)) for one, other in pairs]
+    [tally] = score_items(items, [method(METRICS.create("exact_match"), "math")])
+    assert tally.estimate.value == 1
 
 
 def test_the_table_of_numbers():
