@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from inspect import signature
 from typing import Any, NamedTuple
 
 from evalrepro.scoring.items import Item
@@ -32,7 +33,7 @@ class Candidates(NamedTuple):
 
 def _method(parser: str, metric: str = "exact_match", **options: Any) -> Method:
     """Each option goes to whichever of the two has it."""
-    parsing = {key: value for key, value in options.items() if hasattr(PARSERS.find(parser), key)}
+    parsing = {key: value for key, value in options.items() if key in signature(PARSERS.find(parser)).parameters}
     scoring = {key: value for key, value in options.items() if key not in parsing}
     return Method(PARSERS.create(parser, parsing), METRICS.create(metric, scoring))
 
@@ -57,7 +58,7 @@ def _for_letters() -> list[Method]:
         (r"\b([A-P])\b", -1),
         (r"([A-P])", 0),
     ]
-    plain = {"ignore_case": True, "ignore_punctuation": True}
+    plain: dict[str, Any] = {"ignore_case": True, "ignore_punctuation": True}
     return [
         *map(_method, ("choice", "math", "hendrycks", "s1")),
         *(_method("regex", regex_pattern=pattern, group_select=which, **plain) for pattern, which in patterns),

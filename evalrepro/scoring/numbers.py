@@ -191,7 +191,8 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORD_VALUES = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), start=2)
 }
-_WORD = rf"(?:{'|'.join(_WORD_VALUES | SCALES)})\b"
+NUMBER_WORDS = tuple(_WORD_VALUES | SCALES)
+_WORD = rf"(?:{'|'.join(NUMBER_WORDS)})\b"
 _SPELLED = re.compile(
     rf"(?:(?:negative|minus) )?{_WORD}(?:(?:[- ]| and ){_WORD}){{0,20}}+"
     r"(?!-| (?:of|that|and|point|half|\w+(?:rd|th)s?|quarters?)\b)",

@@ -40,7 +40,9 @@ def changed(value, rng):
 def outcome(sample, a, b):
     paths = [file_at(each, sample.item) if sample.options(each).claims else each for each in (a, b)]
     checked, compared = evalrepro.verify(paths[1], options=sample.options(b)), evalrepro.diff(*paths)
-    scores = [(each.task, each.metric, each.parser, each.status, each.n, each.total) for each in checked.scores]
+    scores = [
+        (each.task, each.metric, each.parser, each.status, each.scorer, each.n, each.total) for each in checked.scores
+    ]
     findings = [(each.rule, each.severity) for each in (*checked.findings, *compared.findings)]
     return checked.exit_code, scores, findings, compared.comparable, [each.field for each in compared.differences]
 

@@ -142,10 +142,11 @@ def test_dropped_demonstrations_are_counted(tmp_path):
     assert (task.setup.shots.count, task.setup.shots.is_maximum, task.items[0].dropped_shots) == (5, True, 3)
 
 
-@pytest.mark.parametrize(("package", "status"), [("helm.benchmark.metrics", "reproduced"), ("mine", "consistent")])
-def test_the_rouge_of_summaries(tmp_path, package, status):
+@pytest.mark.parametrize(("package", "is_inferred"), [("helm.benchmark.metrics", False), ("mine", True)])
+def test_the_rouge_of_summaries(tmp_path, package, is_inferred):
     scored = [(helm_request("id1", " {red kite}", "a red kite"), {"rouge_l": 0.8})]
     metric = {"class_name": f"{package}.summarization_metrics.SummarizationMetric", "args": {}}
     write_helm(tmp_path, scored, [helm_stat("rouge_l", 0.8)])
     edit_json(tmp_path / "run_spec.json", lambda spec: spec.update(metric_specs=[metric]))
-    assert statuses(checked(tmp_path)) == [status]
+    [score] = checked(tmp_path).scores
+    assert (score.status, score.scorer is not None) == ("reproduced", is_inferred)

@@ -109,7 +109,7 @@ def test_replaced_outputs_differ(check):
 
 
 def test_a_custom_scorer_with_a_built_in_name_is_only_consistent(check):
-    sample = inspect_sample(1, "eighteen", "18", ("C", {"explanation": "equal in words"}))
+    sample = inspect_sample(1, "dix-huit", "18", ("C", {"explanation": "equal in words"}))
     report = check(inspect_log([sample], 1.0))
     assert (statuses(report), report.exit_code) == (["consistent"], 3)
 

@@ -72,7 +72,7 @@ def test_accuracies(tmp_path, function, value):
     ],
 )
 def test_only_a_described_function_is_disputed(tmp_path, function, status):
-    write_lighteval(tmp_path, [lighteval_row("0", ["18"], 0, {"em": 1}, text=["eighteen"])], {"em": 1}, function)
+    write_lighteval(tmp_path, [lighteval_row("0", ["18"], 0, {"em": 1}, text=["dix-huit"])], {"em": 1}, function)
     assert statuses(checked(tmp_path)) == [status]
 
 

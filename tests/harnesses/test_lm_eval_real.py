@@ -31,7 +31,8 @@ def test_what_lm_eval_writes_verifies(written):
             found.setdefault(score.task, set()).add(str(score.status))
         known = [*lm_eval_tasks.DECLARED, *lm_eval_tasks.well_known(), "inner", "outer"]
         expected = {name: {"reproduced"} for name in known} | {name: {"consistent"} for name in lm_eval_tasks.CODED}
-        assert found == expected | {"own_total": {"unchecked"}}
+        # The reversing filter changes no item's score, so a scorer is inferred for it.
+        assert found == expected | {"own_total": {"unchecked"}, "own_filter": {"reproduced"}}
     run = read_one_run(written / "out")
     weightings = {claim.key.task: claim.average.weighting for claim in run.claims if claim.average}
     assert weightings == {"inner": "equal", "outer": "size"}

@@ -20,7 +20,7 @@ def claimed(task_run=None, **fields):
     return build_run(task_run, claims=[claim(task_run, parser="strict", **fields)])
 
 
-CUSTOM = {"method": None, "combiner": METRICS.create("exact_match")}
+CUSTOM = {"method": None, "combiner": METRICS.create("exact_match"), "stored": [0.0, 1.0]}
 
 
 @pytest.mark.parametrize(

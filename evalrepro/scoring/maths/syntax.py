@@ -142,7 +142,7 @@ class _Parser:
         if mark := self._take("%", "°"):
             self._take("C", "F")
             node = Node("marked", (node,), mark)
-        words = []
+        words: list[str] = []
         while self._at_unit() or (words and self._next.isalpha() and self._next not in _JOINERS):
             token = self._tokens.pop()
             words.append(_text_of(token) or token)

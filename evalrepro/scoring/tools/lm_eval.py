@@ -19,7 +19,7 @@ from evalrepro.errors import InputError, suggest
 from evalrepro.guards.patterns import Pattern, compile_pattern
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.items import Item
-from evalrepro.scoring.numbers import spelled_at
+from evalrepro.scoring.numbers import NUMBER_WORDS, spelled_at
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
 from evalrepro.scoring.parsers.extract import INVALID, Normalizing, Regex, select_match
 from evalrepro.scoring.reasoning import answer_start
@@ -123,11 +123,15 @@ def _mapped_match(step: Step, text: str, row: Row) -> str:
     return next(fitting, step.fallback)
 
 
+_NUMBER_WORD = re.compile(f"({'|'.join(sorted(NUMBER_WORDS, key=len, reverse=True))})")
+
+
 def _number_or_words(step: Step, text: str, row: Row) -> str:
     if found := _find(compile_pattern(step.regex_pattern), step, text):
         return found
-    # A slip in its pattern keeps these three words from ending a number.
-    text = re.sub(r"(?i)\b(?:six|seven|nine)\b(?! +(?:hundred|thousand|[a-z]+illion))", "", text)
+    # Its pattern finds "one" in "none", and a slip keeps six to nine from ending a number.
+    text = re.sub(r"[a-z]+", lambda word: ".".join(_NUMBER_WORD.split(word[0])).strip("."), text.lower())
+    text = re.sub(r"\b(?:six|seven|eight|nine)\b(?! +(?:hundred|thousand|[a-z]+illion))", "", text)
     values, end = [], 0
     for word in re.finditer(r"[A-Za-z]+", text):
         if word.start() >= end and (spelled := spelled_at(text, word.start())):

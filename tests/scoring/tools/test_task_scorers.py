@@ -146,7 +146,7 @@ BBH_FILTERS = {
 
 
 @pytest.mark.parametrize("name", BBH_FILTERS)
-@given(reply=texts(["Yes ", "no ", "lies ", "(B)", ": C", " fig ", "a red fig ", "plum ", "12 ", "seven. ", "two. "]))
+@given(reply=texts(["Yes ", "no ", "lies ", "(B)", ": C", " fig ", "a red fig ", "plum ", "12 ", "eight. ", "none. "]))
 def test_bbhs_filters(name, reply):
     options, row = BBH_FILTERS[name], {"input": BBH_QUESTION}
     [[theirs]] = getattr(task_code("bbh.zeroshot"), name)(**options).apply([[reply]], [row])
