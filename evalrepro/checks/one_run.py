@@ -12,8 +12,9 @@ from evalrepro.findings.rule import Seen, Skipped, all_rules, record
 from evalrepro.findings.settings import Settings
 from evalrepro.rules.integrity import checksum_mismatch
 from evalrepro.runs.reader import FoundRun
+from evalrepro.runs.recompute import recompute
 from evalrepro.runs.run import Run
-from evalrepro.runs.scored import ScoredRun, recompute
+from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.summary import RunSummary, summarize
 
 Observer = Callable[[ScoredRun], None]

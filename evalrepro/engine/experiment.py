@@ -29,7 +29,8 @@ from evalrepro.project.registry import Experiment, read_lock, read_locks, split_
 from evalrepro.project.resolve import Resolver
 from evalrepro.project.trial import FOLDER as TRIAL
 from evalrepro.project.trial import trial_overrides, write_no_scores
-from evalrepro.runs.scored import ScoredRun, recompute
+from evalrepro.runs.recompute import recompute
+from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.read import read_evidence
 from evalrepro.runs.store.records import (

@@ -20,8 +20,8 @@ from evalrepro.project.seeds import spread_lines
 from evalrepro.reports.style import Style, columns, visible
 from evalrepro.reports.terminal import most_telling
 from evalrepro.rules.softprompts import other_formats
+from evalrepro.runs.recompute import recompute
 from evalrepro.runs.run import Run, TaskRun
-from evalrepro.runs.scored import recompute
 from evalrepro.runs.store.records import SCORES
 from evalrepro.runs.store.scores import read_scores
 from evalrepro.scoring.averages import ScoreKey

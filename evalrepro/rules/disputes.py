@@ -13,8 +13,9 @@ from evalrepro.findings.report import Severity, Status
 from evalrepro.findings.rule import Outcomes, Seen, Thresholds, rule
 from evalrepro.findings.wording import counted, number, quoted
 from evalrepro.rules.cases import Cases
+from evalrepro.runs.recompute import NEEDS_EXECUTION
 from evalrepro.runs.run import TaskRun
-from evalrepro.runs.scored import NEEDS_EXECUTION, Result, ScoredRun
+from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.metric import Family
 from evalrepro.scoring.parser import Answer

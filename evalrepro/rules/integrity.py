@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from evalrepro.findings.report import Severity, Status
 from evalrepro.findings.rule import Outcomes, Seen, Skipped, Thresholds, rule
 from evalrepro.findings.wording import counted, number, quoted, two_numbers
+from evalrepro.runs.recompute import short_of_repeats
 from evalrepro.runs.run import TaskRun
-from evalrepro.runs.scored import Result, ScoredRun, short_of_repeats
+from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.scoring.scorer import Extracted
 
 _RESCORE = "restore the edited file, or score the run again"

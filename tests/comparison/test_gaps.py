@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from evalrepro.checks.diff import compare
 from evalrepro.comparison.report import headline
 from evalrepro.findings.settings import Settings
-from evalrepro.runs.scored import recompute
+from evalrepro.runs.recompute import recompute
 from evalrepro.runs.setup import JudgeSetup
 from evalrepro.scoring.averages import Average, Member, ScoreKey
 from evalrepro.scoring.metrics.match import ExactMatch

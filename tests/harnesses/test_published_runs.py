@@ -6,7 +6,7 @@ import pytest
 
 from evalrepro.files.archive import open_archive
 from evalrepro.runs.reader import find_runs
-from evalrepro.runs.scored import recompute
+from evalrepro.runs.recompute import recompute
 from tests.support.outside_runs import checked, errors, score_of, write_json
 
 UNHEALTHY = {"simpleqa-no-samples": 3, "popularity-unscored": 3, "cancelled-json": 1, "ja-vicuna-calm2": 1}

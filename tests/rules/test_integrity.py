@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from evalrepro.findings.report import Status
+from evalrepro.runs.recompute import recompute
 from evalrepro.runs.run import Defect
-from evalrepro.runs.scored import recompute
 from evalrepro.scoring.metric import METRICS
 from tests.support.runs import average, bare_claim, build_run, check, claim, findings, is_clean, item, skip_reason, task
 

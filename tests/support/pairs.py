@@ -2,7 +2,7 @@
 
 from evalrepro.checks.diff import compare
 from evalrepro.findings.settings import Settings
-from evalrepro.runs.scored import recompute
+from evalrepro.runs.recompute import recompute
 from tests.support.runs import build_run, item, task
 
 WHOLE_SETUP = {

@@ -22,7 +22,8 @@ from evalrepro.project.registry import Entry, Lock, SourceRun, by_experiment, en
 from evalrepro.project.sources import source_differences
 from evalrepro.rules.project import UNVERSIONED_CHANGE
 from evalrepro.runs.reader import ReadOptions, read_one_run
-from evalrepro.runs.scored import ScoredRun, recompute
+from evalrepro.runs.recompute import recompute
+from evalrepro.runs.scored import ScoredRun
 
 T = TypeVar("T")
 _MAX_EVIDENCE = 6

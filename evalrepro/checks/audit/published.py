@@ -17,7 +17,7 @@ from evalrepro.project.layout import Project
 from evalrepro.project.registry import find_entry, is_registered, is_selected, split_name
 from evalrepro.rules.project import TABLE_MISMATCH, UNVERSIONED_CHANGE
 from evalrepro.runs.reader import walk_files
-from evalrepro.runs.scored import recompute
+from evalrepro.runs.recompute import recompute
 from evalrepro.runs.store.records import SCORES
 from evalrepro.runs.summary import summarize
 from evalrepro.scoring.rounding import matches

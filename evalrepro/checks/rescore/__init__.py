@@ -16,8 +16,9 @@ from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import all_rules, record
 from evalrepro.runs.reader import NO_OPTIONS, ReadOptions, find_runs
+from evalrepro.runs.recompute import NEEDS_EXECUTION, recompute
 from evalrepro.runs.run import Run
-from evalrepro.runs.scored import NEEDS_EXECUTION, Result, ScoredRun, recompute
+from evalrepro.runs.scored import Result, ScoredRun
 from evalrepro.runs.store.imported import write_rescored
 
 __all__ = ["RescoreReport", "rescore"]

@@ -86,7 +86,7 @@ def _seed_lines(receipts: Sequence[JobResult]) -> Iterator[str]:
 def _show_soft_prompts(folder: Path, draws: QueryDraws) -> None:
     from evalrepro.reports.show import retrieval_lines
     from evalrepro.runs.reader import read_one_run
-    from evalrepro.runs.scored import recompute
+    from evalrepro.runs.recompute import recompute
     from evalrepro.runs.store.outputs import StoredOutputs
     from evalrepro.runs.summary import summarize
 

@@ -19,8 +19,8 @@ from evalrepro.files.text import inside, open_binary
 from evalrepro.files.typed import convert
 from evalrepro.findings.report import Status
 from evalrepro.runs.reader import FoundRun, Reader, ReadOptions, all_readers
+from evalrepro.runs.recompute import recompute
 from evalrepro.runs.run import Claim, Defect, Run
-from evalrepro.runs.scored import recompute
 from evalrepro.runs.store.contract_view import method_of
 from evalrepro.runs.store.copying import copy_without_secrets
 from evalrepro.runs.store.read import TOOL, not_pulled

@@ -7,7 +7,7 @@ from msgspec import structs
 from evalrepro.findings.settings import Settings
 from evalrepro.reports.html import sections
 from evalrepro.reports.html.figures import figures_of
-from evalrepro.runs.scored import recompute
+from evalrepro.runs.recompute import recompute
 from evalrepro.runs.setup import JudgeSetup
 from evalrepro.runs.summary import summarize
 from evalrepro.scoring.items import Judgment
