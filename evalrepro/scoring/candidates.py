@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from inspect import signature
 from typing import Any, NamedTuple
 
 from evalrepro.scoring.items import Item
@@ -33,7 +32,7 @@ class Candidates(NamedTuple):
 
 def _method(parser: str, metric: str = "exact_match", **options: Any) -> Method:
     """Each option goes to whichever of the two has it."""
-    parsing = {key: value for key, value in options.items() if key in signature(PARSERS.find(parser)).parameters}
+    parsing = {key: value for key, value in options.items() if key in PARSERS.find(parser).option_names()}
     scoring = {key: value for key, value in options.items() if key not in parsing}
     return Method(PARSERS.create(parser, parsing), METRICS.create(metric, scoring))
 

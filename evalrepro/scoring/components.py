@@ -43,6 +43,10 @@ class Component:
         """The id without its version."""
         return cls.id.partition("@")[0]
 
+    @classmethod
+    def option_names(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls)]
+
     def spec(self) -> ComponentSpec:
         options = {
             field.name: getattr(self, field.name)
@@ -102,7 +106,7 @@ class Catalog(Generic[C]):
         """Build a component from options that a user or a file gave."""
         try:
             kind = self.find(use)
-            names = [field.name for field in dataclasses.fields(kind)]
+            names = kind.option_names()
             for key in options or {}:
                 if key not in names:
                     message = f"the {self.kind} `{use}` has no option `{key}`"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -76,7 +75,7 @@ class _Options:
 
     def of(self, use: str) -> dict[str, Any]:
         kind = self._catalog.find(use)
-        names, types = {field.name for field in dataclasses.fields(kind)}, get_type_hints(kind)
+        names, types = set(kind.option_names()), get_type_hints(kind)
         self._offered |= names
         return {key: _typed(key, value, types[key]) for key, value in self.given.items() if key in names}
 
