@@ -90,19 +90,35 @@ def test_chosen_samples_are_not_missing_items(tmp_path):
 @pytest.mark.parametrize(
     ("config", "status", "words"),
     [
-        ({"process_results": CODE}, "reproduced", "inferred"),
-        ({"process_results": "<function score at 0x7f00>"}, "reproduced", "inferred"),
-        ({"class": "<class 'Squad'>"}, "reproduced", "inferred"),
-        ({"metric_list": [{"metric": "def exact_match(a): 1", "aggregation": "mean"}]}, "reproduced", "inferred"),
-        ({"metric_list": [{"metric": "exact_match", "strip": True}]}, "reproduced", "inferred"),
+        ({"process_results": CODE}, "consistent", "process_results"),
+        ({"process_results": "<function score at 0x7f00>"}, "consistent", "process_results"),
+        ({"class": "<class 'Squad'>"}, "consistent", "Python class"),
+        ({"metric_list": [{"metric": "def exact_match(a): 1", "aggregation": "mean"}]}, "consistent", "custom code"),
+        ({"metric_list": [{"metric": "exact_match", "strip": True}]}, "consistent", "options unlike"),
         ({"metric_list": [{"metric": "exact_match", "aggregation": CODE}]}, "unchecked", "aggregation"),
         ({"metric_list": [{"metric": "exact_match", "aggregation": "bypass"}]}, "unchecked", "placeholder"),
     ],
 )
 def test_custom_code_is_never_taken_for_the_built_in(tmp_path, config, status, words):
+    report = Log().add_generation(inverted=True, **config).verify(tmp_path)
+    assert (report.exit_code, statuses(report)) == (3, [status] * 2)
+    assert words in report.scores[0].reason
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"process_results": CODE},
+        {"process_results": "<function score at 0x7f00>"},
+        {"class": "<class 'Squad'>"},
+        {"metric_list": [{"metric": "def exact_match(a): 1", "aggregation": "mean"}]},
+        {"metric_list": [{"metric": "exact_match", "strip": True}]},
+    ],
+)
+def test_custom_code_that_marks_as_ours_does_is_inferred(tmp_path, config):
     report = Log().add_generation(**config).verify(tmp_path)
-    assert (report.exit_code, statuses(report)) == (3 if status == "unchecked" else 0, [status] * 2)
-    assert words in (second_look_of(report.scores[0]) or report.scores[0].reason)
+    assert (report.exit_code, statuses(report)) == (0, ["reproduced"] * 2)
+    assert "inferred" in second_look_of(report.scores[0])
 
 
 def test_a_custom_scorers_total_and_answers_are_still_checked(tmp_path):

@@ -89,9 +89,11 @@ class Log:
             scores[f"{name}_stderr,{pipeline}"] = statistics.stdev(values) / math.sqrt(count)
         return self
 
-    def add_generation(self, task="sums", **config):
-        """It scores 3 of 6 under `strict` and 4 of 6 under `flexible`."""
+    def add_generation(self, task="sums", *, inverted=False, **config):
+        """It scores 3 of 6 under `strict` and 4 of 6 under `flexible`. No scorer of ours gives the `inverted` marks."""
         rows = [generation_row(n, OUTPUTS[n], ANSWERS[name][n], name) for name in ANSWERS for n in range(6)]
+        if inverted:
+            rows = [row | {"exact_match": 1 - row["exact_match"]} for row in rows]
         pipelines = [
             {"name": name, "filter": [{"function": "regex", "regex_pattern": pattern}, {"function": "take_first"}]}
             for name, pattern in PATTERNS.items()

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from evalrepro.harnesses.lm_eval.filters import bbh_pipelines
@@ -145,8 +145,12 @@ BBH_FILTERS = {
 }
 
 
+BBH_NUMBERS = ["12 ", "seven. ", "two. ", "eight. ", "none. "]
+
+
 @pytest.mark.parametrize("name", BBH_FILTERS)
-@given(reply=texts(["Yes ", "no ", "lies ", "(B)", ": C", " fig ", "a red fig ", "plum ", "12 ", "eight. ", "none. "]))
+@example(reply=": Ctwo. ")
+@given(reply=texts(["Yes ", "no ", "lies ", "(B)", ": C", " fig ", "a red fig ", "plum ", *BBH_NUMBERS]))
 def test_bbhs_filters(name, reply):
     options, row = BBH_FILTERS[name], {"input": BBH_QUESTION}
     [[theirs]] = getattr(task_code("bbh.zeroshot"), name)(**options).apply([[reply]], [row])
