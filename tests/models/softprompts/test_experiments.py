@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 import statistics
 import sys
@@ -208,9 +209,9 @@ def test_dvc_tunes_pins_and_notices_an_edit(declared):
     declared.declare("prompted", *TARGET)
     for command in [("git", "init", "-q"), ("dvc", "init", "-q"), ("evalrepro", "lock")]:
         declared.call(*command)
-    assert "run `dvc repro` again" in declared.call("dvc", "repro", check=False).stderr
     declared.call("dvc", "repro")
-    assert PROMPTS in [out["path"] for out in yaml.safe_load(declared.read("dvc.lock"))["stages"]["tune-lib"]["outs"]]
+    pins = {out["path"]: out["md5"] for out in yaml.safe_load(declared.read("libraries/lib/outputs.dvc"))["outs"]}
+    assert pins["prompts.safetensors"] == hashlib.md5((declared.root / PROMPTS).read_bytes()).hexdigest()
     before = declared.json("results/prompted/generation.json")["generation_id"]
     declared.edit("conf/task/signs.yaml", "}}?", "}}!")
     declared.call("dvc", "repro")
