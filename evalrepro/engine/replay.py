@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import random
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import structs
@@ -15,17 +14,18 @@ from evalrepro.contract.contract import Runtime
 from evalrepro.contract.model import Model, Weights
 from evalrepro.contract.spec import pinned_files
 from evalrepro.contract.task import Decoding
+from evalrepro.engine.replayed import Replayed, Tolerance
 from evalrepro.errors import InputError, at
 from evalrepro.findings.report import Report, Status
 from evalrepro.findings.rule import Seen, Skipped, Thresholds, record
-from evalrepro.findings.wording import counted, quoted
+from evalrepro.findings.wording import counted
 from evalrepro.models import backend as backends
 from evalrepro.models.requests import Request, Tokenizing
 from evalrepro.project.layout import Project
 from evalrepro.rules.project import REPLAY_MISMATCH
 from evalrepro.runs.run import Run, TaskRun
 from evalrepro.runs.store.lines import OutputLine
-from evalrepro.scoring.items import Item, Reply
+from evalrepro.scoring.items import Item
 from evalrepro.tasks.requests import build_requests
 
 _REPLAYABLE = ("generate_until", "multiple_choice", "loglikelihood")
@@ -80,22 +80,15 @@ class ReplayReport(Report, kw_only=True):
     replayed: int = 0
     """How many items the model was asked for again."""
     tolerance: float | None = None
+    """The widest that was applied."""
     largest_difference: float | None = None
     """Among log-likelihoods."""
+    near_ties: int = 0
+    """How many texts the model gave only once a tie, which rounding decides, was broken as in the stored text."""
 
     def all_checked(self, allow: Collection[str]) -> bool:
         skipped = any(each.rule == REPLAY_MISMATCH.name for each in self.not_checked)
         return self.replayed > 0 and not skipped and super().all_checked([*allow, Status.CONSISTENT])
-
-
-@dataclass(frozen=True)
-class _Replayed:
-    """A stored reply beside the model's new one."""
-
-    item: Item
-    stored: Reply
-    again: Reply
-    prompt: str | None
 
 
 def _sample(run: Run, count: int, seed: int) -> list[tuple[TaskRun, list[Item]]]:
@@ -109,35 +102,10 @@ def _sample(run: Run, count: int, seed: int) -> list[tuple[TaskRun, list[Item]]]
     return sample
 
 
-def _distance(pair: _Replayed) -> float | None:
-    stored, again = pair.stored.logprobs, pair.again.logprobs
-    if stored is None or again is None or len(stored) != len(again):
-        return None
-    return max(abs(a - b) for a, b in zip(stored, again, strict=True))
-
-
-def _problem(pair: _Replayed, tolerance: float) -> str | None:
-    if pair.prompt != pair.item.prompt:
-        return f"the contract gives the prompt {quoted(pair.prompt)}, but {quoted(pair.item.prompt)} is stored"
-    if pair.again.logprobs is not None:
-        distance = _distance(pair)
-        if distance is not None and distance <= tolerance:
-            return None
-        return f"the log-likelihoods are {_rounded(pair.again)}, but {_rounded(pair.stored)} are stored"
-    if (text := pair.again.text or "") == pair.stored.text:
-        return None
-    return f"the model gives {quoted(text)}, but {quoted(pair.stored.text)} is stored"
-
-
-def _rounded(reply: Reply) -> list[float]:
-    return [round(value, 4) for value in reply.logprobs or ()]
-
-
-def _ask(backend: backends.Backend, task: TaskRun, items: list[Item], requests: list[Request]) -> Iterator[_Replayed]:
-    backend.begin_task(task.name, requests)
+def _ask(backend: backends.Backend, task: TaskRun, items: list[Item], requests: list[Request]) -> Iterator[Replayed]:
     by_id = {item.id: item for item in items}
     asked = [r for r in requests if r.item.id in by_id and r.repeat < len(by_id[r.item.id].replies)]
-    for response in backend.respond(asked):
+    for response in backends.responses(backend, asked):
         request, item = response.request, by_id[response.request.item.id]
         if response.reply.error is not None:
             raise InputError(
@@ -145,20 +113,30 @@ def _ask(backend: backends.Backend, task: TaskRun, items: list[Item], requests: 
             )
         if item.replies[request.repeat].error is None:
             again = OutputLine.of(response).reply(task.setup.decoding.stops or (), 0)
-            yield _Replayed(item, item.replies[request.repeat], again, request.item.prompt)
+            yield Replayed(item, item.replies[request.repeat], again, request, response.rounding)
 
 
-def _replay_task(report: ReplayReport, task: TaskRun, items: list[Item], pairs: list[_Replayed]) -> Iterator[Seen]:
-    assert report.tolerance is not None
+def _tolerance(given: float | None, limits: Thresholds, dtype: str) -> Tolerance:
+    """One that the user sets holds as it is."""
+    name = "half_precision_tolerance" if (is_half := "16" in dtype) else "tolerance"
+    is_default = given is None and limits[name] == REPLAY_MISMATCH.thresholds[name]
+    return Tolerance(limits[name] if given is None else given, is_half, is_half and is_default)
+
+
+def _replay_task(
+    report: ReplayReport, task: TaskRun, items: list[Item], pairs: list[Replayed], tolerance: Tolerance
+) -> Iterator[Seen]:
     report.replayed += len({pair.item.id for pair in pairs})
-    distances = [distance for pair in pairs if (distance := _distance(pair)) is not None]
-    report.largest_difference = max([*distances, *filter(None, [report.largest_difference])], default=None)
-    problems = {pair.item.id: (pair, text) for pair in pairs if (text := _problem(pair, report.tolerance))}
+    if distances := [distance for pair in pairs for distance in pair.distances]:
+        report.largest_difference = max(*distances, report.largest_difference or 0.0)
+    allowed = [each for pair in pairs for each in pair.allowed(tolerance)]
+    report.tolerance = max(tolerance.least, report.tolerance or 0.0, *allowed)
+    problems = {pair.item.id: (pair, text) for pair in pairs if (text := pair.problem(tolerance))}
     if problems:
         first = min((pair for pair, _ in problems.values()), key=lambda pair: pair.item.line or 0)
         yield Seen(
             f"{task.name}: {len(problems)} of {counted(len(items), 'replayed item')} differ from what is stored",
-            "generate the run again; if only a few differ, first replay on the device that it recorded",
+            "generate the run again; if only a few differ, first replay with the device and libraries that it recorded",
             task.locate(first.item.line),
             task.name,
             list(problems),
@@ -170,17 +148,23 @@ def _replay(
     report: ReplayReport, run: Run, model: Model, runtime: Runtime, count: int, seed: int, limits: Thresholds
 ) -> None:
     root = run.root or Project.find().root
-    backend = backends.open_backend(model, runtime, root)
+    backend, given = backends.open_backend(model, runtime, root), report.tolerance
     for task, items in _sample(run, count, seed):
         requests = recorded_requests(run, task, items, backend, root)
         if isinstance(requests, Skipped):
             record(report, REPLAY_MISMATCH, [requests], run.name)
         else:
+            backend.begin_task(task.name, requests)
             pairs = list(_ask(backend, task, items, requests))
-            if report.tolerance is None:  # what `auto` stands for is known only once the weights are loaded
-                dtype = str(run.runtime.get("dtype") or backend.environment().get("dtype") or model.dtype)
-                report.tolerance = limits["half_precision_tolerance" if "16" in dtype else "tolerance"]
-            record(report, REPLAY_MISMATCH, list(_replay_task(report, task, items, pairs)), run.name)
+            # A sample is batched otherwise than its run was, and so rounds otherwise.
+            if not model.server and (guided := [pair.guided() for pair in pairs if pair.has_another_text]):
+                second = list(_ask(backend, task, items, guided))
+                report.near_ties += sum(not pair.has_another_text for pair in second)
+                pairs = [pair for pair in pairs if not pair.has_another_text] + second
+            # What `auto` stands for is known only once the weights are loaded.
+            dtype = str(run.runtime.get("dtype") or backend.environment().get("dtype") or model.dtype)
+            seen = _replay_task(report, task, items, pairs, _tolerance(given, limits, dtype))
+            record(report, REPLAY_MISMATCH, list(seen), run.name)
 
 
 def replay(
@@ -210,7 +194,7 @@ def replay(
             report.notes.append(f"nothing was replayed: {model.reason}")
         else:
             report.tolerance, limits = tolerance, loaded.thresholds(REPLAY_MISMATCH)
-            # In 16 bits the paths round differently enough to change a text, so the run's own is taken.
+            # In 16 bits the paths round differently, so the run's own is taken.
             fast = "16" in str(opened.runtime.get("dtype")) and opened.runtime.get("path") == "fast"
             _replay(report, opened, model, Runtime(device=device, fast=fast), items, seed, limits)
             report.notes.append(_summary(report, model))
@@ -232,6 +216,8 @@ def _summary(report: ReplayReport, model: Model) -> str:
     summary = f"replayed {counted(report.replayed, 'item')} with {model.source}"
     if report.largest_difference is not None:
         summary += (
-            f"; log-likelihoods differ by at most {report.largest_difference:.2g} (tolerance {report.tolerance:g})"
+            f"; log-likelihoods differ by at most {report.largest_difference:.2g} (tolerance {report.tolerance:.3g})"
         )
+    if report.near_ties:
+        summary += f"; in {counted(report.near_ties, 'text')}, rounding decided between tokens that all but tie"
     return summary + "".join(skipped[:1])

@@ -34,6 +34,8 @@ class Request(Struct, kw_only=True):
     """The task's template with no instance filled in, where the task can give one."""
     unconditioned: str | None = None
     """A second context for the continuations. `responses` sees to it, so back ends need not."""
+    expected: str | None = None
+    """For a replay: the stored output. Of tokens that rounding alone tells apart, a local model takes this text's."""
 
 
 class Response(Struct, kw_only=True):
@@ -45,6 +47,8 @@ class Response(Struct, kw_only=True):
     """Where the answer begins in an output that starts with reasoning."""
     fingerprint: str | None = None
     """A server's name for its own set-up."""
+    rounding: tuple[float, ...] = ()
+    """How far rounding may have moved each log-likelihood, where the back end can tell."""
 
 
 class Tokenizing(Protocol):

@@ -32,7 +32,8 @@ REPLAY_MISMATCH = declare(
         Severity.ERROR,
         "The recorded model, run again, gives other outputs.\n\n"
         "Only `evalrepro replay` raises it, and it is the only check that outputs came from that model. "
-        "Log-likelihoods may differ by `tolerance`, or by `half_precision_tolerance` for a model in 16 bits.",
+        "Log-likelihoods may differ by `tolerance`, or by `half_precision_tolerance` for a model in 16 bits. "
+        "Unless you set it, the second is wider for a long continuation or coarse logits.",
         scope="replay",
         thresholds={"tolerance": 1e-3, "half_precision_tolerance": 0.25},
     )

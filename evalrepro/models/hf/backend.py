@@ -88,7 +88,7 @@ class TransformersBackend(RequestTokenizer):
 
     def _generations(self, requests: Sequence[Request], runner: Runner, decoder: Decoder) -> Iterator[Response]:
         asked = {
-            GenerationJob(self.prompt(request, decoding.max_tokens), decoding, request.seed): request
+            GenerationJob(self.prompt(request, decoding.max_tokens), decoding, request.seed, request.expected): request
             for request in requests
             if (decoding := request.decoding)
         }
@@ -122,4 +122,5 @@ def _likelihood_response(request: Request, choices: Sequence[LikelihoodJob]) -> 
             greedy=tuple(job.greedy for job in choices),
         )
     prompt_tokens = max((len(job.context) for job in choices), default=None)
-    return Response(request=request, reply=reply, prompt_tokens=prompt_tokens)
+    rounding = tuple(job.rounding for job in choices)
+    return Response(request=request, reply=reply, prompt_tokens=prompt_tokens, rounding=rounding)

@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
+from evalrepro.contract.task import Decoding
 from evalrepro.models.hf.jobs import GenerationJob
+from evalrepro.models.hf.rounding import token_rounding
+from evalrepro.models.hf.tokens import Tokens
 from evalrepro.models.markers import answer_start, marker_tokens, open_marker
 
 _MARKER_TOKENS = 32
+_MAX_TIED = 16
+_LONGEST_TOKEN = 256
+_PART_OF_A_CHARACTER = "\ufffd"
 
 
 class Decoder:
     def __init__(self, tokenizer: Any, model: Any, *, keeps_markers: bool = True, splits: bool = False) -> None:
         """With `splits`, reasoning is kept apart from the answer, and no stop string ends it."""
-        self._tokenizer, self._splits = tokenizer, splits
+        self._tokenizer, self._splits, self._dtype = tokenizer, splits, model.dtype
         special = {token.content: index for index, token in tokenizer.added_tokens_decoder.items() if token.special}
         markers = {special[name] for name in marker_tokens(set(special))} if keeps_markers else set()
         self._unshown = {*special.values(), *tokenizer.all_special_ids} - markers if markers else set()
@@ -33,6 +41,10 @@ class Decoder:
             _sample(row, job) if job.decoding.temperature and not job.finish_reason else likeliest
             for job, row, likeliest in zip(jobs, logits, logits.max(dim=-1).indices.tolist(), strict=True)
         ]
+        tokens = [
+            token if job.expected is None or job.finish_reason else self._break_tie(job, job.expected, row, token)
+            for job, row, token in zip(jobs, logits, tokens, strict=True)
+        ]
         if self._first_token is not None:
             tokens = [token if job.continuation else self._first_token for job, token in zip(jobs, tokens, strict=True)]
         logprobs = logits.log_softmax(dim=-1)[range(len(jobs)), tokens].tolist()
@@ -42,10 +54,37 @@ class Decoder:
                 job.logprob += logprob
                 job.finish_reason = self._finish_reason(job)
 
+    def _break_tie(self, job: GenerationJob, expected: str, logits: torch.Tensor, chosen: int) -> int:
+        """A token that rounding could have chosen and that goes on as `expected` does; or else `chosen`."""
+        tied = _could_be_chosen(logits, job, token_rounding(float(logits.max()), self._dtype))
+        fitting = [token for token in tied if tied[1:] and self._leads_to(expected, job, token)]
+        if fitting[1:]:  # such as "the" and "then": a model nearly always writes a text as its tokenizer would
+            usual = self._usual_next(expected, job)
+            fitting.sort(key=lambda token: token != usual)
+        return fitting[0] if fitting else chosen
+
+    def _usual_next(self, expected: str, job: GenerationJob) -> int | None:
+        written = self._text(job.continuation)
+        whole = written.rstrip(_PART_OF_A_CHARACTER)
+        rest: list[int] = self._tokenizer.encode(expected[len(whole) :][:_LONGEST_TOKEN], add_special_tokens=False)
+        if whole != written:
+            rest = [token for before, token in pairwise(rest) if before == job.continuation[-1]]
+        return rest[0] if rest else None
+
+    def _leads_to(self, expected: str, job: GenerationJob, token: int) -> bool:
+        written = self._text((*job.continuation, token))
+        if token in self._end_tokens:
+            return written == expected
+        begun = written.rstrip(_PART_OF_A_CHARACTER)
+        stopped = (expected + stop for stop in job.decoding.stops if stop)  # other tools store no stop string
+        return expected.startswith(begun) or any(end.startswith(begun) or begun.startswith(end) for end in stopped)
+
     def text(self, job: GenerationJob) -> str:
         """All that was written, without special tokens other than those that mark reasoning."""
-        ended = job.continuation[-1] in self._end_tokens
-        tokens = job.continuation[:-1] if ended else job.continuation
+        return self._text(job.continuation)
+
+    def _text(self, written: Tokens) -> str:
+        tokens = written[:-1] if written and written[-1] in self._end_tokens else written
         shown = [token for token in tokens if token not in self._unshown]
         return str(self._tokenizer.decode(shown, skip_special_tokens=not self._unshown))
 
@@ -79,13 +118,32 @@ def _sample(logits: torch.Tensor, job: GenerationJob) -> int:
 
     Unlike a walk along the cumulative distribution, it is swayed by rounding only when two tokens all but tie.
     """
-    decoding = job.decoding
-    scores = logits / decoding.temperature
+    scores = _truncated(logits / job.decoding.temperature, job.decoding)
+    return int(np.argmax(scores + _noise(job, len(scores))))
+
+
+def _noise(job: GenerationJob, size: int) -> NDArray[np.float64]:
+    return -np.log(np.random.default_rng([job.seed % 2**64, len(job.continuation)]).standard_exponential(size))
+
+
+def _truncated(scores: torch.Tensor, decoding: Decoding, slack: float = 0.0) -> NDArray[np.float32]:
+    """The scores that `top_k` and `top_p` keep. With `slack`, those that they keep if scores may be off by as much."""
     if 0 < decoding.top_k < len(scores):
-        scores = scores.masked_fill(scores < scores.topk(decoding.top_k).values[-1], -torch.inf)
+        scores = scores.masked_fill(scores < scores.topk(decoding.top_k).values[-1] - slack, -torch.inf)
     if decoding.top_p < 1:
+        share = decoding.top_p - (1 - decoding.top_p) * math.expm1(-slack)
         ranked = scores.sort(descending=True).values
-        last_kept = min(int((ranked.softmax(dim=0).cumsum(dim=0) < decoding.top_p).sum()), len(ranked) - 1)
-        scores = scores.masked_fill(scores < ranked[last_kept], -torch.inf)
-    draws = np.random.default_rng([job.seed % 2**64, len(job.continuation)]).standard_exponential(len(scores))
-    return int(np.argmax(scores.cpu().numpy() - np.log(draws)))
+        last_kept = min(int((ranked.softmax(dim=0).cumsum(dim=0) < share).sum()), len(ranked) - 1)
+        scores = scores.masked_fill(scores < ranked[last_kept] - slack, -torch.inf)
+    return np.asarray(scores.cpu())
+
+
+def _could_be_chosen(logits: torch.Tensor, job: GenerationJob, margin: float) -> list[int]:
+    """The tokens, best first, that decoding could choose if the gaps between logits were off by up to `margin`."""
+    if temperature := job.decoding.temperature:
+        margin, noise = margin / temperature, _noise(job, len(logits))
+        possible, certain = (_truncated(logits / temperature, job.decoding, by) + noise for by in (margin, -margin))
+    else:
+        possible = certain = logits.cpu().numpy()
+    tied = np.flatnonzero(possible > certain.max() - margin)
+    return list(map(int, tied[np.argsort(-possible[tied], kind="stable")][:_MAX_TIED]))

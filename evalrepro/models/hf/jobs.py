@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 import torch
 
 from evalrepro.contract.task import Decoding
+from evalrepro.models.hf.rounding import token_rounding
 from evalrepro.models.hf.tokens import Tokens
 
 
@@ -20,6 +22,8 @@ class LikelihoodJob:
     continuation: Tokens
     logprob: float = 0.0
     greedy: bool = True
+    rounding: float = 0.0
+    """How far rounding may have moved `logprob`. The tokens' errors add up as squares."""
 
     @property
     def length(self) -> int:
@@ -30,12 +34,13 @@ class LikelihoodJob:
         """What a causal model reads."""
         return self.context + self.continuation[:-1]
 
-    def add(self, logprob: float, greedy: bool) -> None:
+    def add(self, logprob: float, greedy: bool, *roundings: float) -> None:
         self.logprob += logprob
         self.greedy &= greedy
+        self.rounding = math.hypot(self.rounding, *roundings)
 
     def restart(self) -> None:
-        self.logprob, self.greedy = 0.0, True
+        self.logprob, self.greedy, self.rounding = 0.0, True, 0.0
 
 
 @dataclass(eq=False)
@@ -45,6 +50,8 @@ class GenerationJob:
     context: Tokens
     decoding: Decoding
     seed: int
+    expected: str | None = None
+    """As in `Request`."""
     continuation: Tokens = ()
     logprob: float = 0.0
     """Of the continuation so far, at temperature 1."""
@@ -95,7 +102,9 @@ def decoder_inputs(model: Any, jobs: Sequence[LikelihoodJob], device: Any = None
 
 def add_likelihood(job: LikelihoodJob, logits: torch.Tensor) -> None:
     """`logits` begins with a row for each token of the continuation."""
-    logits = logits[: len(job.continuation)].float()
+    dtype, logits = logits.dtype, logits[: len(job.continuation)].float()
     targets = torch.tensor(job.continuation, device=logits.device)
     logprobs = logits.log_softmax(dim=-1).gather(1, targets[:, None])
-    job.add(logprobs.double().sum().item(), bool((logits.argmax(dim=-1) == targets).all()))
+    tops, likeliest = logits.max(dim=-1)
+    roundings = (token_rounding(top, dtype) for top in tops.tolist())
+    job.add(logprobs.double().sum().item(), bool((likeliest == targets).all()), *roundings)

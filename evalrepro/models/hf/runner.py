@@ -23,9 +23,6 @@ Work = Callable[[Sequence[Job], int], Iterator[Sequence[Job]]]
 
 _CHECKED_JOBS: dict[type, int] = {LikelihoodJob: 3, GenerationJob: 2}
 _FIRST_GROUP_SIZE = 12
-# How far the paths' log-likelihoods may lie apart for one token. Rounding errors add up as the root of their number.
-_HALF_PRECISION_TOLERANCES = {torch.float16: 0.03, torch.bfloat16: 0.25}
-_FULL_PRECISION_TOLERANCE = 5e-4
 
 
 class _DisagreementError(Exception):
@@ -36,7 +33,6 @@ class Runner:
     def __init__(self, model: Any, decoder: Decoder, runtime: Runtime) -> None:
         self._plain = PlainPath(model, decoder)
         self._batch_size = runtime.batch_size
-        self._tolerance = _HALF_PRECISION_TOLERANCES.get(model.dtype, _FULL_PRECISION_TOLERANCE)
         self._fast_limit = packing_limit(model.config)
         self._checked_lengths: dict[type, list[int]] = {LikelihoodJob: [], GenerationJob: []}
         self._finished: Counter[str] = Counter()
@@ -47,7 +43,6 @@ class Runner:
             self._why_plain = "`fast` is off"
         elif len(devices := devices_of(model)) > 1 or devices == ["disk"]:
             self._why_plain = "the model is spread over several devices"
-
         elif model.config.is_encoder_decoder and model_type in SHAREABLE_ENCODERS:
             self._fast = FastEncoderDecoderPath(model, decoder)
         elif model_type in PACKABLE:
@@ -109,7 +104,7 @@ class Runner:
         references = {LikelihoodJob(job.context, job.continuation): job for job in chosen}
         for (reference,) in self._plain.score(list(references), 1):
             difference = abs(reference.logprob - references[reference].logprob)
-            if not difference <= self._tolerance * math.sqrt(len(reference.continuation)):
+            if not difference <= reference.rounding:
                 raise _DisagreementError(f"a log-likelihood on the fast path was off by {difference:.2g}")
         lengths += [job.length for job in chosen]
 

@@ -22,6 +22,7 @@ from tests.support.models import (
 )
 
 TOKENIZER = byte_tokenizer()
+RIVER = TOKENIZER.encode("河")
 
 
 @pytest.fixture(scope="module")
@@ -114,3 +115,57 @@ def test_values_that_are_not_finite_spoil_only_their_own_item(tmp_path, fast):
     found = replies(backend_for(model, fast=fast), requests)
     assert ["not finite" in (reply.error or "") for reply in found] == [True, False, True, False]
     assert (found[0].logprobs, found[2].text) == (None, None)
+
+
+def _guided(decoder, gaps, expected, **settings):
+    """What is written where each step offers the tokens in `gaps`, each so far below the likeliest."""
+    job = GenerationJob((EOS,), Decoding(max_tokens=len(gaps), **settings), 0, expected)
+    for step in gaps:
+        logits = torch.full((1, len(TOKENIZER)), -50.0)
+        for text, gap in step.items():
+            logits[0, TOKENIZER.encode(text)[0] if isinstance(text, str) else text] = -gap
+        decoder.advance([job], logits)
+    return decoder.text(job)
+
+
+@pytest.mark.parametrize(
+    ("gaps", "expected", "settings", "written"),
+    [
+        ([{"1": 0, "2": 0.2}, {"3": 0}], "23", {}, "23"),
+        ([{"1": 0, "2": 0.2}, {"3": 0}], None, {}, "13"),
+        ([{"1": 0, "2": 0.3}, {"3": 0}], "23", {}, "13"),
+        ([{"1": 0}, {"2": 0, "</s>": 0.1}], "1", {}, "1"),
+        ([{"1": 0}, {"</s>": 0, "2": 0.1}], "12", {}, "12"),
+        ([{"1": 0}, {"2": 0, "\n": 0.1}], "1", {"stops": ("\n",)}, "1\n"),
+        ([{" ": 0, " a": 0.1}, {"b": 0}], " ab", {}, " ab"),
+        ([{"1": 0, "é": 0.1}, {TOKENIZER.encode("é")[1]: 0}], "é", {}, "é"),
+        ([{"河": 0}, {TOKENIZER.encode("水")[1]: 0, RIVER[1]: 0.1}, {RIVER[2]: 0}], "河", {}, "河"),
+        ([{"1": 0, "2": 0.1}], "2", {"temperature": 1.0, "top_k": 1}, "2"),
+        ([{"1": 0, "2": 0.6}], "2", {"temperature": 1.0, "top_k": 1}, "1"),
+    ],
+)
+def test_only_a_near_tie_goes_the_expected_way(gaps, expected, settings, written):
+    decoder = Decoder(TOKENIZER, tiny_network("llama").to(torch.bfloat16))
+    assert _guided(decoder, gaps, expected, **settings) == written
+
+
+@pytest.mark.parametrize("settings", [{}, {"temperature": 0.7}, {"temperature": 1.0, "top_k": 5, "top_p": 0.8}])
+def test_whatever_rounding_made_the_model_write_can_be_followed(settings):
+    decoder, letters = Decoder(TOKENIZER, tiny_network("llama").to(torch.bfloat16)), TOKENIZER.encode("0123456789")
+    draws, moved = torch.Generator().manual_seed(0), 0
+    for seed in range(40):
+        logits = torch.full((20, 1, len(TOKENIZER)), -50.0)
+        logits[..., letters] = torch.randn(20, 1, 10, generator=draws)
+        rounded = logits + 0.12 * (torch.rand(logits.shape, generator=draws) - 0.5)
+
+        def written(steps, expected=None, seed=seed):
+            job = GenerationJob((EOS,), Decoding(max_tokens=20, **settings), seed, expected)
+            for step in steps:
+                decoder.advance([job], step)
+            return decoder.text(job)
+
+        stored = written(rounded)
+        moved += written(logits) != stored
+        assert written(logits, stored) == stored
+        assert written(logits, stored[::-1]) != stored[::-1]
+    assert moved > 5

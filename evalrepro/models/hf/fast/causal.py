@@ -12,6 +12,7 @@ from evalrepro.models.hf.decoding import Decoder
 from evalrepro.models.hf.fast.attention import Memory, StepAttention, TokenTree, TreeAttention, shared_length
 from evalrepro.models.hf.fast.optimized import optimized_copy, with_custom_attention
 from evalrepro.models.hf.jobs import GenerationJob, LikelihoodJob, batches_by_length
+from evalrepro.models.hf.rounding import token_rounding
 from evalrepro.models.hf.tokens import Tokens
 
 Pass = tuple[list[int], torch.Tensor]
@@ -101,7 +102,7 @@ class FastCausalPath:
 def _add_likelihoods(asked: Sequence[Sequence[tuple[LikelihoodJob, int]]], logits: torch.Tensor) -> None:
     """For each row of `logits`, the jobs that want the likelihood of a token there."""
     rows, jobs, tokens = zip(*((row, *ask) for row, asks in enumerate(asked) for ask in asks), strict=True)
-    likeliest = logits.max(dim=-1).indices.tolist()
+    tops, likeliest = (each.tolist() for each in logits.max(dim=-1))
     logprobs = logits.float().log_softmax(dim=-1)[list(rows), list(tokens)].tolist()
     for row, job, token, logprob in zip(rows, jobs, tokens, logprobs, strict=True):
-        job.add(logprob, token == likeliest[row])
+        job.add(logprob, token == likeliest[row], token_rounding(tops[row], logits.dtype))
