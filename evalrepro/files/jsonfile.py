@@ -11,7 +11,15 @@ from typing import Any, TextIO
 import msgspec
 
 from evalrepro.errors import InputError, Location, at
-from evalrepro.files.text import MAX_DOCUMENT_BYTES, decode, encoding_error, iter_lines, open_text, read_bytes
+from evalrepro.files.text import (
+    MAX_DOCUMENT_BYTES,
+    decode,
+    encoding_error,
+    iter_lines,
+    open_binary,
+    open_text,
+    read_bytes,
+)
 
 _TOKEN = re.compile(r"[^\s,\ufeff]")
 _PARTIAL_TOKEN = re.compile(r"(?:[-.]|[eE][-+]?|t|tru?|f|fa|fals?|n|nul?|\\?u[0-9a-fA-F]{0,4})?\s*")
@@ -19,6 +27,9 @@ _PARTIAL_TOKEN = re.compile(r"(?:[-.]|[eE][-+]?|t|tru?|f|fa|fals?|n|nul?|\\?u[0-
 _CHUNK_CHARS = 2**18
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
 _DECODER = json.JSONDecoder()
+_SMALL_ARRAY_BYTES = 2**24
+_ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
+_BETWEEN_ELEMENTS = re.compile(rb"[\s,]*")
 
 
 def _loads(data: bytes | str) -> Any:
@@ -72,6 +83,9 @@ def iter_records(path: Path) -> Iterator[tuple[int, Any]]:
             yield resume_line, record
         else:
             return
+    elif elements := _small_array(path):
+        yield from ((line, parse_json(bytes(element), path, line)) for line, element in elements)
+        return
     with open_text(path) as text:
         yield from (record for record in _Scanner(text, path).records() if record[0] >= resume_line)
 
@@ -90,6 +104,26 @@ def _is_json_lines(path: Path) -> bool:
         return isinstance(_loads(first), dict)
     except (ValueError, RecursionError):
         return False
+
+
+def _small_array(path: Path) -> list[tuple[int, msgspec.Raw]]:
+    """Each element with its line, if the file is one small array of strict JSON. That is read twice as fast."""
+    if path.stat().st_size > _SMALL_ARRAY_BYTES:
+        return []
+    with open_binary(path) as file:
+        data = file.read(_SMALL_ARRAY_BYTES)
+        try:
+            elements = [] if file.read(1) else _ELEMENTS.decode(data)
+        except (msgspec.DecodeError, RecursionError):
+            return []
+    if elements and not data.isascii():
+        decode(data, path)  # it names the line of a byte that is not UTF-8
+    lined, line, start, end = [], 1, 0, data.find(b"[") + 1
+    for element in elements:
+        before, start = start, _BETWEEN_ELEMENTS.match(data, end).end()  # type: ignore[union-attr]
+        line, end = line + data.count(b"\n", before, start), start + len(element)
+        lined.append((line, element))
+    return lined
 
 
 class _Scanner:

@@ -133,6 +133,7 @@ class _Annotation:
     """The stored preference for the model, from 0 to 1."""
     annotator: str | None
     baseline: str | None
+    occasion: list[Any]
 
 
 @register_reader
@@ -148,16 +149,11 @@ class AlpacaEvalReader(Reader):
 
     def read(self, path: Path, options: ReadOptions) -> list[Run]:
         by_model: dict[str | None, list[_Annotation]] = {}
-        occasions: dict[tuple[str | None, str], dict[tuple[str, ...], int]] = {}
         for line, record in iter_records(path):
-            annotation, model = _annotation(record, line), _name(record, "generator_2")
-            # An instruction may be judged again, with other answers or by another annotator.
-            seen = occasions.setdefault((model, annotation.item.id), {})
-            if (repeat := seen.setdefault(tuple(map(str, map(record.get, _OCCASION))), len(seen) + 1)) > 1:
-                annotation.item.id += f"#{repeat}"
-            by_model.setdefault(model, []).append(annotation)
+            by_model.setdefault(_name(record, "generator_2"), []).append(_annotation(record, line))
         runs = {}
         for model, judged in by_model.items():
+            _number_repeats(judged)
             task = _task(path, model, judged)
             claims = list(_computable(task, judged))
             runs[str(model)] = Run(
@@ -195,7 +191,18 @@ def _annotation(record: Json, line: int) -> _Annotation:
         share if share is not None and 0 <= share <= 1 else None,
         _name(record, "annotator"),
         _name(record, "generator_1"),
+        list(map(record.get, _OCCASION)),
     )
+
+
+def _number_repeats(annotations: list[_Annotation]) -> None:
+    """An instruction may be judged again, with other answers or by another annotator."""
+    counts = Counter(each.item.id for each in annotations)
+    occasions: dict[str, dict[tuple[str, ...], int]] = {}
+    for each in (each for each in annotations if counts[each.item.id] > 1):
+        seen = occasions.setdefault(each.item.id, {})
+        if (repeat := seen.setdefault(tuple(map(str, each.occasion)), len(seen) + 1)) > 1:
+            each.item.id += f"#{repeat}"
 
 
 def _judgment(raw: Any, target_first: bool) -> Judgment | None:

@@ -47,7 +47,8 @@ def run_names(files: Iterable[str]) -> list[str]:
 
 
 def _is_root(folder: Path) -> bool:
-    return any((folder / "registry" / part).is_dir() for part in ("experiments", "locks", "tables"))
+    registry = folder / "registry"
+    return registry.is_dir() and any((registry / part).is_dir() for part in ("experiments", "locks", "tables"))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ import json
 import re
 from pathlib import Path
 
+import msgspec
+
 from evalrepro.files.atomic import refuse_to_replace, write_atomic
 from evalrepro.files.secrets import without_keys
 from evalrepro.findings.report import Report
@@ -27,7 +29,7 @@ def write_report(path: Path, text: str) -> None:
 
 def render(report: Report, form: str, style: Style) -> str:
     if form == "json":
-        return json.dumps(report.to_dict(), indent=2)
+        return msgspec.json.format(json.dumps(report.to_dict()), indent=2)  # `json` indents slowly, but writes ASCII
     if form == "aliases":
         return (report.aliases or "# evalrepro aliases. Every label is settled.").rstrip("\n")
     if form == "terminal":

@@ -94,8 +94,8 @@ def _length_effect(task: TaskRun, result: Result, share: float) -> Iterator[Seen
         if isinstance(value, int | float) and value != TIE and len(own) != len(other):
             pairs[len(own) > len(other), value > TIE] += 1
             if (len(own) > len(other)) == (value > TIE):
-                short, long = sorted((len(own), len(other)))
-                longer_wins.add(item, f"{long:,} characters win over {short:,}")
+                sizes = len(own), len(other)
+                longer_wins.add(item, "" if longer_wins else f"{max(sizes):,} characters win over {min(sizes):,}")
     decided = pairs.total()
     if not texts_stored:
         yield Skipped("the judged answers are not stored")

@@ -47,8 +47,9 @@ def _verdicts(result: Result, task: TaskRun, parser: JudgeParser, sample: int) -
     cases = Cases(task, sample)
     for item in islice(task.items, sample):
         for reply in item.replies:
-            careful, taken = parser.read_with_care(reply), parser.judged(reply)
-            if isinstance(careful, Answer) and not (isinstance(taken, Answer) and taken.text == careful.text):
+            if not isinstance(careful := parser.read_with_care(reply), Answer):
+                continue
+            if not (isinstance(taken := parser.judged(reply), Answer) and taken.text == careful.text):
                 stored = quoted(taken.shown, 20) if isinstance(taken, Answer) else "no verdict"
                 text = quoted((reply.judgments[0].text or "")[-100:], 100)
                 cases.add(item, f"{text} is taken as {stored}, but says {quoted(careful.shown, 20)}")

@@ -32,9 +32,12 @@ def _keeps_reasoning(task: TaskRun) -> bool:
 def _with_reasoning(task: TaskRun) -> Iterator[tuple[int, Item, list[tuple[Reply, list[Span]]]]]:
     opened = _keeps_reasoning(task)
     for position, item in enumerate(task.items):
-        replies = (reply for reply in item.replies if reply.text and reply.reasoning is None)
-        found = ((reply, all_reasoning(reply.text or "", item.prompt if opened else None)) for reply in replies)
-        if blocks := [(reply, spans) for reply, spans in found if spans]:
+        blocks = []
+        for reply in item.replies:
+            text = reply.text if reply.reasoning is None else None
+            if text and (spans := all_reasoning(text, item.prompt if opened else None)):
+                blocks.append((reply, spans))
+        if blocks:
             yield position, item, blocks
 
 

@@ -76,7 +76,7 @@ def _holds_data(folder: Path) -> bool:
 
 
 def conflict_in(path: Path, head: bytes) -> InputError | None:
-    if not (mark := _CONFLICT.search(head)):
+    if b"<<<<<<< " not in head or not (mark := _CONFLICT.search(head)):
         return None
     place = at(path, head.count(b"\n", 0, mark.start()) + 1)
     return InputError("the file holds a merge conflict", place, "keep one side, or restore the file")

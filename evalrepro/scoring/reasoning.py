@@ -71,7 +71,7 @@ def all_reasoning(reply: str, prompt: str | None = None) -> list[Span]:
         before, marker, _ = reply.rpartition("assistantfinal")
         if marker or not reasoning_spans(reply):
             return [(0, len(before) + len(marker) if marker else len(reply))]
-    return reasoning_spans(reply) or ([(0, len(reply))] if reply and opens_reasoning(prompt) else [])
+    return reasoning_spans(reply) or ([(0, len(reply))] if reply and prompt and opens_reasoning(prompt) else [])
 
 
 def is_unfinished(reply: str, spans: list[Span]) -> bool:

@@ -58,8 +58,11 @@ class VerdictParser(JudgeParser, ABC):
 
     def shares(self, reply: Reply) -> list[float | None]:
         """For each judgment, the preference for the judged model's answer."""
-        firsts = ((self.first_share(j) if j.error is None else None, j.target_first) for j in reply.judgments)
-        return [share if share is None or target_first else 1 - share for share, target_first in firsts]
+        return list(map(self._share, reply.judgments))
+
+    def _share(self, judgment: Judgment) -> float | None:
+        first = self.first_share(judgment) if judgment.error is None else None
+        return first if first is None or judgment.target_first else 1 - first
 
     def verdicts(self, reply: Reply) -> list[Verdict | None]:
         """For each judgment, its verdict from the judged model's side."""

@@ -27,7 +27,8 @@ class LikelihoodVerdict(VerdictParser):
     """The likelier label wins outright, and the second wins ties."""
 
     def first_share(self, judgment: Judgment) -> float | None:
-        first, second = ((judgment.logprobs or {}).get(label, -math.inf) for label in (self.first, self.second))
+        logprobs = judgment.logprobs or {}
+        first, second = logprobs.get(self.first, -math.inf), logprobs.get(self.second, -math.inf)
         best = max(first, second)
         if not math.isfinite(best) or math.isnan(first + second):
             return None
