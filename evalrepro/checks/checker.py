@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, closing, suppress
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,10 +17,10 @@ from evalrepro.checks.locate import (
     resolve,
     run_of_cell,
 )
-from evalrepro.checks.one_run import Checked, Observer, check_found, check_run
+from evalrepro.checks.one_run import Observer, RunCheck
 from evalrepro.checks.outside_claims import OutsideClaims
+from evalrepro.checks.schedule import Schedule
 from evalrepro.checks.shared_claims import settle_claims
-from evalrepro.checks.workers import WorkerDiedError, Workers
 from evalrepro.errors import InputError, at, shown_path, suggest
 from evalrepro.findings.report import Report, Status, note_unreadable, noting_unreadable
 from evalrepro.findings.rule import all_rules, fold
@@ -36,7 +35,7 @@ from evalrepro.runs.identity import same_metric
 from evalrepro.runs.reader import NO_OPTIONS, FoundRun, ReadOptions, Search, find_one, unknown_format
 from evalrepro.runs.run import Run, RunRef
 from evalrepro.runs.scored import ScoredRun
-from evalrepro.runs.summary import RunSummary, summarize
+from evalrepro.runs.summary import RunSummary
 from evalrepro.sandbox.bubblewrap import require_sandbox
 from evalrepro.tables.check import PendingTables, check_table, check_table_at
 from evalrepro.tables.matching import RunScore, run_scores
@@ -73,14 +72,12 @@ class Checker:
         jobs: int | None = None,
     ) -> None:
         self._jobs = jobs
-        # An observer needs the items in this process, and programs already run on every core.
-        self._workers: Workers[Checked] = Workers(1 if observer or options.execute else jobs)
-        self._searches: dict[Path, tuple[Search, list[FoundRun | InputError]]] = {}
         self.report, self.strict, self.observer = report, strict, observer
         self.outlines = outlines
         """Whether each summary keeps what the test of comparability reads."""
         self.allow, self.metrics = as_list(allow), as_list(metrics)
         self.options = replace(options, claims=Path(options.claims)) if options.claims else options
+        self._schedule = Schedule(jobs, self.options, self._how, self.registry)
         self.summaries: list[RunSummary] = []
         """Of the runs that were asked for, in the report's order."""
         self.tables = PendingTables(report)
@@ -149,22 +146,21 @@ class Checker:
 
     def check_run(self, run: Run, *, is_current: bool = True) -> ScoredRun:
         """Check a run that is open, as it stands: its lock and its project's data play no part."""
-        part, settings = Report(), self.settings_for(run.root)
-        scored = check_run(run, part, settings, self.metrics, is_current=is_current)
-        if self.observer:
-            self.observer(scored)
-        self._add_summary(summarize(scored, part, with_outline=self.outlines), settings)
+        how = self._how(run.root)
+        scored, summary = how.of_run(run, Report(), is_current=is_current)
+        self._add_summary(summary, how.settings)
         return scored
+
+    def _how(self, place: Path | None) -> RunCheck:
+        return RunCheck(self.settings_for(place), self.metrics, self.observer, self.outlines)
 
     def check(self, references: Sequence[Reference]) -> None:
         """Check the runs and tables that the references name; with none, the registry of the working directory."""
-        with self.noting_unreadable(), closing(self._workers):
+        with self.noting_unreadable(), closing(self._schedule):
             self.validate()
             self._shares_claims = len(references) != 1
             for reference in references if references[1:] else ():
-                with suppress(InputError, OSError):  # it is reported in its turn
-                    if not (names_a_revision(reference) or (ref := resolve(reference)).selector):
-                        self._search(ref.path)
+                self._schedule.expect(reference)
             if not references:
                 self.check_registry(Project.require())
             for reference in references:
@@ -189,7 +185,8 @@ class Checker:
     def check_registry(self, project: Project) -> None:
         """Check a whole project, so that a waiver that matches nothing is reported too."""
         self.validate()
-        self._check_project(project)
+        with closing(self._schedule):
+            self._check_project(project)
         self._whole_registry = project
 
     def registry(self, project: Project) -> RegistryCheck:
@@ -229,6 +226,8 @@ class Checker:
         settings = self.settings_for(project.root)
         with self.noting_unreadable():
             for name, path in entry_paths(project).items():
+                self._schedule.expect_members(project, name, path)
+            for name, path in entry_paths(project).items():
                 with self.noting_unreadable():
                     self._check_registered(project, name, path)
             registry = self.registry(project)
@@ -254,7 +253,7 @@ class Checker:
             self.claims.named.append(path)
             return
         self.claims.folders += [path] if self.claims.searches_folders and path.is_dir() else []
-        search, found = (Search(self.options), []) if has_tables and path.is_file() else self._search(path)
+        search, found = (Search(self.options), []) if has_tables and path.is_file() else self._schedule.search(path)
         self.report.passed_over += search.passed_over if path.is_dir() or found else []
         self._shares_claims |= len(found) > 1
         if not (found or has_tables or is_project):
@@ -268,22 +267,6 @@ class Checker:
                 elif not (each.reader.guesses and each.path.resolve() in self._files_read):
                     self._check_found(each)
 
-    def _search(self, path: Path) -> tuple[Search, list[FoundRun | InputError]]:
-        """The runs at a path, which the workers may start on."""
-        if path not in self._searches:
-            search = Search(self.options)
-            self._searches[path] = search, search.runs_at(path)
-            for each in self._searches[path][1]:
-                with suppress(InputError):  # it is reported in its turn
-                    if isinstance(each, FoundRun) and not registered_name(each.path):
-                        shared = replace(each, shares_claims=True)  # as it is wherever there are several
-                        self._workers.expect(shared, self._work(shared))
-        return self._searches[path]
-
-    def _work(self, found: FoundRun) -> Callable[[], Checked]:
-        settings = self.settings_for(found.path)
-        return partial(check_found, found, settings, self.metrics, self.observer, outlines=self.outlines)
-
     def _is_new(self, ref: RunRef) -> bool:
         key = ref.resolved()
         is_new = key not in self._checked and RunRef(key.path) not in self._checked
@@ -293,16 +276,12 @@ class Checker:
 
     def _check_found(self, found: FoundRun) -> None:
         if self._is_new(RunRef(found.path, found.selector)):
-            settings, found = self.settings_for(found.path), replace(found, shares_claims=self._shares_claims)
-            try:
-                summaries, unreadable = self._workers.take(found, self._work(found))
-            except WorkerDiedError:
-                fix = "it may have run out of memory: check this run alone, or lower --jobs"
-                raise InputError("the process that checked this run died", at(found.path), fix) from None
-            for summary in summaries:
+            settings = self.settings_for(found.path)
+            checked = self._schedule.found(found, shares_claims=self._shares_claims)
+            for summary in checked.summaries:
                 if not (summary.ref.selector and self._checked.get(summary.ref.resolved())):
                     self._add_summary(summary, settings)
-            self.add(Report(unreadable=unreadable), settings)
+            self.add(checked.rest, settings)
 
     def _check_registered(self, project: Project, name: str, declaration: Path | None = None) -> list[RunSummary]:
         """`name` is an experiment's, or selects some of its members."""
@@ -313,6 +292,7 @@ class Checker:
             note_unreadable(self.report, error)
             return self._check_member(project, name, None) if "/" not in name else []
         self._shares_claims |= len(members) > 1
+        self._schedule.expect_members(project, name, declaration)
         for member in members:
             if member.experiment.source:
                 summaries += self._check_source(project, member, name)
@@ -323,16 +303,12 @@ class Checker:
     def _check_member(self, project: Project, name: str, entry: Entry | None) -> list[RunSummary]:
         folder, registry = project.results / name, self.registry(project)
         if self._is_new(RunRef(folder)):
-            runs, is_current, registry.report = list[Run](), False, Report()
-            with self.noting_unreadable():
-                if folder.is_dir() and any(path.name[0] != "." and path.is_file() for path in folder.iterdir()):
-                    found = replace(find_one(folder, self.options), shares_claims=self._shares_claims)
-                    runs = list(map(in_its_project, found.read_all()))
-            with noting_unreadable(registry.report):
-                is_current = entry is not None and registry.check(entry, runs[0] if runs else None)
-            self.add(registry.report, self.settings_for(project.root))
-            for run in runs:
-                self.check_run(run, is_current=is_current)
+            settings = self.settings_for(project.root)
+            checked = self._schedule.member(project, name, entry, shares_claims=self._shares_claims)
+            registry.fresh |= {name: checked.fresh} if checked.fresh else {}
+            self.add(checked.rest, settings)
+            for summary in checked.summaries:
+                self._add_summary(summary, settings)
         return self._checked.get(RunRef(folder).resolved(), [])
 
     def _check_source(self, project: Project, entry: Entry, wanted: str) -> list[RunSummary]:
@@ -415,10 +391,11 @@ class Checker:
 
     def _summaries_at(self, ref: RunRef, *, one_path: bool) -> list[RunSummary]:
         if registered := registered_name(ref.path):
-            return self._check_registered(*registered)
+            with closing(self._schedule):
+                return self._check_registered(*registered)
         if not (one_path or ref.selector) and ref.path.is_dir():
             before = len(self.summaries)
-            with closing(self._workers):
+            with closing(self._schedule):
                 self._check_ref(ref)
             inside = (
                 each for each in self.summaries[:before] if each.ref.path.resolve().is_relative_to(ref.path.resolve())
@@ -426,13 +403,12 @@ class Checker:
             return [*inside, *self.summaries[before:]]
         if not self._checked.get(ref.resolved()):
             found = replace(find_one(ref.path, self.options), selector=ref.selector)
-            settings = self.settings_for(found.path)
-            summaries, unreadable = check_found(found, settings, (), self.observer, outlines=self.outlines)
-            if unreadable:
+            checked = (how := self._how(found.path)).of_found(found)
+            if unreadable := checked.rest.unreadable:
                 raise InputError(unreadable[0].message, unreadable[0].location, unreadable[0].fix)
-            for summary in summaries:
-                self._add_summary(summary, settings)
-            self._checked[ref.resolved()] = summaries
+            for summary in checked.summaries:
+                self._add_summary(summary, how.settings)
+            self._checked[ref.resolved()] = checked.summaries
         return self._checked.get(ref.resolved(), [])
 
     def _refuse_unknown_metrics(self) -> None:

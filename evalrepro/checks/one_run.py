@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 
 from evalrepro.checks.data import unregistered_data_changes
 from evalrepro.checks.locate import in_its_project
 from evalrepro.errors import InputError, at
-from evalrepro.findings.report import Inferred, Report, Severity, Status, Unreadable, noting_unreadable
+from evalrepro.findings.report import Inferred, Report, Severity, Status, noting_unreadable
 from evalrepro.findings.rule import Seen, Skipped, all_rules, record
 from evalrepro.findings.settings import Settings
+from evalrepro.project.registry import Lock
 from evalrepro.rules.integrity import checksum_mismatch
 from evalrepro.runs.reader import FoundRun
 from evalrepro.runs.recompute import recompute
@@ -19,31 +21,46 @@ from evalrepro.runs.summary import RunSummary, summarize
 
 Observer = Callable[[ScoredRun], None]
 """Sees each run with its items, while it is open."""
-Checked = tuple[list[RunSummary], list[Unreadable]]
 
 
-def check_found(
-    found: FoundRun,
-    settings: Settings,
-    metrics: Collection[str] = (),
-    observer: Observer | None = None,
-    *,
-    outlines: bool = False,
-) -> Checked:
-    """Read and check the unregistered runs at one path. One that cannot be checked hides no other."""
-    summaries, failures = [], Report()
-    with noting_unreadable(failures):
-        for run in map(in_its_project, found.read_all()):
-            with noting_unreadable(failures):
-                report = Report()
-                changes = list(unregistered_data_changes(run))
-                record(report, checksum_mismatch, changes, run.name)
-                is_current = all(seen.severity for seen in changes)  # only a warning has one
-                scored = check_run(run, report, settings, metrics, is_current=is_current)
-                if observer:
-                    observer(scored)
-                summaries.append(summarize(scored, report, with_outline=outlines))
-    return summaries, failures.unreadable
+@dataclass
+class Checked:
+    """All that comes of checking the runs at one path. It can be pickled."""
+
+    summaries: list[RunSummary] = field(default_factory=list)
+    rest: Report = field(default_factory=Report)
+    """What is part of no summary: input that could not be read, and findings on a lock."""
+    fresh: Lock | None = None
+    """What a registered run's experiment composes to now."""
+
+
+@dataclass(frozen=True)
+class RunCheck:
+    """How runs are checked, and what is kept of them."""
+
+    settings: Settings
+    metrics: Collection[str] = ()
+    observer: Observer | None = None
+    outlines: bool = False
+
+    def of_run(self, run: Run, report: Report, *, is_current: bool = True) -> tuple[ScoredRun, RunSummary]:
+        scored = check_run(run, report, self.settings, self.metrics, is_current=is_current)
+        if self.observer:
+            self.observer(scored)
+        return scored, summarize(scored, report, with_outline=self.outlines)
+
+    def of_found(self, found: FoundRun) -> Checked:
+        """Read and check the unregistered runs at one path. One that cannot be checked hides no other."""
+        checked = Checked()
+        with noting_unreadable(checked.rest):
+            for run in map(in_its_project, found.read_all()):
+                with noting_unreadable(checked.rest):
+                    report = Report()
+                    changes = list(unregistered_data_changes(run))
+                    record(report, checksum_mismatch, changes, run.name)
+                    is_current = all(seen.severity for seen in changes)  # only a warning has one
+                    checked.summaries.append(self.of_run(run, report, is_current=is_current)[1])
+        return checked
 
 
 def check_run(

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from evalrepro.checks.data import changed_file
+from evalrepro.checks.locate import in_its_project
+from evalrepro.checks.one_run import Checked, RunCheck
 from evalrepro.config.compose import compose
 from evalrepro.contract.spec import Difference, differences, pinned_files
 from evalrepro.errors import InputError, Location, at
 from evalrepro.files.text import find_line
-from evalrepro.findings.report import Report, Score, Status
+from evalrepro.findings.report import Report, Score, Status, noting_unreadable
 from evalrepro.findings.rule import Seen, Skipped, all_rules, record
 from evalrepro.findings.wording import listed
 from evalrepro.project.layout import Project
@@ -33,6 +35,7 @@ from evalrepro.project.registry import (
 from evalrepro.project.resolve import Resolver, previous_lock
 from evalrepro.project.softprompts import declared_libraries
 from evalrepro.rules.project import STALE_LOCK
+from evalrepro.runs.reader import ReadOptions, find_one
 from evalrepro.runs.run import Run
 from evalrepro.runs.store.records import GENERATION, SCORING
 
@@ -111,6 +114,24 @@ class RegistryCheck:
 
     def _no_results(self, name: str, reason: str) -> None:
         self.report.scores.append(Score(run=name, task="-", metric="-", status=Status.UNCHECKED, reason=reason))
+
+    def check_member(
+        self, name: str, entry: Entry | None, how: RunCheck, options: ReadOptions, *, shares_claims: bool
+    ) -> Checked:
+        """Its lock and its stored run. `entry` is None where the declaration cannot be read."""
+        checked, folder = Checked(), self.project.results / name
+        runs, is_current, self.report = list[Run](), False, checked.rest
+        with noting_unreadable(checked.rest):
+            if folder.is_dir() and any(path.name[0] != "." and path.is_file() for path in folder.iterdir()):
+                found = replace(find_one(folder, options), shares_claims=shares_claims)
+                runs = list(map(in_its_project, found.read_all()))
+        with noting_unreadable(checked.rest):
+            is_current = entry is not None and self.check(entry, runs[0] if runs else None)
+        for run in runs:
+            with noting_unreadable(checked.rest):
+                checked.summaries.append(how.of_run(run, Report(), is_current=is_current)[1])
+        checked.fresh = self.fresh.get(name)
+        return checked
 
     def check(self, entry: Entry, run: Run | None) -> bool:
         """Says whether the run is of the experiment as it is now declared."""

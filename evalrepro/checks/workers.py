@@ -47,14 +47,16 @@ class Workers(Generic[T]):
         self._waiting: dict[Hashable, Callable[[], T]] = {}
         self._started: dict[Hashable, Future[bytes | None]] = {}
         self._pool: ProcessPoolExecutor | None = None
+        self._taken: set[Hashable] = set()
         self._is_worthwhile = False
 
     def expect(self, key: Hashable, work: Callable[[], T]) -> None:
-        if self._jobs > 1:
+        if self._jobs > 1 and key not in self._taken:
             self._waiting.setdefault(key, work)
             self._is_worthwhile |= len(self._waiting) > 1
 
     def take(self, key: Hashable, work: Callable[[], T]) -> T:
+        self._taken.add(key)
         if not (self._is_worthwhile and key in self._waiting):
             self._waiting.pop(key, None)
             return work()
@@ -77,16 +79,21 @@ class Workers(Generic[T]):
 
         try:
             if key not in self._started:
-                self.close()
+                self._stop()
                 forking, count = multiprocessing.get_context("fork"), min(self._jobs, len(works))
                 self._pool = ProcessPoolExecutor(count, forking, partial(_begin, list(works.values())))
                 self._started = {each: self._pool.submit(_do, index) for index, each in enumerate(works)}
             return self._started.pop(key).result()
         except BrokenProcessPool:
-            self.close()
+            self._stop()
             raise WorkerDiedError from None
 
     def close(self) -> None:
+        """What was expected and not taken is forgotten."""
+        self._stop()
+        self._waiting, self._is_worthwhile = {}, False
+
+    def _stop(self) -> None:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
         self._pool, self._started = None, {}

@@ -22,7 +22,8 @@ from evalrepro.runs.reader import ReadOptions
 
 def _checker(project: Project) -> Checker:
     """Another tool's scorer may be custom code, and then its stored item scores are all that can be checked."""
-    return Checker(Report(), allow=["consistent"], options=ReadOptions(trust_code=True, execute=project.may_execute))
+    options = ReadOptions(trust_code=True, execute=project.may_execute)
+    return Checker(Report(), allow=["consistent"], options=options, jobs=1)  # a process with a model is not forked
 
 
 def evaluate_stage(project: Project, names: Sequence[str] = ()) -> int:

@@ -194,8 +194,8 @@ def replay(
             report.notes.append(f"nothing was replayed: {model.reason}")
         else:
             report.tolerance, limits = tolerance, loaded.thresholds(REPLAY_MISMATCH)
-            # In 16 bits the paths round differently, so the run's own is taken.
-            fast = "16" in str(opened.runtime.get("dtype")) and opened.runtime.get("path") == "fast"
+            # The plain path is the reference. In 16 bits it is no nearer the truth, and most processors emulate it.
+            fast = (opened.runtime.get("dtype") or model.dtype) not in ("float32", "float64")
             _replay(report, opened, model, Runtime(device=device, fast=fast), items, seed, limits)
             report.notes.append(_summary(report, model))
         _mark_mismatches_unchecked(report)

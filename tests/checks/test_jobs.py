@@ -44,5 +44,24 @@ def test_a_worker_that_dies_gives_one_unreadable_run(logs, monkeypatch):
     assert report.scores == [score for score in healthy.scores if not score.run.startswith("logs/1")]
 
 
+@pytest.fixture
+def registry(project, scripted, cli):
+    project.write("registry/experiments/grid.yaml", 'overrides: [model=tiny, task=adding, "shots=0,1,2"]\n')
+    project.write("registry/experiments/lone.yaml", "overrides: [model=tiny, task=choosing]\n")
+    assert cli("evaluate").code == 0
+    project.write("registry/experiments/lone.yaml", "overrides: [model=tiny, task=choosing, shots=1]\n")
+    (project.root / "results/grid/shots=2/outputs.jsonl").write_text("{")
+
+
+@pytest.mark.parametrize("paths", [[], ["grid"], ["lone", "grid/shots=1", "grid"], ["."]])
+def test_registered_runs_are_checked_by_workers_with_the_same_report(registry, cli, paths, monkeypatch):
+    alone = cli("verify", *paths, "--format", "json", "--jobs", 1)
+    assert "reproduced" in {score["status"] for score in alone.json["scores"]}
+    assert alone.code in (1, 2)
+    recompute, here = one_run.recompute, []
+    monkeypatch.setattr(one_run, "recompute", lambda run, metrics: here.append(run.name) or recompute(run, metrics))
+    assert (cli("verify", *paths, "--format", "json", "--jobs", 2), here) == (alone, [])
+
+
 def test_no_jobs_are_refused(logs, cli):
     assert "at least one job" in cli("verify", "logs", "--jobs", "0").text
