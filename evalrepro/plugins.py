@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import pkgutil
 from functools import cache
+from typing import Any
 
 from evalrepro.errors import InputError
 
@@ -21,11 +22,17 @@ def load_builtin(package: str, member: str | None = None) -> None:
 
 
 @cache
-def load_entry_points(group: str) -> tuple[object, ...]:
+def _installed() -> Any:
+    """Reading every package's metadata is slow, so all groups share one reading."""
     from importlib.metadata import entry_points
 
+    return entry_points()
+
+
+@cache
+def load_entry_points(group: str) -> tuple[object, ...]:
     loaded = []
-    for entry in entry_points(group=group):
+    for entry in _installed().select(group=group):
         try:
             loaded.append(entry.load())
         except Exception as error:

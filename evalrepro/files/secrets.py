@@ -20,13 +20,14 @@ _NAMED = re.compile(
     re.IGNORECASE,
 )
 _UNMISTAKABLE = re.compile(
-    r"""://[^\s/:@"']{0,200}:([^\s/@"']{1,4096})@
+    r"""(?=[:Aeghnprsx]) (?:  # how any of these starts, which passes over most text quickly
+        ://[^\s/:@"']{0,200}:([^\s/@"']{1,4096})@
       | ://([\w.-]{16,4096})@
       | ://[^\s"'?]{1,400}\?(?:[^\s"'&]{1,400}&){0,20}?
         (?:key|code|sig|[\w-]{0,30}(?:api[_-]?key|token|signature))=([\w.~+/=%-]{6,4096})
       | \b( sk-(?=[\w-]*\d)[\w-]{16,} | (?:hf|gsk|gh[pousr]|r8)_[A-Za-z0-9]{20,} | AIza[\w-]{30,} | AKIA[A-Z0-9]{16}\b
           | (?:xai|nvapi|pplx)-[A-Za-z0-9_]{20,}[\w-]* | github_pat_\w{20,}
-          | eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,} )""",
+          | eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,} ))""",
     re.VERBOSE,
 )
 _HINTS = ("key", "token", "secret", "passw", "authorization", "credential")

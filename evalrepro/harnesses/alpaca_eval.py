@@ -126,7 +126,7 @@ _PARSERS: tuple[VerdictParser, ...] = (
 _OCCASION = ("dataset", "generator_1", "output_1", "output_2", "annotator", "annotator_index")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Annotation:
     item: Item
     share: float | None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from heapq import nsmallest
 
 from evalrepro.findings.report import Severity
@@ -30,13 +31,13 @@ and references. It fires where most such runs have more.""",
 
 def short_runs(summaries: Sequence[RunSummary]) -> Iterator[tuple[RunSummary, Seen]]:
     tasks = [(run, task) for run in summaries for task in run.tasks if task.item_digests]
+
+    @cache  # runs of the same items have the same probes
+    def holding(*probes: int) -> list[tuple[RunSummary, TaskSummary]]:
+        return [pair for pair in tasks if len(pair[1].item_digests.intersection(probes)) >= _SHARED * len(probes)]
+
     for run, task in tasks:
-        probes = nsmallest(_PROBES, task.item_digests)
-        siblings = [
-            (other, theirs)
-            for other, theirs in tasks
-            if other is not run and sum(map(theirs.item_digests.__contains__, probes)) >= _SHARED * len(probes)
-        ]
+        siblings = [pair for pair in holding(*nsmallest(_PROBES, task.item_digests)) if pair[0] is not run]
         sizes = Counter(len(theirs.ids) for _, theirs in siblings)
         usual = max(sizes, key=lambda size: (sizes[size], size), default=0)
         if usual > len(task.ids) and sizes[usual] > sizes[len(task.ids)]:
