@@ -1,5 +1,5 @@
 import sys
 
-from evalrepro.cli.main import main
+from evalrepro.cli.main import start
 
-sys.exit(main())
+sys.exit(start())

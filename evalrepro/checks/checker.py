@@ -37,8 +37,8 @@ from evalrepro.runs.run import Run, RunRef
 from evalrepro.runs.scored import ScoredRun
 from evalrepro.runs.summary import RunSummary
 from evalrepro.sandbox.bubblewrap import require_sandbox
-from evalrepro.tables.check import PendingTables, check_table, check_table_at
 from evalrepro.tables.matching import RunScore, run_scores
+from evalrepro.tables.pending import PendingTables
 from evalrepro.tables.table import Table
 
 if TYPE_CHECKING:
@@ -340,8 +340,10 @@ class Checker:
 
     def check_tables(self) -> None:
         """Those that were met so far. `conclude` does it if nobody has."""
-        if self._tables_checked:
+        if self._tables_checked or not (self.tables.unsaved or self.tables.copies):
             return
+        from evalrepro.tables.check import check_table, check_table_at  # it brings in all that compares runs
+
         self._tables_checked = True
         for table in self.tables.unsaved:
             with self.noting_unreadable():

@@ -11,7 +11,6 @@ from evalrepro.contract.task import DataSource
 from evalrepro.errors import InputError, at
 from evalrepro.findings.report import Severity
 from evalrepro.findings.rule import Seen
-from evalrepro.project.data_rows import changed_rows
 from evalrepro.runs.run import Run
 from evalrepro.runs.store.outputs import StoredOutputs
 from evalrepro.runs.store.records import GENERATION
@@ -21,6 +20,8 @@ _RUN_FOLDERS = ("results", "outputs", "multirun")
 
 
 def changed_file(root: Path, path: str, run: Run | None, problem: str, fix: str) -> Seen:
+    from evalrepro.project.data_rows import changed_rows  # it brings Jinja in
+
     try:
         line, items = (
             changed_rows(path, run, StoredOutputs.open(run.path).record.shot_rows, root) if run else (None, [])

@@ -15,12 +15,12 @@ from evalrepro.project.layout import Project
 from evalrepro.runs.reader import walk_files
 from evalrepro.runs.store.records import PLOT
 from evalrepro.runs.summary import RunSummary
-from evalrepro.tables.papers.aliases import FILE_NAME, Aliases
-from evalrepro.tables.papers.documents import PROSE, may_hold_claims
+from evalrepro.tables.papers.documents import ALIASES, PROSE, may_hold_claims
 
 if TYPE_CHECKING:
     from evalrepro.checks.checker import Checker
     from evalrepro.checks.papers import PaperCheck
+    from evalrepro.tables.papers.aliases import Aliases
 
 
 @dataclass
@@ -46,22 +46,21 @@ class OutsideClaims:
             raise InputError(problem, fix="name that file, as in `evalrepro verify paper.tex --runs results`")
         if not (self.named or self.folders):
             return
-        from evalrepro.checks.papers import PaperCheck
-
         behind = self._runs_behind(checker)
         summaries = [*checker.summaries, *(behind.summaries if behind else ())]
-        part, own = Report(), {file.resolve() for run in summaries for file in run.files}
-        papers = PaperCheck(
-            part, summaries, checker.open, self._read_aliases(), checker.metrics, read=own | set(checker.tables.copies)
-        )
+        read = {file.resolve() for run in summaries for file in run.files} | set(checker.tables.copies)
+        found = {folder: _documents_in(folder, summaries, read) for folder in self.folders}
+        if not (self.named or any(found.values()) or self._aliases_file()):
+            checker.report.runs = _run_lines(summaries, claimed=set())
+            return
+        from evalrepro.checks.papers import PaperCheck
+
+        part = Report()
+        papers = PaperCheck(part, summaries, checker.open, self._read_aliases(), checker.metrics, read=read)
         for path in self.named:
             papers.check_named(path)
-        ours = {run.ref.path.resolve() for run in summaries if run.contract}
-        for folder in self.folders if summaries else ():
-            project = Project.around(folder)
-            # The scores and plots that we write are held to their runs already.
-            files = (path for path in walk_files(folder) if path.name != PLOT and path.parent.resolve() not in ours)
-            papers.check_found(may_hold_claims(files), needs_a_run=project is not None)
+        for folder, files in found.items():
+            papers.check_found(files, needs_a_run=Project.around(folder) is not None)
         papers.finish()
         checker.add(part, checker.settings_for(*self.named, *self.folders))
         _conclude(checker.report, part, papers, summaries)
@@ -82,14 +81,26 @@ class OutsideClaims:
             behind.hold_runs_together()
         return behind
 
+    def _aliases_file(self) -> Path | None:
+        beside = (folder / ALIASES for folder in (*(path.parent for path in self.named), *self.folders))
+        return self._aliases or next(filter(Path.is_file, beside), None)
+
     def _read_aliases(self) -> Aliases:
+        from evalrepro.tables.papers.aliases import Aliases
+
         if self._aliases and not self._aliases.is_file():
             raise InputError(
                 "there is no such file of aliases", at(self._aliases), "draft one with --save aliases=FILE"
             )
-        beside = (folder / FILE_NAME for folder in (*(path.parent for path in self.named), *self.folders))
-        path = self._aliases or next(filter(Path.is_file, beside), None)
+        path = self._aliases_file()
         return Aliases.read(path, is_shared=not (self._aliases or self.folders)) if path else Aliases()
+
+
+def _documents_in(folder: Path, summaries: Sequence[RunSummary], read: set[Path]) -> list[Path]:
+    """The scores and plots that we write are held to their runs already."""
+    ours = {run.ref.path.resolve() for run in summaries if run.contract}
+    files = (path for path in walk_files(folder) if path.name != PLOT and path.parent.resolve() not in ours)
+    return [path for path in may_hold_claims(files) if path.resolve() not in read] if summaries else []
 
 
 def _conclude(report: Report, part: Report, papers: PaperCheck, summaries: Sequence[RunSummary]) -> None:
@@ -107,15 +118,18 @@ def _conclude(report: Report, part: Report, papers: PaperCheck, summaries: Seque
         ):
             score.claimed, score.status = entry.claimed / entry.scale * score.scale, entry.status
             score.reason, score.location = entry.reason and entry.reason.partition("`: ")[2], entry.location
-    named = {key[0] for key in papers.matched}
-    report.runs = [
+    report.runs = _run_lines(summaries, claimed={key[0] for key in papers.matched})
+
+
+def _run_lines(summaries: Sequence[RunSummary], claimed: set[object]) -> list[RunLine]:
+    return [
         RunLine(
             run=run.name,
             tool=run.tool,
             model=model_of(run).name,
             tasks=list(dict.fromkeys(task.name for task in run.tasks)),
             items=sum(len(task.ids) for task in run.tasks if not task.is_slice),
-            is_claimed=run.name in named or any(score.claimed is not None for score in run.report.scores),
+            is_claimed=run.name in claimed or any(score.claimed is not None for score in run.report.scores),
         )
         for run in summaries
     ]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from evalrepro.descriptions.labels import BENCHMARK, MODEL_FAMILY
 from evalrepro.errors import InputError, shown_path
 from evalrepro.findings.report import PassedOver, Report, Score, Status, note_unreadable, noting_unreadable
 from evalrepro.findings.rule import Rule, Seen, Skipped, record
@@ -21,14 +23,16 @@ from evalrepro.tables.matching import RunScore
 from evalrepro.tables.papers.aliases import IGNORED, Aliases, draft
 from evalrepro.tables.papers.averages import check_averages
 from evalrepro.tables.papers.candidates import Index, candidates_of
-from evalrepro.tables.papers.documents import read_document_at, shows_results
-from evalrepro.tables.papers.figures import figures_of
+from evalrepro.tables.papers.documents import read_document_at
+from evalrepro.tables.papers.figures import Figure, figures_of
 from evalrepro.tables.papers.grid import Document, Grid
 from evalrepro.tables.papers.matching import Matcher
 from evalrepro.tables.papers.verdicts import TableCheck, Verdict
+from evalrepro.tables.papers.wording import metric_mentions
 from evalrepro.tables.table import Table
 
 _HOLDING = (Status.REPRODUCED, Status.CONSISTENT)
+_SETTING = re.compile(r"learning rate|batch size|random seed|max(?:imum|\.)? (?:new )?tokens", re.IGNORECASE)
 
 
 @dataclass
@@ -75,7 +79,7 @@ class PaperCheck:
             def keeps(grid: Grid, verdicts: Sequence[Verdict], is_json: bool = path.suffix == ".json") -> bool:
                 figures = (each.match.figure for each in verdicts)
                 return any(each.found for each in verdicts) or (
-                    not (needs_a_run or is_json) and shows_results(grid, figures)
+                    not (needs_a_run or is_json) and _shows_results(grid, figures)
                 )
 
             for grid in document.grids:
@@ -157,3 +161,11 @@ class PaperCheck:
             for label in match.unknown or match.figure.row_labels[:1] * bool(near and match.has_metric):
                 self._unsettled.setdefault(label, [] if match.unknown else list(dict.fromkeys(near)))
         return checked
+
+
+def _shows_results(grid: Grid, figures: Iterable[Figure]) -> bool:
+    """Whether it speaks of models and of scores, as a table of data sets or of settings does not."""
+    labels = " | ".join(dict.fromkeys(label for figure in figures for label in figure.labels))
+    text = f"{labels} {grid.caption} {' '.join(grid.headings[:1])}"
+    has_models = MODEL_FAMILY.search(labels) or "ours" in labels.lower()
+    return bool(has_models and (BENCHMARK.search(text) or metric_mentions(text)) and not _SETTING.search(labels))

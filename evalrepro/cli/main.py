@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import pkgutil
@@ -54,6 +55,14 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         # Options may stand between paths or overrides, which only the command's own parser allows.
         return subparsers[argv[0]].parse_intermixed_args(argv[1:])
     return parser.parse_args(argv)
+
+
+def start() -> int:
+    """As a process of its own, whose garbage collector is ours to set."""
+    gc.set_threshold(50_000)  # a run is many objects and few cycles
+    status = main()
+    gc.freeze()  # or leaving would go through every object several times
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

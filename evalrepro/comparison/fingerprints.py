@@ -40,6 +40,11 @@ def _passage(item: Item) -> str | None:
     return next((text for text in texts if isinstance(text, str) and len(text) >= _MIN_PASSAGE), None)
 
 
+def _singly_spaced(stripped: str) -> str:
+    line = stripped.replace("\n", " ")  # no other white space is printable, and splitting is slow
+    return line if line.isprintable() and "  " not in line else " ".join(line.split())
+
+
 def fingerprint(item: Item) -> Fingerprint:
     options = tuple(sorted(choice.strip() for choice in item.choices))
     row = short_digest(item.row) if item.row else None
@@ -50,7 +55,7 @@ def fingerprint(item: Item) -> Fingerprint:
         None if row is None else short_digest((row, core)) if item.question and core == item.question.strip() else row,
         short_digest((item.question, options)) if item.question else None,
         short_digest((item.prompt, options)) if item.prompt else None,
-        short_digest(" ".join(core.split())) if core else None,
+        short_digest(_singly_spaced(core)) if core else None,
         short_digest(shared) if shared else None if row is None else short_digest((row, core)),
     )
 

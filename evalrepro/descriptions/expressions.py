@@ -6,7 +6,7 @@ import html
 import json
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import jmespath
@@ -94,7 +94,8 @@ class _Functions(functions.Functions):
         return abs(a - b) <= tolerance if isinstance(a, int | float) and isinstance(b, int | float) else None
 
 
-_OPTIONS = jmespath.Options(custom_functions=_Functions())
+_FUNCTIONS = _Functions()
+_OPTIONS = jmespath.Options(custom_functions=_FUNCTIONS)
 
 
 def _copies(node: Any) -> int:
@@ -132,8 +133,6 @@ def _parsed(source: str) -> Any:
 @lru_cache(maxsize=1024)
 def compiled(source: str) -> Evaluate:
     parsed = _parsed(source)
-    if name := plain_field(source):
-        return lambda value: value.get(name) if isinstance(value, dict) else None
 
     def evaluate(value: Any) -> Any:
         try:
@@ -141,7 +140,24 @@ def compiled(source: str) -> Evaluate:
         except (JMESPathError, TypeError, OverflowError, RecursionError) as error:
             raise InputError(f"`{source[:80]}` fails here: {_brief(error)}", fix="correct the expression") from None
 
-    return evaluate
+    tree = parsed.parsed
+    if tree["type"] == "or_expression" and (first := _direct(tree["children"][0])):
+        return lambda value: found if is_true(found := first(value)) else evaluate(value)
+    return _direct(tree) or evaluate
+
+
+def _direct(node: Any) -> Evaluate | None:
+    """The commonest expressions without the interpreter, which would take a third of the time of reading a row."""
+    kind, parts = node["type"], node["children"]
+    if kind == "field":
+        name = node["value"]
+        return lambda value: value.get(name) if isinstance(value, dict) else None
+    if kind == "subexpression" and len(steps := list(filter(None, map(_direct, parts)))) == len(parts):
+        return reduce(lambda outer, inner: lambda value: inner(outer(value)), steps)
+    is_without = kind == "function_expression" and node["value"] == "without"
+    if is_without and [part["type"] for part in parts] == ["current", "literal"] and isinstance(parts[1]["value"], str):
+        return partial(_FUNCTIONS._func_without, name=parts[1]["value"])
+    return None
 
 
 def plain_field(source: str) -> str | None:
@@ -165,7 +181,6 @@ def is_true(value: Any) -> bool:
 
 def quoted_name(name: str) -> str:
     """The expression for a field of that name."""
-
     return name if name.isidentifier() and name.isascii() else json.dumps(name, ensure_ascii=False)
 
 

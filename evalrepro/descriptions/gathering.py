@@ -123,7 +123,7 @@ class Gatherer:
             key, Gathered(record._replace(values=values), Items(spool=self.spool))
         )
         entry = self._maker.entry(record, joined, self._id(record, values, group))
-        entry.subsets = list(_subsets(description.subsets, values))
+        entry.subsets = list(_subsets(description.subsets, values)) if description.subsets else ()
         for check in description.checks:
             if not is_true(compiled(check.holds)(values)):
                 group.failed_checks.setdefault(check.problem, {})[entry.item.id] = record.line

@@ -20,6 +20,8 @@ from evalrepro.scoring.items import Item, Judgment, Reply
 SCORE = "score"
 """The name of `fields.score` among the stored scores."""
 _FROM_THE_DATA = ("target", "question", "choices", "row")
+_DETAILS = ("finish_reason", "error", "reasoning", "output_tokens", "logprobs", "judgments", "extra")
+"""Of a reply."""
 _CUT_OFF = ("max_tokens", "model_length", "max_length", "max_output_tokens")
 _COLUMNS_SCORED = ("test", "entry_point", "test_list", "test_imports", "instruction_id_list", "kwargs", "prompt")
 
@@ -54,6 +56,7 @@ class ItemMaker:
         self._readers = {name: compiled(text) for name, text in given.items()}
         named = fields.scores if isinstance(fields.scores, dict) else {}
         self._scores = {name: compiled(text) for name, text in named.items()}
+        self._has_details = not given.keys().isdisjoint(_DETAILS)
         self.never_found = {**given, **{f"scores.{name}": text for name, text in named.items()}}
 
     def entry(self, record: Record, joined: dict[str, Any], item_id: str) -> Entry:
@@ -88,6 +91,8 @@ class ItemMaker:
         return mark
 
     def _text(self, value: Any, role: str) -> str:
+        if isinstance(value, str):
+            return value
         if isinstance(value, dict | list) and self._is_strict:
             problem = f"`{getattr(self._fields, role)}` holds an object or a nested list, not text"
             raise InputError(problem, fix=self._fix_for(role))
@@ -99,6 +104,9 @@ class ItemMaker:
         return [self._reply(cells, output, index, line) for index, output in enumerate(outputs)]
 
     def _reply(self, cells: dict[str, Any], output: Any, index: int, line: int | None) -> Reply:
+        if isinstance(output, str) and not self._has_details:  # the usual case, and much quicker
+            return Reply(output, line=line)
+
         def own(name: str) -> Any:
             value = cells.get(name)
             value = next(iter(value[index : index + 1]), None) if isinstance(value, list) else value
@@ -127,7 +135,7 @@ class ItemMaker:
             raise InputError("the row has no target", fix=f"fill it in, remove the row, or {self._fix_for('target')}")
         targets = targets or tuple(given[:1])  # a script that empties a reference then marks an empty answer right
         choices = self._choices(cells.get("choices"))
-        gold = tuple(index for index, choice in enumerate(choices) if choice in targets)
+        gold = tuple(index for index, choice in enumerate(choices) if choice in targets) if choices else ()
         if replies[0].logprobs:
             gold = tuple(index for index in map(as_count, targets) if index is not None) or gold
         prompt, question = cells.get("prompt"), cells.get("question")
@@ -146,6 +154,8 @@ class ItemMaker:
         )
 
     def _choices(self, value: Any) -> tuple[str, ...]:
+        if value is None:
+            return ()
         value = list(value.values()) if isinstance(value, dict) else value
         if isinstance(value, list) and not any(isinstance(choice, dict | list) for choice in value):
             return tuple(map(as_text, value))

@@ -196,7 +196,8 @@ class Files:
                 yield from _zipped(record, spec.columns) if spec.columns else [record]
             return
         for key, (line, value) in enumerate(rows):
-            for record in nested(Record(in_context(value, context, key), path, line), steps):
+            row = Record(in_context(value, context, key), path, line)
+            for record in nested(row, steps) if steps else (row,):
                 yield from _zipped(record, spec.columns) if spec.columns else [record]
 
     def locate(self, record: Record, name: str) -> Location:

@@ -23,6 +23,8 @@ def is_null(value: Any) -> bool:
 
 
 def as_text(value: Any) -> str:
+    if type(value) in (str, int):
+        return str(value)
     if isinstance(value, bool | dict | list):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
@@ -45,6 +47,8 @@ def as_mark(value: Any) -> float | None:
 
 
 def as_number(value: Any) -> float | None:
+    if value is None:  # common, and raising is slow
+        return None
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):

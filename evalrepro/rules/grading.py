@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import lru_cache
 from itertools import islice
 
 from evalrepro.findings.report import Severity
@@ -28,6 +29,7 @@ _SAMPLE = {"sample": 10_000}
 _CONTEXT = 24  # characters around an answer that can belong to its number, as in `-\frac{1}{2}`
 _PROBE = "река замёрзла этой долгой ночью"
 _WORD = re.compile(r"[^\W\d_]{2}")
+_value_of = lru_cache(maxsize=4096)(number_value)  # each rule reads each reference for each parser
 
 _MarkCheck = Callable[[Item, str, Answer], str | None]
 """Says what is wrong with the mark that an item got for a reply's text and its answer."""
@@ -53,7 +55,7 @@ def _numbers_at(text: str, answer: Answer) -> list[Number]:
 
 def _reference_values(item: Item) -> set[Fraction]:
     """Empty unless every reference is a number. A worked solution gives its result after `####`."""
-    values = [number_value(target.rpartition("####")[2]) for target in item.targets]
+    values = [_value_of(target.rpartition("####")[2]) for target in item.targets]
     return set() if None in values else {value for value in values if value is not None}
 
 

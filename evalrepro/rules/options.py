@@ -11,11 +11,14 @@ OPTION = re.compile(
     r"(?:^[ \t]{0,4}\(?|(?<= )\((?=[A-Za-z]\)))([A-Za-z])[.):] ?((?:(?! \([A-Za-z]\) ).)*)", re.MULTILINE
 )
 """A letter and its text, on a line of its own or in a row such as `(A) red (B) blue`."""
+_MAY_BE_SECOND = re.compile(r"[Bb][.):]")
 _LETTER = re.compile(r"\W{0,3}([A-Za-z])\W{0,3}")
 
 
 def lettered_options(text: str) -> dict[str, str]:
     """The last list of two options or more, by capital letter."""
+    if not _MAY_BE_SECOND.search(text):
+        return {}
     lists: list[dict[str, str]] = [{}]
     for label, option in OPTION.findall(text):
         if (letter := label.upper()) == "A":

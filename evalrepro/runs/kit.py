@@ -21,11 +21,12 @@ T = TypeVar("T")
 
 COPY_AGAIN = "copy the run again, unedited"
 _MAX_LITERAL_CHARS = 2**20
+_SEQUENCES = (list, tuple)
 
 
 def as_list(value: Any) -> list[Any]:
     """For a field that holds one value or several."""
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, _SEQUENCES) else [value]
 
 
 def mapping(value: Any) -> Json:

@@ -30,10 +30,10 @@ def rank_ranges(contenders: Sequence[Contender]) -> list[tuple[int, int]]:
     A pair is told apart if its gap is larger than the largest gap of any pair in 95% of random sign flips of the
     clusters, each gap in its own standard errors. For two models on right-or-wrong items that is McNemar's exact test.
     """
-    import numpy as np
-
     if len(contenders) < 2:
         return [(1, 1)] * len(contenders)
+    import numpy as np
+
     parts = _contributions(contenders)
     parts -= parts.mean(axis=0)  # gaps stay as they are, and less cancels below
     gram = parts @ parts.T

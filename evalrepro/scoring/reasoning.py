@@ -14,7 +14,10 @@ _TAG = re.compile(
        | </{_NAME}> | \[/THINK\] | ◁/think▷ | <\|end_of_thought\|> | <\|channel\|>final(?:<\|message\|>)?""",
     re.VERBOSE | re.IGNORECASE,
 )
-_MAYBE_TAG = [re.compile(each, re.IGNORECASE) for each in (r"<(?=[/|]|[trs][hec])", r"\[(?=/?TH)", "◁")]
+_MAYBE_TAG = {
+    first: re.compile(re.escape(first) + rest, re.IGNORECASE)
+    for first, rest in (("<", "(?=[/|]|[trs][hec])"), ("[", "(?=/?TH)"), ("◁", ""))
+}
 """A search for one fixed character is many times as fast as one for the whole pattern."""
 _IN_EVERY_TAG = ("think", "thought", "reasoning", "scratchpad", "reflection", "<|channel|>")
 _BARE_ANALYSIS = re.compile(r"\s*(?:assistant)?analysis(?:(?=[A-Z])|(?=.*?assistantfinal))", re.DOTALL)
@@ -22,8 +25,10 @@ _NEXT_PROBLEM = re.compile(r"\n[ *#\[]{0,6}(?:Question|Problem|Q|User|Human)(?: 
 
 
 def _tags(reply: str) -> list[re.Match[str]]:
-    starts = sorted(found.start() for pattern in _MAYBE_TAG for found in pattern.finditer(reply))
-    tags = [tag for start in starts if (tag := _TAG.match(reply, start))]
+    starts = [found.start() for first, each in _MAYBE_TAG.items() if first in reply for found in each.finditer(reply)]
+    if not starts:
+        return []
+    tags = [tag for start in sorted(starts) if (tag := _TAG.match(reply, start))]
     # The pattern also takes letters that only fold to these words.
     texts = chain((tag[0] for tag in tags), [reply] if tags else ())
     return tags if any(word in lowered for lowered in map(str.lower, texts) for word in _IN_EVERY_TAG) else []

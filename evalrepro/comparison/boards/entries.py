@@ -17,7 +17,7 @@ from evalrepro.scoring.ranks import Contender
 
 
 def entry_of(
-    board: Board, model: str, setups: Mapping[Candidate, str], aligner: Aligner
+    board: Board, model: str, setups: Mapping[Candidate, str], aligner: Aligner, *, is_alone: bool
 ) -> tuple[Entry, Contender | None]:
     """With what its rank rests on, if it can have one. Each set-up weighs the same, however many runs it has."""
     entry = Entry(model=model, value=None, runs=len(setups), scores=[each.score for each in setups])
@@ -27,7 +27,8 @@ def entry_of(
     counts = Counter(setups.values())
     weights = {each: _factor(board, each) / len(counts) / counts[setup] for each, setup in setups.items()}
     total = _mean(weights)
-    terms = [] if entry.reason else [term for each in setups for term in aligner.terms(each, weights[each])]
+    sound = () if entry.reason else setups
+    terms = [term for each in sound for term in aligner.terms(each, weights[each], is_alone=is_alone)]
     known = [(weight, sample) for weight, sample in terms if sample]
     if len(setups) > 1 and known and len(known) == len(terms):
         total = reclustered(total, known)

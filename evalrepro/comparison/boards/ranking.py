@@ -95,7 +95,8 @@ class _BoardMaker:
             doubts=group.doubts,
         )
         rivals = [
-            entry_of(board, name, own, self._aligner) for name, own in self._by_model(board, group.scores).items()
+            entry_of(board, name, own, self._aligner, is_alone=len(scores) == 1)
+            for name, own in self._by_model(board, group.scores).items()
         ]
         ranked = [(entry, contender) for entry, contender in rivals if contender]
         for (entry, _), ranks in zip(ranked, rank_ranges([each for _, each in ranked]), strict=True):

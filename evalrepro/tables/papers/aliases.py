@@ -13,7 +13,6 @@ from evalrepro.names import fold_name
 from evalrepro.tables.papers.candidates import Index
 from evalrepro.tables.papers.names import words_of
 
-FILE_NAME = "evalrepro-aliases.yaml"
 CITED, IGNORED = "cited", "ignore"
 HEADER = f"""\
 # evalrepro aliases. After each label, put what the runs call it: a model, a task, a subset or a part of a path.
@@ -70,6 +69,8 @@ def known_names(index: Index) -> set[str]:
 
 def draft(unsettled: Mapping[str, Sequence[str]], index: Index) -> str | None:
     """Every line is left open, so that saving the draft settles nothing by itself."""
+    if not unsettled:
+        return None
     from rapidfuzz import fuzz, process, utils
 
     known, lines = sorted(known_names(index)), []
@@ -81,4 +82,4 @@ def draft(unsettled: Mapping[str, Sequence[str]], index: Index) -> str | None:
         lines.append(
             dump_yaml({label: None}).rstrip().removesuffix(" null") + (f"  # perhaps {hints}" if hints else "")
         )
-    return HEADER + "".join(f"{line}\n" for line in lines) if lines else None
+    return HEADER + "".join(f"{line}\n" for line in lines)

@@ -6,16 +6,13 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from evalrepro.descriptions.labels import BENCHMARK, MODEL_FAMILY
 from evalrepro.errors import InputError, at
 from evalrepro.runs.reader import read_head
-from evalrepro.tables.papers.figures import Figure
-from evalrepro.tables.papers.grid import Document, Grid
-from evalrepro.tables.papers.wording import metric_mentions
+from evalrepro.tables.papers.grid import Document
 
 PROSE, SHEETS = (".tex", ".md", ".markdown"), (".csv", ".tsv")
+ALIASES = "evalrepro-aliases.yaml"
 _SUMMARY = re.compile(r"summar|result|score|metric|leaderboard|performance|analysis", re.IGNORECASE)
-_SETTING = re.compile(r"learning rate|batch size|random seed|max(?:imum|\.)? (?:new )?tokens", re.IGNORECASE)
 _MAX_FOUND_BYTES = 2**18
 """Of a sheet or a summary that nobody named. A larger one holds items."""
 
@@ -50,11 +47,3 @@ def may_hold_claims(files: Iterable[Path]) -> Iterator[Path]:
         ):
             yield path
     yield from later
-
-
-def shows_results(grid: Grid, figures: Iterable[Figure]) -> bool:
-    """Whether it speaks of models and of scores, as a table of data sets or of settings does not."""
-    labels = " | ".join(dict.fromkeys(label for figure in figures for label in figure.labels))
-    text = f"{labels} {grid.caption} {' '.join(grid.headings[:1])}"
-    has_models = MODEL_FAMILY.search(labels) or "ours" in labels.lower()
-    return bool(has_models and (BENCHMARK.search(text) or metric_mentions(text)) and not _SETTING.search(labels))
