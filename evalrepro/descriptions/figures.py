@@ -22,6 +22,7 @@ from evalrepro.scoring.rounding import Printed, is_percentage, read_figure
 _WORKED_OUT = re.compile(r"\s*\d+\s*/\s*\d+\s*=\s*")
 _RATIO = re.compile(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*")
 _MAX_DEPTH = 5
+_DECIMAL = re.compile(r"\d+\.\d+")
 _NO_FIGURES = (
     "num* n n_* *_n *:n_samples *count* total* *time* *second* *token* *latency* *cost* *seed* date *version* *idx"
 )
@@ -147,4 +148,6 @@ def _numbers(value: Any, harmless: list[str], depth: int) -> Iterator[tuple[str,
             continue
         if isinstance(inner, int | float) and not isinstance(inner, bool):
             yield str(name), inner
+        elif isinstance(inner, str) and _DECIMAL.fullmatch(inner):
+            yield str(name), float(inner)
         yield from _numbers(inner, harmless, depth - 1)

@@ -44,7 +44,15 @@ def _truncated(place: Location) -> InputError:
     return InputError("the JSON ends in the middle of a value: the file looks truncated", place, "copy the file again")
 
 
-def _syntax_error(error: Exception, path: Path, first_line: int) -> InputError:
+def fenced(place: Location) -> InputError:
+    return InputError("the data stands in a Markdown code fence", place, "remove the lines with ```")
+
+
+def commented(place: Location) -> InputError:
+    return InputError("the JSON holds a comment", place, "remove it, as JSON has no comments")
+
+
+def syntax_error(error: Exception, path: Path, first_line: int) -> InputError:
     if isinstance(error, RecursionError):
         return InputError("the JSON is nested too deeply", at(path, first_line), "flatten the data")
     if isinstance(error, UnicodeDecodeError):
@@ -54,6 +62,10 @@ def _syntax_error(error: Exception, path: Path, first_line: int) -> InputError:
     place = at(path, first_line + error.lineno - 1)
     if _PARTIAL_TOKEN.fullmatch(error.doc, error.pos) or error.msg.startswith("Unterminated"):
         return _truncated(place)
+    if error.doc.startswith("```", error.pos):
+        return fenced(place)
+    if error.doc.startswith(("//", "/*", "#"), error.pos):
+        return commented(place)
     return InputError(f"not valid JSON: {error.msg} at column {error.colno}", place, "correct the line")
 
 
@@ -62,7 +74,7 @@ def parse_json(data: bytes | str, path: Path, line: int = 1) -> Any:
     try:
         return _loads(data)
     except (ValueError, RecursionError) as error:
-        raise _syntax_error(error, path, line) from None
+        raise syntax_error(error, path, line) from None
 
 
 def read_json(path: Path) -> Any:
@@ -193,7 +205,7 @@ class _Scanner:
                 if at_end or not _needs_more_text(error):
                     first_line = self._line - self._text.count("\n", 0, self._position)
                     has_position = isinstance(error, json.JSONDecodeError)
-                    raise _syntax_error(error, self._path, first_line if has_position else self._line) from None
+                    raise syntax_error(error, self._path, first_line if has_position else self._line) from None
             else:
                 if at_end or not isinstance(value, int | float) or end < len(self._text) - _LONGEST_TOKEN:
                     self._advance(end)

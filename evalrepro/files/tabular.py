@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 from evalrepro.errors import InputError, at
 from evalrepro.files.delimited import iter_delimited
-from evalrepro.files.jsonfile import iter_records
+from evalrepro.files.jsonfile import commented, fenced, iter_records
 from evalrepro.files.packed import ZIP_MARK, expansion_limit
 from evalrepro.files.text import open_binary
 from evalrepro.files.workbook import is_workbook, iter_workbook
@@ -89,11 +89,18 @@ def _raw_rows(path: Path, expected: Collection[str]) -> Iterator[tuple[int, dict
     text = start.decode(json.detect_encoding(start), errors="replace")
     if _JSON_START.match(text):
         return _json_rows(path)
-    if text.lstrip().startswith("```"):
-        raise InputError("the data stands in a Markdown code fence", at(path, 1), "remove the lines with ```")
-    if (comment := _COMMENTS.match(text)) and _JSON_START.match(text, comment.end()):
-        raise InputError("the JSON starts with a comment", at(path, 1), "remove it, as JSON has no comments")
+    if problem := wrapping_of(text, path):
+        raise problem
     return iter_delimited(path, expected)
+
+
+def wrapping_of(start: str, path: Path) -> InputError | None:
+    """A code fence or a comment in front of the data, if the file's text has one."""
+    if start.lstrip().startswith("```"):
+        return fenced(at(path, 1))
+    if (comment := _COMMENTS.match(start)) and _JSON_START.match(start, comment.end()):
+        return commented(at(path, 1))
+    return None
 
 
 def _with_expected_names(

@@ -84,6 +84,11 @@ def _check_limits(text: str, loader: Any, path: Path) -> None:
             )
 
 
+def _no_break_space(node: yaml.Node, path: Path) -> InputError:
+    _, cause, fix = _COMMON_MISTAKES[1]
+    return InputError(f"not valid YAML: {cause}", at(path, node.start_mark.line + 1), fix)
+
+
 def _check_keys(node: yaml.Node, path: Path) -> None:
     if isinstance(node, yaml.SequenceNode):
         for child in node.value:
@@ -93,11 +98,7 @@ def _check_keys(node: yaml.Node, path: Path) -> None:
         for key, child in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value.startswith("\xa0"):
-                    raise InputError(
-                        f"not valid YAML: {_COMMON_MISTAKES[1][1]}",
-                        at(path, key.start_mark.line + 1),
-                        _COMMON_MISTAKES[1][2],
-                    )
+                    raise _no_break_space(key, path)
                 if key.value in seen:
                     place = at(path, key.start_mark.line + 1)
                     raise InputError(f"the key `{key.value}` is given twice", place, "keep one of them")
@@ -116,6 +117,8 @@ def parse_yaml(
         node = loader.get_single_node()
         if node is None:
             return None
+        if isinstance(node, yaml.ScalarNode) and ":\xa0" in node.value:  # a lone key and its value, taken for one text
+            raise _no_break_space(node, path)
         if not repeated_keys:
             _check_keys(node, path)
         return loader.construct_document(node)

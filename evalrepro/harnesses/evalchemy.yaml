@@ -22,7 +22,7 @@ description:
   scorers: [{parser: hendrycks}]
   claims:
     - each: [results, "@"]
-      where: match(_key, '^accuracy(?!.*std_err)|pass@|-level$|score') && type(_value) == 'number'
+      where: match(_key, '^accuracy(?!.*std_err)|pass@|-level$|score') && to_number(_value) != null
       field: _value
       task: {field: _parent._key}
       metric: {field: "match(_key, '^accuracy_(?:easy|medium|hard)_avg') && 'accuracy_avg' || _key"}

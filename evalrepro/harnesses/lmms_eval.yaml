@@ -22,7 +22,7 @@ description:
   claims:
     - file: results
       each: [results, "@"]
-      where: contains(_key, ',') && !contains(_key, '_stderr') && type(_value) == 'number'
+      where: contains(_key, ',') && !contains(_key, '_stderr') && to_number(_value) != null
       field: _value
       task: {field: _parent._key}
       metric: {field: "match(_key, '^(.*?)(?:,none)?$')"}

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evalrepro.descriptions.values import as_label
 from evalrepro.errors import at, shown_path
 from evalrepro.files.jsonfile import iter_records
 from evalrepro.findings.wording import listed
@@ -170,7 +171,7 @@ def _text(value: Any) -> str | None:
 
 
 def _item(record: Json, prompt: str | None, reply: Reply) -> Item:
-    question_id, turn = str(record["question_id"]), record.get("turn", 1)
+    question_id, turn = str(as_label(record["question_id"])), int(record.get("turn", 1))  # pandas writes 81.0
     asked = _QUESTION.search(prompt or "")
     question = _text(record.get("question")) or (asked[1] if asked else _last_turn(prompt or "")[0])
     item_id = question_id if turn == 1 else f"{question_id}:{turn}"

@@ -30,7 +30,7 @@ description:
   claims:
     - file: metrics
       each: ["@", "@", "@"]
-      where: match(_key, 'correct$|^passing|accuracy$|^score$') && type(_value) == 'number'
+      where: match(_key, 'correct$|^passing|accuracy$|^score$') && to_number(_value) != null
       field: _value
       task: {field: "_parent._parent._key != '_all_' && _parent._parent._key || null"}
       metric: {field: _parent._key}

@@ -32,7 +32,7 @@ description:
   claims:
     - file: results
       each: "@"
-      where: type(_value) == 'number' && !match(_key, '^extract_rate|bpb$')
+      where: to_number(_value) != null && !match(_key, '^extract_rate|bpb$')
       field: _value
       task: {field: _file.task}
       metric: {field: _key}

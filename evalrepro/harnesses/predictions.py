@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -16,10 +17,11 @@ from evalrepro.files.packed import plain_name
 from evalrepro.files.tabular import Row, iter_rows
 from evalrepro.runs.folders import DATA_SUFFIXES
 from evalrepro.runs.reader import COLUMN_ROLES, Candidate, Reader, ReadOptions, register_reader
-from evalrepro.runs.run import Run
+from evalrepro.runs.run import Items, Run
 
 _FIXED_COLUMNS = ("repeat", "finish_reason")
 _SHEETS = (".csv", ".tsv", ".xlsx")
+_TOTAL = re.compile(r"\W*(?:(?:grand )?totals?|sum|mean|average|avg|overall)\W*", re.IGNORECASE)
 
 
 def _is_table(path: Path) -> bool:
@@ -113,7 +115,20 @@ class PredictionsReader(Reader):
                 "the output and the target are lists of one length, which may be whole columns or one item's repeats"
             )
             raise InputError(problem, at(path), "write one object for each prediction")
+        if plain_name(path).suffix.lower() in _SHEETS and description.fields.id:
+            _refuse_other_rows(path, items, options.id_column or "id")
         return run
+
+
+def _refuse_other_rows(path: Path, items: Items, id_column: str) -> None:
+    """People add units below a sheet's header and totals below its rows, which would count as predictions."""
+    first = list(islice(items, 2))
+    if [(item.row or {}).get(id_column) not in (None, "") for item in first] == [False, True]:
+        problem = f"the first row has no `{id_column}`, so it may hold units or a second header"
+        raise InputError(problem, at(path, first[0].line), "remove the row, or give it an id")
+    if len(items) > 1 and _TOTAL.fullmatch(items.ids[-1]):
+        problem = f"the last row is called `{items.ids[-1]}`, so it may hold totals"
+        raise InputError(problem, at(path, items[len(items) - 1].line), "remove the row, or give it another id")
 
 
 def _holds_more(path: Path) -> bool:

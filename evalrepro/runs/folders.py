@@ -9,6 +9,7 @@ from pathlib import Path
 
 from evalrepro.errors import InputError, at, shown_path
 from evalrepro.files.packed import PACKED_SUFFIXES, plain_name
+from evalrepro.files.tabular import wrapping_of
 from evalrepro.findings.report import PassedOver
 
 DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx"}
@@ -91,4 +92,6 @@ def why_unread(path: Path, head: bytes) -> InputError | None:
     if plain_name(path).suffix.lower() in _UNREAD_SUFFIXES:
         fix = "unpack it, or save its rows as JSON Lines, CSV or .xlsx"
         return InputError(f"`{plain_name(path).suffix}` files are not read", at(path), fix)
-    return conflict_in(path, head) if head.lstrip().startswith((b"<<<<<<<", b"{", b"[")) else None
+    if head.lstrip().startswith((b"<<<<<<<", b"{", b"[")):
+        return conflict_in(path, head)
+    return wrapping_of(head[:4096].decode(errors="replace"), path) if is_data(path) else None

@@ -52,6 +52,7 @@ def laughs():
         ("a: 1\na: 2", "given twice"),
         ("a:\n\tb: 1", "tab"),
         ("a:\xa01\nb: 2", "no-break space"),
+        ("a:\xa01", "no-break space"),
         ("a:\n\xa0\xa0b: 1", "no-break space"),
         ("```yaml\na: 1\n```", "fence"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),

@@ -47,6 +47,11 @@ def test_an_edited_claim_differs(sample, tmp_path, check):
     assert check().exit_code == (1 if sample.accuses else 3)
 
 
+def test_an_edited_claim_that_is_written_as_text_does_not_pass(sample, tmp_path, check):
+    edit(tmp_path, sample.claim, lambda parent, key: parent.__setitem__(key, str(float(parent[key]) * 0.5 + 0.123)))
+    assert check().exit_code != 0
+
+
 def test_an_edited_output_does_not_pass(sample, tmp_path, check):
     edit(tmp_path, sample.output, lambda parent, key: parent.__setitem__(key, sample.wrong))
     assert check().exit_code in (1, 3)

@@ -56,3 +56,18 @@ def test_in_a_folder_predictions_are_found_only_alone(tmp_path):
     assert [score.recomputed for score in checked(tmp_path, target_column="wanted").scores] == [1.0]
     write_lines(tmp_path / "other.jsonl", [{"output": "a", "wanted": "a"}])
     assert checked(tmp_path, target_column="wanted").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "line", "words"),
+    [("1,3,3\n2,4,5\nTotal,7,8\n", 4, "totals"), (",kg,kg\n1,3,3\n2,4,5\n", 2, "units")],
+)
+def test_a_sheets_totals_and_units_are_no_predictions(tmp_path, rows, line, words):
+    (path := tmp_path / "p.csv").write_text(f"id,output,target\n{rows}")
+    (problem,) = checked(path).unreadable
+    assert (problem.location.line, words in problem.message) == (line, True)
+
+
+def test_an_answer_may_be_the_word_total(tmp_path):
+    (path := tmp_path / "p.csv").write_text("id,output,target\n1,mean,sum\n2,Total,Total\n")
+    assert checked(path).scores[0].recomputed == 0.5

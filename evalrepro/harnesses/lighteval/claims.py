@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+from evalrepro.descriptions.values import as_number
 from evalrepro.errors import InputError, at
 from evalrepro.files.text import find_line
 from evalrepro.harnesses.lighteval.items import Details
@@ -124,7 +125,8 @@ AVERAGE = re.compile(r"(.*):_average(\|\d+)")
 
 
 def _figures(scores: Json) -> dict[str, float]:
-    numbers = {name: float(value) for name, value in scores.items() if isinstance(value, int | float)}
+    given = (name for name, value in scores.items() if isinstance(value, int | float) or as_number(value) is not None)
+    numbers = {name: float(scores[name]) for name in given}
     return {name: value for name, value in numbers.items() if not name.endswith("_stderr")}
 
 

@@ -17,6 +17,7 @@ from evalrepro.files.atomic import write_atomic
 from evalrepro.files.digests import digest_of_text_file
 from evalrepro.files.escaping import inert
 from evalrepro.files.jsonfile import parse_json, pretty_json
+from evalrepro.files.tabular import iter_rows
 from evalrepro.files.text import iter_lines, read_text
 from evalrepro.files.typed import convert
 from evalrepro.runs.run import Claim, Defect, Run
@@ -198,12 +199,24 @@ _PLOTTED = ("value", "ci_low", "ci_high")
 def plot_defects(folder: Path, claims: Sequence[Claim]) -> Iterator[Defect]:
     """`dvc plots` shows the figures of `plot.csv`, which must repeat those of `scores.json`."""
     stored = {inert(str(claim.key)): (claim.details or {}) | {"value": claim.value} for claim in claims}
-    for number, line in iter_lines(folder / PLOT) if (folder / PLOT).is_file() else ():
-        name, *cells = next(csv.reader([line.decode(errors="replace")]), None) or [""]
-        wanted = [stored[name].get(column) for column in _PLOTTED] if name in stored else []
-        if any(value is not None and cell != str(value) for cell, value in zip(cells, wanted, strict=False)):
-            message = f"{PLOT} does not repeat what {SCORES} says of {name}"
-            yield Defect(rule="score-mismatch", message=message, fix=_RESCORE, location=at(folder / PLOT, number))
+    try:
+        for line, row in iter_rows(folder / PLOT, ("score", *_PLOTTED)) if (folder / PLOT).is_file() else ():
+            wanted = stored.get(name := str(row.get("score")), {})
+            if not all(_repeats(row.get(column), wanted.get(column)) for column in _PLOTTED):
+                message = f"{PLOT} does not repeat what {SCORES} says of {name}"
+                yield Defect(rule="score-mismatch", message=message, fix=_RESCORE, location=at(folder / PLOT, line))
+    except InputError as error:
+        yield Defect(rule="score-mismatch", message=f"{PLOT}: {error.message}", fix=_RESCORE, location=error.location)
+
+
+def _repeats(cell: object, value: object) -> bool:
+    """A spreadsheet may have saved the number in another form, and to 15 digits."""
+    if not isinstance(value, int | float) or cell == str(value):
+        return value is None or cell == str(value)
+    try:
+        return math.isclose(float(str(cell).replace(",", ".")), value, rel_tol=1e-14)
+    except ValueError:
+        return False
 
 
 def write_plot(folder: Path, claims: Sequence[Claim]) -> None:

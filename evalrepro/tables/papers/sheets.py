@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from evalrepro.errors import InputError, Location, at, shown_path
+from evalrepro.errors import Location, at, shown_path
 from evalrepro.files.delimited import iter_cells
+from evalrepro.files.jsonfile import syntax_error
 from evalrepro.tables.papers.grid import MAX_COLUMNS, Box, Document, Grid, read_document
 
 _MAX_DEPTH = 6
@@ -35,9 +35,9 @@ def read_sheet(path: Path) -> Document:
 def read_summary(path: Path) -> Document:
     """A list of records is a sheet. In nested objects, the last key is a number's column and the others its row."""
     try:
-        data = msgspec.json.Decoder(float_hook=_Number).decode(read_document(path).lstrip("\ufeff"))
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"the file is not JSON: {error}", at(path), "copy the file again") from None
+        data = json.loads(read_document(path).lstrip("\ufeff"), parse_float=_Number, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        raise syntax_error(error, path, 1) from None
     records = list(_records(data, ()))
     names = list(islice(dict.fromkeys(name for _, record in records for name in record), MAX_COLUMNS))
     depth, place = max((len(keys) for keys, _ in records), default=0), at(path)
