@@ -18,7 +18,7 @@ ENDINGS = {
 
 
 def lines(solutions: list[str], items: int, size: int, parser: str) -> Iterator[bytes]:
-    """Half of the replies mark their reasoning, and all hold characters beyond ASCII, as real ones do."""
+    """As real ones do, half mark their reasoning, a tenth end within it, and all hold characters beyond ASCII."""
     random = Random(0)
     for n in range(items):
         working = ""
@@ -28,12 +28,14 @@ def lines(solutions: list[str], items: int, size: int, parser: str) -> Iterator[
         right, wrong = ("B", "C") if parser == "choice" else (str(n + 7), "1")
         ending = ENDINGS.get(parser, ENDINGS["number"][1:] * 2)[n // 2 % 2].format(right if n % 5 else wrong)
         question = f"What is {n} + 7?" + f"\n(A) {n}\n(B) {n + 7}\n(C) {n + 9}" * (parser == "choice")
+        is_cut_off = n % 10 == 5
+        marked = f"<think>\n{working}" + ("" if is_cut_off else f"</think>\n\n{ending}")
         yield OutputLine(
             task="long",
             id=str(n),
             prompt=question,
-            output=f"<think>\n{working}</think>\n\n{ending}" if n % 2 else f"{working}\n{ending}",
-            finish_reason="stop",
+            output=marked if n % 2 else f"{working}\n{ending}",
+            finish_reason="length" if is_cut_off else "stop",
             targets=(right,),
             question=question,
         ).sealed()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
-from evalrepro.scoring.reasoning import own_turns, without_reasoning
+from evalrepro.scoring.reasoning import own_turns, visible_part
 from evalrepro.scoring.scanning import beyond_ascii, matches_from_end, put_off
 
 _LETTERS = string.ascii_uppercase
@@ -174,11 +174,13 @@ class _Finder:
         yield names
 
 
-def _free_text(text: str) -> Parsed:
+def _free_text(text: str, skipped: int) -> Parsed:
     """With no options and no letter to look for: what follows the last marker, or else the first line."""
     start = next((marker.end() for marker in matches_from_end(_MARKER, text)), 0)
     found = re.compile(r"[\s:{]*+([^\n}<]+)").match(text, start)
-    return Answer(_plain(found[1]), found.span(1), found[1]) if found else NoAnswer("no option is named")
+    if not found:
+        return NoAnswer("no option is named")
+    return Answer(_plain(found[1]), (skipped + found.start(1), skipped + found.end(1)), found[1])
 
 
 @PARSERS.register
@@ -190,16 +192,16 @@ class Choice(Parser):
     canonical = True
 
     def parse(self, reply: str, item: Item) -> Parsed:
-        visible, options = without_reasoning(reply), _options(item)
+        (skipped, visible), options = visible_part(reply), _options(item)
         for wide in beyond_ascii(visible) & _FULL_WIDTH.keys():
             visible = visible.replace(wide, _FULL_WIDTH[wide])
         if not options and item.targets and not any(self._letter(target) for target in item.targets):
-            return _free_text(own_turns(visible)[0])
+            return _free_text(own_turns(visible)[0], skipped)
         picks = next(filter(None, _Finder(own_turns(visible)[0], options).candidates()), [])
         letters = sorted({pick.letter for pick in picks})
         if len(letters) != 1:
             return NoAnswer(f"several options are named: {', '.join(letters)}" if letters else "no option is named")
-        return Answer(letters[0], (picks[-1].start, picks[-1].end))
+        return Answer(letters[0], (skipped + picks[-1].start, skipped + picks[-1].end))
 
     def _letter(self, reference: str) -> str | None:
         """The letter of `B`, `(B)` or `B. Boron`."""

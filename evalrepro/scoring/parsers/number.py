@@ -10,7 +10,7 @@ from evalrepro.scoring.boxes import Box, last_box
 from evalrepro.scoring.items import Item
 from evalrepro.scoring.numbers import Number, canonical, find_numbers, fold, spelled_at
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed, Parser
-from evalrepro.scoring.reasoning import own_turns, without_reasoning
+from evalrepro.scoring.reasoning import own_turns, visible_part
 from evalrepro.scoring.scanning import matches_from_end, put_off
 
 MAX_MARKERS = 50
@@ -178,14 +178,15 @@ class NumberParser(Parser):
     canonical = True
 
     def parse(self, reply: str, item: Item) -> Parsed:
-        visible = without_reasoning(reply)
+        skipped, visible = visible_part(reply)
         number = _final_number(fold(visible))
         if number is None:
             return NoAnswer("no number" if visible == reply else "no number outside the reasoning")
-        written = reply[number.start : number.end]
+        start, end = skipped + number.start, skipped + number.end
+        written = reply[start:end]
         if number.value is None:
             return NoAnswer(f"{written[:40]!r} is not one finished number")
-        return Answer(canonical(number.value), (number.start, number.end), written)
+        return Answer(canonical(number.value), (start, end), written)
 
     def target(self, reference: str, item: Item) -> str:
         answer = self.parse(reference, item)

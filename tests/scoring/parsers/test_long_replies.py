@@ -75,6 +75,7 @@ PIECES = [
     ],
     *["<|channel|>analysis", "<|channel|>final<|message|>", "<reasoning>", "</seed:think>", "<", "[", "\ud83d"],
 ]
+OPENINGS = ["<think>", "<think>It is 5, so B.</think>", " \n<think>\n(A) 7\n</think>\n\n", "If not 3</think> "]
 FOLDED = re.compile(rf"(?![0-9])\d|[{''.join(numbers._LOOK_ALIKES)}]|(?<=\d)，(?=\d{{3}}(?!\d))")
 
 
@@ -90,6 +91,7 @@ def read_plainly(patch):
         )
     for module in (number, choice):
         patch.setattr(module, "put_off", lambda matches, waits: sorted(matches, key=waits))
+        patch.setattr(module, "visible_part", lambda reply: (0, reasoning.without_reasoning(reply)))
     for module in (number, finding):
         patch.setattr(module, "fold", plain_fold)
     patch.setattr(choice, "beyond_ascii", set)
@@ -108,6 +110,7 @@ def read_plainly(patch):
 def test_answers_are_those_of_reading_the_whole_reply(monkeypatch, name, stretch):
     draw, parser = random.Random(f"{name}{stretch}"), PARSERS.create(name)
     replies = ["".join(draw.choices(draw.sample(PIECES, 14), k=draw.randint(1, 60))) for _ in range(700)]
+    replies += [draw.choice(OPENINGS) + reply for reply in replies[:400]]
     asked = item("", ("B",), choices=("tin", "iron", "éa", "12") * (name == "choice"))
     monkeypatch.setattr(scanning, "_FIRST_STRETCH", stretch)
     quick = [parser.parse(reply, asked) for reply in replies]
