@@ -158,9 +158,9 @@ def _replay(
             pairs = list(_ask(backend, task, items, requests))
             # A sample is batched otherwise than its run was, and so rounds otherwise.
             if not model.server and (guided := [pair.guided() for pair in pairs if pair.has_another_text]):
-                second = list(_ask(backend, task, items, guided))
-                report.near_ties += sum(not pair.has_another_text for pair in second)
-                pairs = [pair for pair in pairs if not pair.has_another_text] + second
+                followed = {pair.key: pair for pair in _ask(backend, task, items, guided) if not pair.has_another_text}
+                report.near_ties += len(followed)
+                pairs = [followed.get(pair.key, pair) for pair in pairs]
             # What `auto` stands for is known only once the weights are loaded.
             dtype = str(run.runtime.get("dtype") or backend.environment().get("dtype") or model.dtype)
             seen = _replay_task(report, task, items, pairs, _tolerance(given, limits, dtype))

@@ -32,6 +32,10 @@ class Replayed:
     rounding: tuple[float, ...]
 
     @property
+    def key(self) -> tuple[str, int]:
+        return self.item.id, self.request.repeat
+
+    @property
     def has_another_text(self) -> bool:
         return self.again.logprobs is None and (self.again.text or "") != self.stored.text
 

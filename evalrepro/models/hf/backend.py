@@ -17,6 +17,7 @@ from evalrepro.contract.model import Model
 from evalrepro.errors import InputError
 from evalrepro.models.hf.checkpoint import Checkpoint
 from evalrepro.models.hf.decoding import Decoder
+from evalrepro.models.hf.following import Trail
 from evalrepro.models.hf.jobs import GenerationJob, LikelihoodJob
 from evalrepro.models.hf.loading import choose_device, devices_of, load_config, load_model, load_tokenizer
 from evalrepro.models.hf.runner import Runner
@@ -87,12 +88,12 @@ class TransformersBackend(RequestTokenizer):
                     yield _likelihood_response(requests[index], choices[index])
 
     def _generations(self, requests: Sequence[Request], runner: Runner, decoder: Decoder) -> Iterator[Response]:
-        asked = {
-            GenerationJob(self.prompt(request, decoding.max_tokens), decoding, request.seed, request.expected): request
-            for request in requests
-            if (decoding := request.decoding)
-        }
-        for job in runner.generate(list(asked)):
+        asked: dict[GenerationJob, Request] = {}
+        for request in requests:
+            if decoding := request.decoding:
+                trail = None if request.expected is None else Trail(request.expected, decoding.stops)
+                asked[GenerationJob(self.prompt(request, decoding.max_tokens), decoding, request.seed, trail)] = request
+        for job in _generated(list(asked), runner, decoder):
             reply = Reply(error=_NOT_FINITE)
             if math.isfinite(job.logprob):
                 reply = Reply(decoder.text(job), finish_reason=job.finish_reason, output_tokens=len(job.continuation))
@@ -108,6 +109,17 @@ class TransformersBackend(RequestTokenizer):
             if self._model.device_map:
                 described["device"] = ", ".join(devices_of(self.network))
         return described
+
+
+def _generated(jobs: list[GenerationJob], runner: Runner, decoder: Decoder) -> Iterator[GenerationJob]:
+    """A job that follows a stored text may take several tries."""
+    while jobs:
+        finished, jobs = runner.generate(jobs), []
+        for job in finished:
+            if job.trail and job.trail.try_again(decoder.text(job)):
+                jobs.append(job)
+            else:
+                yield job
 
 
 def _likelihood_response(request: Request, choices: Sequence[LikelihoodJob]) -> Response:

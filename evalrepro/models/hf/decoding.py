@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from evalrepro.contract.task import Decoding
+from evalrepro.models.hf.following import Trail
 from evalrepro.models.hf.jobs import GenerationJob
 from evalrepro.models.hf.rounding import token_rounding
 from evalrepro.models.hf.tokens import Tokens
@@ -19,8 +19,6 @@ from evalrepro.models.markers import answer_start, marker_tokens, open_marker
 
 _MARKER_TOKENS = 32
 _MAX_TIED = 16
-_LONGEST_TOKEN = 256
-_PART_OF_A_CHARACTER = "\ufffd"
 
 
 class Decoder:
@@ -42,7 +40,7 @@ class Decoder:
             for job, row, likeliest in zip(jobs, logits, logits.max(dim=-1).indices.tolist(), strict=True)
         ]
         tokens = [
-            token if job.expected is None or job.finish_reason else self._break_tie(job, job.expected, row, token)
+            self._break_tie(job, job.trail, row, token) if job.trail and not job.finish_reason else token
             for job, row, token in zip(jobs, logits, tokens, strict=True)
         ]
         if self._first_token is not None:
@@ -54,37 +52,20 @@ class Decoder:
                 job.logprob += logprob
                 job.finish_reason = self._finish_reason(job)
 
-    def _break_tie(self, job: GenerationJob, expected: str, logits: torch.Tensor, chosen: int) -> int:
-        """A token that rounding could have chosen and that goes on as `expected` does; or else `chosen`."""
+    def _break_tie(self, job: GenerationJob, trail: Trail, logits: torch.Tensor, chosen: int) -> int:
+        """A token that rounding could have chosen and that goes on as the stored text does; or else `chosen`."""
         tied = _could_be_chosen(logits, job, token_rounding(float(logits.max()), self._dtype))
-        fitting = [token for token in tied if tied[1:] and self._leads_to(expected, job, token)]
-        if fitting[1:]:  # such as "the" and "then": a model nearly always writes a text as its tokenizer would
-            usual = self._usual_next(expected, job)
-            fitting.sort(key=lambda token: token != usual)
-        return fitting[0] if fitting else chosen
-
-    def _usual_next(self, expected: str, job: GenerationJob) -> int | None:
-        written = self._text(job.continuation)
-        whole = written.rstrip(_PART_OF_A_CHARACTER)
-        rest: list[int] = self._tokenizer.encode(expected[len(whole) :][:_LONGEST_TOKEN], add_special_tokens=False)
-        if whole != written:
-            rest = [token for before, token in pairwise(rest) if before == job.continuation[-1]]
-        return rest[0] if rest else None
-
-    def _leads_to(self, expected: str, job: GenerationJob, token: int) -> bool:
-        written = self._text((*job.continuation, token))
-        if token in self._end_tokens:
-            return written == expected
-        begun = written.rstrip(_PART_OF_A_CHARACTER)
-        stopped = (expected + stop for stop in job.decoding.stops if stop)  # other tools store no stop string
-        return expected.startswith(begun) or any(end.startswith(begun) or begun.startswith(end) for end in stopped)
+        found = trail.choose(
+            job.continuation, tied, lambda tokens: (self._text(tokens), tokens[-1] in self._end_tokens)
+        )
+        return chosen if found is None else found
 
     def text(self, job: GenerationJob) -> str:
         """All that was written, without special tokens other than those that mark reasoning."""
         return self._text(job.continuation)
 
     def _text(self, written: Tokens) -> str:
-        tokens = written[:-1] if written and written[-1] in self._end_tokens else written
+        tokens = written[:-1] if written[-1] in self._end_tokens else written
         shown = [token for token in tokens if token not in self._unshown]
         return str(self._tokenizer.decode(shown, skip_special_tokens=not self._unshown))
 
@@ -102,7 +83,7 @@ class Decoder:
     def _finish_reason(self, job: GenerationJob) -> str | None:
         if not math.isfinite(job.logprob):
             return "error"
-        if job.continuation[-1] in self._end_tokens:
+        if job.continuation[-1] in self._end_tokens or (job.trail and job.trail.is_lost(job.continuation)):
             return "stop"
         if stops := [stop for stop in job.decoding.stops if stop]:
             # A stop spans at most a token for each byte. One more keeps its leading space from being dropped.

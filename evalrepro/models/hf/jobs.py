@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 import torch
 
 from evalrepro.contract.task import Decoding
+from evalrepro.models.hf.following import Trail
 from evalrepro.models.hf.rounding import token_rounding
 from evalrepro.models.hf.tokens import Tokens
 
@@ -50,8 +51,8 @@ class GenerationJob:
     context: Tokens
     decoding: Decoding
     seed: int
-    expected: str | None = None
-    """As in `Request`."""
+    trail: Trail | None = None
+    """For a replay."""
     continuation: Tokens = ()
     logprob: float = 0.0
     """Of the continuation so far, at temperature 1."""

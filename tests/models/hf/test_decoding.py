@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import partial
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ import transformers
 
 from evalrepro.contract.task import Decoding
 from evalrepro.models.hf.decoding import Decoder
+from evalrepro.models.hf.following import Trail
 from evalrepro.models.hf.jobs import GenerationJob
 from tests.support.models import (
     EOS,
@@ -119,13 +121,21 @@ def test_values_that_are_not_finite_spoil_only_their_own_item(tmp_path, fast):
 
 def _guided(decoder, gaps, expected, **settings):
     """What is written where each step offers the tokens in `gaps`, each so far below the likeliest."""
-    job = GenerationJob((EOS,), Decoding(max_tokens=len(gaps), **settings), 0, expected)
-    for step in gaps:
-        logits = torch.full((1, len(TOKENIZER)), -50.0)
+    steps = torch.full((len(gaps), 1, len(TOKENIZER)), -50.0)
+    for logits, step in zip(steps, gaps, strict=True):
         for text, gap in step.items():
             logits[0, TOKENIZER.encode(text)[0] if isinstance(text, str) else text] = -gap
-        decoder.advance([job], logits)
-    return decoder.text(job)
+    return _written(decoder, steps, expected, 0, **settings)
+
+
+def _written(decoder, steps, expected, seed, **settings):
+    trail = None if expected is None else Trail(expected, settings.get("stops", ()))
+    while True:
+        job = GenerationJob((EOS,), Decoding(max_tokens=len(steps), **settings), seed, trail)
+        for logits in steps:
+            decoder.advance([job], logits)
+        if not (trail and trail.try_again(decoder.text(job))):
+            return decoder.text(job)
 
 
 @pytest.mark.parametrize(
@@ -138,6 +148,8 @@ def _guided(decoder, gaps, expected, **settings):
         ([{"1": 0}, {"</s>": 0, "2": 0.1}], "12", {}, "12"),
         ([{"1": 0}, {"2": 0, "\n": 0.1}], "1", {"stops": ("\n",)}, "1\n"),
         ([{" ": 0, " a": 0.1}, {"b": 0}], " ab", {}, " ab"),
+        ([{" ": 0.1, " a": 0}, {"a": 0}, {"b": 0}], " ab", {}, " ab"),
+        ([{" ": 0, " a": 0.1}, {"b": 0}] * 9, " ab" * 9, {}, " ab" * 9),
         ([{"1": 0, "é": 0.1}, {TOKENIZER.encode("é")[1]: 0}], "é", {}, "é"),
         ([{"河": 0}, {TOKENIZER.encode("水")[1]: 0, RIVER[1]: 0.1}, {RIVER[2]: 0}], "河", {}, "河"),
         ([{"1": 0, "2": 0.1}], "2", {"temperature": 1.0, "top_k": 1}, "2"),
@@ -157,15 +169,9 @@ def test_whatever_rounding_made_the_model_write_can_be_followed(settings):
         logits = torch.full((20, 1, len(TOKENIZER)), -50.0)
         logits[..., letters] = torch.randn(20, 1, 10, generator=draws)
         rounded = logits + 0.12 * (torch.rand(logits.shape, generator=draws) - 0.5)
-
-        def written(steps, expected=None, seed=seed):
-            job = GenerationJob((EOS,), Decoding(max_tokens=20, **settings), seed, expected)
-            for step in steps:
-                decoder.advance([job], step)
-            return decoder.text(job)
-
-        stored = written(rounded)
-        moved += written(logits) != stored
+        written = partial(_written, decoder, seed=seed, **settings)
+        stored = written(rounded, None)
+        moved += written(logits, None) != stored
         assert written(logits, stored) == stored
         assert written(logits, stored[::-1]) != stored[::-1]
     assert moved > 5
