@@ -54,7 +54,8 @@ class Decoder:
 
     def _break_tie(self, job: GenerationJob, trail: Trail, logits: torch.Tensor, chosen: int) -> int:
         """A token that rounding could have chosen and that goes on as the stored text does; or else `chosen`."""
-        tied = _could_be_chosen(logits, job, token_rounding(float(logits.max()), self._dtype))
+        margin = 2 * token_rounding(float(logits.max()), self._dtype)  # this run and the stored one may each be off
+        tied = _could_be_chosen(logits, job, margin)
         found = trail.choose(
             job.continuation, tied, lambda tokens: (self._text(tokens), tokens[-1] in self._end_tokens)
         )
