@@ -1,4 +1,4 @@
-"""Tune a library of soft prompts (a DVC stage).
+"""Tune a library of soft prompts, as `dvc repro` does first.
 
 Reads registry/libraries/NAME.yaml and writes libraries/NAME/. A library that is up to date is left
 alone, and a killed run resumes.
