@@ -16,6 +16,7 @@ from evalrepro.cli.output import report_failure
 from evalrepro.errors import InputError, at
 
 _FIRST = ["init", "run", "lock", "verify", "rescore", "diff", "compare", "audit", "report", "list", "show"]
+_CHECKS = {"verify", "rescore", "diff", "compare", "audit", "report", "table"}
 _EXIT_STATUS = (
     "exit status: 0 all claims hold, 1 an error finding, 2 bad usage or unreadable input, "
     "3 no error, but not everything could be checked"
@@ -59,7 +60,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def start() -> int:
     """As a process of its own, whose garbage collector is ours to set."""
-    gc.set_threshold(50_000)  # a run is many objects and few cycles
+    if _CHECKS.intersection(sys.argv[1:2]):
+        gc.set_threshold(50_000)  # stored runs are many objects and few cycles, unlike models and their clients
     status = main()
     gc.freeze()  # or leaving would go through every object several times
     return status

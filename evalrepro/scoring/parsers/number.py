@@ -44,6 +44,8 @@ _OPENING = re.compile(r"\W*+(?:(?:After|In|For|With|On|At|Over) )?")
 _REASON = re.compile(r"\b(?:because|since|as|which)\b|[(\[—;]")
 _WORKING = re.compile(r"=|., (?:so|then|leaving) ")
 _SENTENCE_END = re.compile(r"[.!?。]\s|\n")
+_BLANK_LINES = "\n" * 64
+"""They stand for reasoning, which may be long."""
 _ASIDE = re.compile(r"(?<!\\)[(\[][^()\[\]]{0,200}[)\]]")
 _GIVEN = re.compile(r"\b(?:the|these|those|(?<!in )all|per|every|each) \Z")
 _UNIT = re.compile(
@@ -119,6 +121,8 @@ def _last_sentence(text: str) -> tuple[int, list[Number]]:
     while end > 0 and not numbers:
         start = text.rfind("\n", 0, end) + 1
         numbers, end = list(find_numbers(text, start, end))[-10:], start - 1
+        while end > len(_BLANK_LINES) and text.endswith(_BLANK_LINES, 0, end):
+            end -= len(_BLANK_LINES)
     if numbers:
         start = max((stop.end() for stop in _SENTENCE_END.finditer(text, start, numbers[-1].start)), default=start)
     return start, [number for number in numbers if number.start >= start]

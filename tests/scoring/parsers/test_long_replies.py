@@ -76,6 +76,7 @@ PIECES = [
     *["<|channel|>analysis", "<|channel|>final<|message|>", "<reasoning>", "</seed:think>", "<", "[", "\ud83d"],
 ]
 OPENINGS = ["<think>", "<think>It is 5, so B.</think>", " \n<think>\n(A) 7\n</think>\n\n", "If not 3</think> "]
+OPENINGS += [f"{before}<think>{'long ' * 300}</think>" for before in ("", "It is 4.\n")]
 FOLDED = re.compile(rf"(?![0-9])\d|[{''.join(numbers._LOOK_ALIKES)}]|(?<=\d)，(?=\d{{3}}(?!\d))")
 
 
@@ -94,6 +95,7 @@ def read_plainly(patch):
         patch.setattr(module, "visible_part", lambda reply: (0, reasoning.without_reasoning(reply)))
     for module in (number, finding):
         patch.setattr(module, "fold", plain_fold)
+    patch.setattr(number, "_BLANK_LINES", "never found")
     patch.setattr(choice, "beyond_ascii", set)
     patch.setattr(choice._Finder, "_may_name", lambda *_: True)
     patch.setattr(
