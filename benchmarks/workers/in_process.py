@@ -34,7 +34,7 @@ def our_grader(path: str) -> Work:
     from evalrepro.scoring.items import Item
     from evalrepro.scoring.parser import PARSERS
 
-    parser, rows = PARSERS.create("math"), _solutions(path)
+    parser, rows = PARSERS.create("math@2"), _solutions(path)
 
     def is_right(output: str, reference: str) -> bool:
         item = Item("", [], targets=(reference,))

@@ -15,6 +15,7 @@ from evalrepro.runs.store.lines import OutputLine
 from evalrepro.runs.store.outputs import write_outputs
 from evalrepro.runs.store.records import GenerationRecord
 from evalrepro.scoring.components import ComponentSpec
+from evalrepro.scoring.parser import PARSERS
 
 QUESTION = "A crate holds {} pears, and 7 more are added. How many pears does it hold now?"
 SHOTS = "".join(f"Question: {QUESTION.format(-n)}\nAnswer: #### {7 - n}\n\n" for n in range(1, 6))
@@ -49,7 +50,7 @@ def store_run(
         made,
         lambda digest: GenerationRecord(outputs_digest=digest, items={name: items}, generation=generation, **record),
     )
-    specs = {each: ComponentSpec(f"{each}@1") for each in parsers}
+    specs = {each: PARSERS.create(PARSERS.current(each)).spec() for each in parsers}
     scoring = Scoring({name: TaskScoring({"exact_match": Measure(ComponentSpec("exact_match@1"))}, specs)})
     score_folder(folder, Contract(generation, scoring), Project(folder))
 

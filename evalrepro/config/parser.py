@@ -35,4 +35,4 @@ def parser_from_config(section: Config) -> tuple[str, Parser]:
     if is_project_code(use):
         fix = f"score with it by `evalrepro run ... parser={name}`, which reuses stored outputs"
         raise InputError(f"the parser `{name}` is the project's own code", section.locate(["use"]), fix)
-    return name, PARSERS.create(use, options, section.locate)
+    return name, PARSERS.create(PARSERS.current(use), options, section.locate)

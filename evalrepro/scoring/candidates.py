@@ -34,7 +34,7 @@ def _method(parser: str, metric: str = "exact_match", **options: Any) -> Method:
     """Each option goes to whichever of the two has it."""
     parsing = {key: value for key, value in options.items() if key in PARSERS.find(parser).option_names()}
     scoring = {key: value for key, value in options.items() if key not in parsing}
-    return Method(PARSERS.create(parser, parsing), METRICS.create(metric, scoring))
+    return Method(PARSERS.create(PARSERS.current(parser), parsing), METRICS.create(metric, scoring))
 
 
 def _for_mathematics() -> list[Method]:

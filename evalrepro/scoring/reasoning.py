@@ -102,12 +102,12 @@ def without_reasoning(reply: str, find: Callable[[str], list[Span]] = reasoning_
     return "".join(pieces) + reply[position:]
 
 
-def visible_part(reply: str) -> tuple[int, str]:
+def visible_part(reply: str, find: Callable[[str], list[Span]] = reasoning_spans) -> tuple[int, str]:
     """`without_reasoning`, but a block that opens the reply is one line break; and where in the reply that starts.
 
     A reply that was cut off in its reasoning is then no longer to search than an empty one.
     """
-    spans = reasoning_spans(reply)
+    spans = find(reply)
     skipped = spans[0][1] - 1 if spans and not reply[: spans[0][0]].strip() else 0
     rest = [(max(start - skipped, 0), end - skipped) for start, end in spans]
     return skipped, without_reasoning(reply[skipped:], lambda _: rest)

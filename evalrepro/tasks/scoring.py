@@ -16,6 +16,7 @@ from evalrepro.files.typed import Locate
 from evalrepro.scoring.components import ComponentSpec
 from evalrepro.scoring.metric import METRICS, Metric
 from evalrepro.scoring.metrics.accuracy import AccuracyByMutualInformation
+from evalrepro.scoring.parser import PARSERS
 from evalrepro.scoring.project_code import default_name, is_project_code, pinned_code
 from evalrepro.scoring.reducer import REDUCERS, Mean
 from evalrepro.tasks.data import read_rows
@@ -54,7 +55,10 @@ class Parsers:
 
     def _from_config(self, section: Config) -> tuple[str, ComponentSpec]:
         name, use, options = parser_parts(section)
-        return name, parser_spec(use, options, self.root, section.locate)
+        return name, self._spec(use, options, section.locate)
+
+    def _spec(self, use: str, options: dict[str, Any], locate: Locate) -> ComponentSpec:
+        return parser_spec(PARSERS.current(use) if self.edition > 1 else use, options, self.root, locate)
 
     def _default(self, file: TaskFile) -> str | dict[str, Any]:
         """A model that follows the demonstrations starts with their delimiter, which is no part of its answer."""
@@ -67,7 +71,7 @@ class Parsers:
         if isinstance(entry, dict):
             options = dict(entry)
             use = str(options.pop("use", "regex" if "regex_pattern" in options else options.get("name", "none")))
-            return str(options.pop("name", default_name(use))), parser_spec(use, options, self.root, locate)
+            return str(options.pop("name", default_name(use))), self._spec(use, options, locate)
         if entry not in self._named:
             if f"parser/{entry}" not in self.config.tree:
                 return self._entry({"use": entry}, locate)

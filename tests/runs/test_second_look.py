@@ -25,7 +25,7 @@ def looked_at(outputs, targets, stored):
 
 def test_a_scorer_that_gives_every_item_score_is_inferred():
     score, rules = looked_at(BOXED, HALVES, RIGHT)
-    assert (score.status, score.scorer, score.confirmed, rules) == ("reproduced", "math@1", 20, set())
+    assert (score.status, score.scorer, score.confirmed, rules) == ("reproduced", "math@2", 20, set())
 
 
 def test_a_faulty_scorer_is_inferred_and_the_careful_one_gives_its_opinion():

@@ -12,7 +12,7 @@ from evalrepro.scoring.maths.finding import Found, final_answer, is_prose
 from evalrepro.scoring.maths.grader import Grader
 from evalrepro.scoring.maths.trees import TooLargeError
 from evalrepro.scoring.parser import PARSERS, Answer, NoAnswer, Parsed
-from evalrepro.scoring.reasoning import all_reasoning, own_turns, without_reasoning
+from evalrepro.scoring.reasoning import all_reasoning, own_turns, visible_part, without_reasoning
 
 _WORKED = re.compile(r"\\boxed|\\fbox|####|answer is|[Aa]nswer:")
 
@@ -34,8 +34,11 @@ class Maths(Grader):
 
     id = "math@1"
 
+    def _visible(self, reply: str) -> tuple[int, str]:
+        return 0, without_reasoning(reply, all_reasoning)
+
     def find(self, reply: str) -> Parsed:
-        visible = without_reasoning(reply, all_reasoning)
+        skipped, visible = self._visible(reply)
         found: Found | str = ""
         for turn in own_turns(visible):
             if isinstance(found := final_answer(turn), Found):
@@ -47,7 +50,7 @@ class Maths(Grader):
         except TooLargeError as error:
             # Written as the reference is, it is still right. `parse` sees to that.
             return NoAnswer(f"{found.latex[:40]!r} is not worked out: {error}", found.latex)
-        return Answer(found.latex, (found.start, found.end))
+        return Answer(found.latex, (skipped + found.start, skipped + found.end))
 
     def parse(self, reply: str, item: Item) -> Parsed:
         answer = super().parse(reply, item)
@@ -65,3 +68,14 @@ class Maths(Grader):
 
     def vote_for(self, answer: str) -> str:
         return canonical_text(read(answer))
+
+
+@PARSERS.register
+@dataclass(frozen=True)
+class MathsAfterReasoning(Maths):
+    """As `math@1`, but an answer that stands alone is read whole, however long the reasoning before it."""
+
+    id = "math@2"
+
+    def _visible(self, reply: str) -> tuple[int, str]:
+        return visible_part(reply, all_reasoning)

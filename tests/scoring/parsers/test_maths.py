@@ -10,7 +10,7 @@ from tests.support.scoring import item, value
 
 
 def is_right(output, target):
-    return value(output, target, parser="math") == 1
+    return value(output, target, parser="math@2") == 1
 
 
 EQUAL = [
@@ -118,3 +118,11 @@ def test_math_verifys_pairs(shared):
     accepted = [pair["equal"] for pair in pairs if is_right(pair["output"], pair["target"])]
     assert accepted.count(True) >= 0.98 * sum(pair["equal"] for pair in pairs)
     assert accepted.count(False) <= 2  # two that it holds unequal are equal in value
+
+
+@pytest.mark.parametrize(("answer", "first_version"), [("x^2+1", "1"), ("B", None)])
+def test_a_bare_answer_is_read_whole_after_long_reasoning(answer, first_version):
+    reply = f"<think>{'Let me see. ' * 500}</think>\n{answer}"
+    old, new = (PARSERS.create(use).parse(reply, item(reply, "7")) for use in ("math@1", PARSERS.current("math")))
+    assert (new.shown, reply[slice(*new.span)]) == (answer, answer)
+    assert getattr(old, "shown", None) == first_version
