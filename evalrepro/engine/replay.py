@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -145,10 +146,16 @@ def _replay_task(
 
 
 def _replay(
-    report: ReplayReport, run: Run, model: Model, runtime: Runtime, count: int, seed: int, limits: Thresholds
+    report: ReplayReport,
+    run: Run,
+    model: Model,
+    runtime: Runtime,
+    count: int,
+    seed: int,
+    tolerance_for: Callable[[str], Tolerance],
 ) -> None:
     root = run.root or Project.find().root
-    backend, given = backends.open_backend(model, runtime, root), report.tolerance
+    backend = backends.open_backend(model, runtime, root)
     for task, items in _sample(run, count, seed):
         requests = recorded_requests(run, task, items, backend, root)
         if isinstance(requests, Skipped):
@@ -163,7 +170,7 @@ def _replay(
                 pairs = [followed.get(pair.key, pair) for pair in pairs]
             # What `auto` stands for is known only once the weights are loaded.
             dtype = str(run.runtime.get("dtype") or backend.environment().get("dtype") or model.dtype)
-            seen = _replay_task(report, task, items, pairs, _tolerance(given, limits, dtype))
+            seen = _replay_task(report, task, items, pairs, tolerance_for(dtype))
             record(report, REPLAY_MISMATCH, list(seen), run.name)
 
 
@@ -193,10 +200,11 @@ def replay(
             record(report, REPLAY_MISMATCH, [model], opened.name)
             report.notes.append(f"nothing was replayed: {model.reason}")
         else:
-            report.tolerance, limits = tolerance, loaded.thresholds(REPLAY_MISMATCH)
+            report.tolerance = tolerance
+            tolerance_for = partial(_tolerance, tolerance, loaded.thresholds(REPLAY_MISMATCH))
             # The plain path is the reference. In 16 bits it is no nearer the truth, and most processors emulate it.
             fast = (opened.runtime.get("dtype") or model.dtype) not in ("float32", "float64")
-            _replay(report, opened, model, Runtime(device=device, fast=fast), items, seed, limits)
+            _replay(report, opened, model, Runtime(device=device, fast=fast), items, seed, tolerance_for)
             report.notes.append(_summary(report, model))
         _mark_mismatches_unchecked(report)
         loaded.waive(report)

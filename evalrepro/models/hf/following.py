@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from evalrepro.models.hf.tokens import Tokens
 
@@ -27,6 +28,11 @@ class Trail:
     _reach: int = 0
     _futile_tries: int = 0
 
+    @cached_property
+    def _stopped(self) -> tuple[str, ...]:
+        """The text with each stop string after it, since other tools store none."""
+        return tuple(self.text + stop for stop in self.stops if stop)
+
     def choose(self, written: Tokens, tied: Sequence[int], spell: Callable[[Tokens], tuple[str, bool]]) -> int | None:
         """The best of `tied` that fits. `spell` gives the text of tokens, and whether they end the reply."""
         if len(written) < len(self._start):
@@ -42,8 +48,7 @@ class Trail:
             return written == self.text
         begun = written.rstrip(_PART_OF_A_CHARACTER)
         if not self.text.startswith(begun):
-            stopped = (self.text + stop for stop in self.stops if stop)  # other tools store no stop string
-            return any(end.startswith(begun) or begun.startswith(end) for end in stopped)
+            return begun.startswith(self._stopped) or any(end.startswith(begun) for end in self._stopped)
         if len(begun) > self._reach:
             self._reach, self._futile_tries = len(begun), 0
         return True
@@ -54,8 +59,7 @@ class Trail:
     def try_again(self, written: str) -> bool:
         """Unless a try has `written` the text, the next starts from the latest branch. Says whether there is one."""
         self._futile_tries += 1
-        ends = (self.text + stop for stop in self.stops if stop)
-        is_found = written == self.text or any(map(written.startswith, ends))
+        is_found = written == self.text or written.startswith(self._stopped)
         if is_found or not self._branches or self._futile_tries > _MAX_FUTILE_TRIES:
             return False
         self._start, self._fitted = self._branches.pop(), 0

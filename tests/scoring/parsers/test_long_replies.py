@@ -107,7 +107,7 @@ def read_plainly(patch):
     )
 
 
-@pytest.mark.parametrize("name", ["boxed", "number", "choice", "math"])
+@pytest.mark.parametrize("name", ["boxed", "number", "choice", "math", "math@2"])
 @pytest.mark.parametrize("stretch", [3, 40])
 def test_answers_are_those_of_reading_the_whole_reply(monkeypatch, name, stretch):
     draw, parser = random.Random(f"{name}{stretch}"), PARSERS.create(name)
