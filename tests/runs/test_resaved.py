@@ -14,6 +14,7 @@ from tests.support.samples import SAMPLES, load, save
         (lambda text: text.replace(",", ";").replace(".", ","), 0),
         (lambda text: text.replace(",", ", "), 0),
         (lambda text: text.replace("0.", "0.9", 1), 1),
+        (lambda text: text.replace("0.", "0.9", 1).replace("score", "name", 1), 1),
         (lambda text: text.replace("\n", ",7\n").replace(",7", "", 1), 1),
     ],
 )

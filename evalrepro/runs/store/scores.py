@@ -201,7 +201,9 @@ def plot_defects(folder: Path, claims: Sequence[Claim]) -> Iterator[Defect]:
     stored = {inert(str(claim.key)): (claim.details or {}) | {"value": claim.value} for claim in claims}
     try:
         for line, row in iter_rows(folder / PLOT, ("score", *_PLOTTED)) if (folder / PLOT).is_file() else ():
-            wanted = stored.get(name := str(row.get("score")), {})
+            if "score" not in row:
+                raise InputError("there is no column `score`", at(folder / PLOT))
+            wanted = stored.get(name := str(row["score"]), {})
             if not all(_repeats(row.get(column), wanted.get(column)) for column in _PLOTTED):
                 message = f"{PLOT} does not repeat what {SCORES} says of {name}"
                 yield Defect(rule="score-mismatch", message=message, fix=_RESCORE, location=at(folder / PLOT, line))
